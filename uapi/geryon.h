@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * Geryon's generic-netlink contract. Documentation/netlink/geryon.yaml
+ * describes each attribute. Values are only ever appended, and a figure that
+ * is not known is left out of a reply rather than sent as zero.
+ */
+#ifndef _UAPI_GERYON_H
+#define _UAPI_GERYON_H
+
+#define GERYON_FAMILY_NAME "geryon"
+#define GERYON_FAMILY_VERSION 1
+
+#define GERYON_MAX_COUNTERS 6
+#define GERYON_MAX_STATIC_MW 10000000
+
+enum geryon_command {
+	GERYON_CMD_STATUS_GET = 1, /* do */
+	GERYON_CMD_BOOKS_GET, /* dump: a message per package and domain */
+	GERYON_CMD_TASK_GET, /* do: PID [SCOPE]; dump: [SCOPE] */
+	GERYON_CMD_SYNC, /* do: waits until all work so far is settled */
+	GERYON_CMD_STATIC_SET, /* do: DOMAIN [PACKAGE] [STATIC_MW] */
+};
+
+enum geryon_domain {
+	GERYON_DOMAIN_PACKAGE,
+	GERYON_DOMAIN_CORES,
+	GERYON_DOMAIN_GPU,
+	GERYON_DOMAIN_DRAM,
+	GERYON_DOMAIN_PSYS,
+
+	GERYON_NR_DOMAINS
+};
+
+enum geryon_domain_state {
+	GERYON_DOMAIN_STATE_LIVE,
+	GERYON_DOMAIN_STATE_STUCK, /* the counter has stopped moving */
+	GERYON_DOMAIN_STATE_FAULTY, /* the last read failed */
+	GERYON_DOMAIN_STATE_OFFLINE, /* the package has no online CPU */
+};
+
+enum geryon_source {
+	GERYON_SOURCE_NONE,
+	GERYON_SOURCE_RAPL_MSR,
+};
+
+enum geryon_static_method {
+	GERYON_STATIC_METHOD_UNKNOWN, /* too little seen yet: none is booked */
+	GERYON_STATIC_METHOD_EXTRAPOLATED,
+	GERYON_STATIC_METHOD_IDLE,
+	GERYON_STATIC_METHOD_SET,
+};
+
+enum geryon_scope {
+	GERYON_SCOPE_PROCESS,
+	GERYON_SCOPE_THREAD,
+};
+
+/* One attribute set serves every command and every nest. */
+enum geryon_attribute {
+	GERYON_A_PAD = 1,
+
+	/* Status */
+	GERYON_A_VERSION, /* string */
+	GERYON_A_SOURCE, /* u32: enum geryon_source */
+	GERYON_A_MEASURED, /* flag: energy comes from a sensor */
+	GERYON_A_SOURCE_NOTE, /* string: why energy is missing or doubtful */
+	GERYON_A_COUNTERS_NOTE, /* string: why counters are missing */
+	GERYON_A_COUNTER_NAME, /* string, repeated, in COUNTER_INDEX order */
+	GERYON_A_WINDOW_NS, /* u64 */
+	GERYON_A_LOADED_NS, /* u64: CLOCK_MONOTONIC when the books opened */
+	GERYON_A_HEALTH, /* nest, repeated: NAME, VALUE, [LOSS] */
+	GERYON_A_VALUE, /* u64 */
+	GERYON_A_LOSS, /* flag: a value above zero means detail was lost */
+
+	/* Books */
+	GERYON_A_PACKAGE, /* u32: physical package id */
+	GERYON_A_DIE, /* u32: only where each die has its own counters */
+	GERYON_A_DOMAIN, /* u32: enum geryon_domain */
+	GERYON_A_DOMAIN_STATE, /* u32: enum geryon_domain_state */
+	GERYON_A_UNIT_UNCERTAIN, /* flag: sources disagree on this unit */
+	GERYON_A_CPUS, /* u32: online CPUs */
+	GERYON_A_SETTLED_NS, /* u64: CLOCK_MONOTONIC that the figures reach */
+	GERYON_A_TOTAL_UJ, /* u64; with the next four, absent if never moved */
+	GERYON_A_STATIC_UJ, /* u64 */
+	GERYON_A_TASKS_UJ, /* u64 */
+	GERYON_A_INTERRUPTS_UJ, /* u64 */
+	GERYON_A_UNATTRIBUTED_UJ, /* u64 */
+	GERYON_A_STATIC_EXCESS_UJ, /* u64: static due but never drawn */
+	GERYON_A_STATIC_METHOD, /* u32: enum geryon_static_method */
+	GERYON_A_STATIC_MW, /* u32; left out of STATIC_SET to learn again */
+	GERYON_A_STATIC_LOW_MW, /* u32: the range, when extrapolated */
+	GERYON_A_STATIC_HIGH_MW, /* u32 */
+	GERYON_A_TDP_MW, /* u32 */
+
+	/* Tasks; a row also has SETTLED_NS */
+	GERYON_A_SCOPE, /* u32: enum geryon_scope */
+	GERYON_A_ID, /* u64: never reused while the module is loaded */
+	GERYON_A_PID, /* u32: in the caller's PID namespace */
+	GERYON_A_TID, /* u32: threads only */
+	GERYON_A_NAME, /* string of any bytes but NUL */
+	GERYON_A_UID, /* u32: real, in the caller's user namespace */
+	GERYON_A_THREADS, /* u32: processes only */
+	GERYON_A_KERNEL_THREAD, /* flag */
+	GERYON_A_PREDATES_LOAD, /* flag: its earlier life is not counted */
+	GERYON_A_CPU_NS, /* u64 */
+	GERYON_A_UNCOUNTED_NS, /* u64: CPU time that the counters missed */
+	GERYON_A_COUNTER, /* nest, repeated: COUNTER_INDEX, VALUE */
+	GERYON_A_COUNTER_INDEX, /* u32 */
+	GERYON_A_ENERGY, /* nest, repeated: DOMAIN and the estimators below */
+	GERYON_A_ENERGY_UJ, /* u64 */
+	GERYON_A_USAGE_UJ, /* u64 */
+	GERYON_A_RATIO_UJ, /* u64 */
+
+	__GERYON_A_MAX,
+	GERYON_A_MAX = __GERYON_A_MAX - 1
+};
+
+#endif /* _UAPI_GERYON_H */
