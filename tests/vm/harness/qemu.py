@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""QEMU's command line: software emulation, no network, and the host's files read-only."""
+from pathlib import Path
+
+from .build import Kernel
+from .machines import Machine
+
+# A busy host stops a guest's CPUs at will, which its clock checks take for broken hardware.
+KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on nokaslr "
+                    "tsc=reliable no_timer_check cryptomgr.notests")
+
+
+def _escape(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def command_line(kernel: Kernel, machine: Machine, *, kernel_arguments: str, icount: bool,
+                 initramfs: Path, console: Path, share: Path, agent_fd: int) -> list[str]:
+    # Mitigations slow emulation severalfold, but a benchmark must count them.
+    arguments = [KERNEL_ARGUMENTS, "" if icount else "mitigations=off", machine.kernel_arguments,
+                 kernel_arguments]
+    return [
+        "setpriv", "--pdeathsig", "KILL",
+        "qemu-system-x86_64", "-accel", "tcg", "-nic", "none", "-nodefaults", "-no-user-config",
+        "-display", "none", "-no-reboot", "-m", "2048" if kernel.is_debug else "1024",
+        "-cpu", f"{machine.cpu},check=off", "-smp", machine.topology,
+        *(["-icount", "shift=0,sleep=off"] if icount else []),
+        "-kernel", str(kernel.directory / "vmlinuz"), "-initrd", str(initramfs),
+        "-append", " ".join(filter(None, arguments)),
+        "-chardev", f"file,id=console,path={_escape(console)}", "-serial", "chardev:console",
+        "-chardev", f"socket,id=agent,fd={agent_fd}", "-serial", "chardev:agent",
+        "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap",
+        "-virtfs", f"local,path={_escape(share)},mount_tag=share,security_model=none",
+    ]

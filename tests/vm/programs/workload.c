@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Loads of known shape. The simulated silicon draws by a task's name, not by what it executes. */
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <liburing.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define NS_PER_MS 1000000
+#define NS_PER_S 1000000000
+#define THREAD_STACK_BYTES 65536
+#define MAX_ARGUMENTS 3
+
+static bool stop_when_done;
+static unsigned int random_state = 1;
+
+static int64_t clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	if (clock_gettime(clock, &now))
+		err(1, "clock_gettime");
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static int64_t now_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static int64_t deadline_ns(long duration_ms)
+{
+	return duration_ms ? now_ns() + duration_ms * NS_PER_MS : INT64_MAX;
+}
+
+static void spin_until(int64_t end_ns)
+{
+	while (now_ns() < end_ns)
+		;
+}
+
+static pid_t must_fork(void)
+{
+	pid_t child = fork();
+
+	if (child < 0)
+		err(1, "fork");
+	return child;
+}
+
+static pthread_t start_thread(void *(*function)(void *), long *argument)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+	pthread_attr_setguardsize(&attributes, 0);
+	errno = pthread_create(&thread, &attributes, function, argument);
+	if (errno)
+		err(1, "pthread_create");
+	pthread_attr_destroy(&attributes);
+	return thread;
+}
+
+static void spin(long *duration_ms)
+{
+	spin_until(deadline_ns(*duration_ms));
+}
+
+static int64_t random_span_ns(long mean_ms)
+{
+	return (int64_t)(2.0 * (double)mean_ms * NS_PER_MS * rand_r(&random_state) / RAND_MAX);
+}
+
+static void bursty(long *arguments)
+{
+	int64_t end_ns = deadline_ns(arguments[0]);
+
+	while (now_ns() < end_ns) {
+		spin_until(now_ns() + random_span_ns(arguments[1]));
+		usleep(random_span_ns(arguments[2]) / 1000);
+	}
+}
+
+static void ping_pong(long *rounds)
+{
+	int there[2], back[2];
+	char byte = 0;
+	pid_t partner;
+
+	if (pipe(there) || pipe(back))
+		err(1, "pipe");
+	partner = must_fork();
+	if (!partner) {
+		close(there[1]);
+		while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+			;
+		_exit(0);
+	}
+	for (long round = 0; !*rounds || round < *rounds; round++)
+		if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+			err(1, "ping-pong");
+	close(there[1]);
+	waitpid(partner, NULL, 0);
+}
+
+static void forks(long *count)
+{
+	for (long i = 0; !*count || i < *count; i++) {
+		if (!must_fork())
+			_exit(0);
+		wait(NULL);
+	}
+}
+
+static void zombie(long *unused)
+{
+	siginfo_t ended;
+	pid_t child = must_fork();
+
+	(void)unused;
+	if (!child)
+		_exit(0);
+	waitid(P_PID, child, &ended, WEXITED | WNOWAIT);
+}
+
+static void *sleep_for_ever(void *unused)
+{
+	while (pause())
+		;
+	return unused;
+}
+
+static void sleepers(long *count)
+{
+	for (long i = 0; i < *count; i++)
+		start_thread(sleep_for_ever, NULL);
+}
+
+static void *spin_thread(void *duration_ms)
+{
+	spin(duration_ms);
+	return NULL;
+}
+
+static void threads(long *arguments)
+{
+	for (long i = 0; i < arguments[0]; i++)
+		pthread_join(start_thread(spin_thread, &arguments[1]), NULL);
+}
+
+static void *spin_and_exec(void *duration_ms)
+{
+	char duration[32];
+
+	spin(duration_ms);
+	snprintf(duration, sizeof(duration), "%ld", *(long *)duration_ms);
+	execl("/proc/thread-self/exe", "workload", "-n", "after-exec", stop_when_done ? "-S" : "--",
+	      "spin", duration, NULL);
+	err(1, "exec");
+}
+
+static void thread_exec(long *duration_ms)
+{
+	spin(duration_ms);
+	pthread_join(start_thread(spin_and_exec, duration_ms), NULL);
+}
+
+static void uring(long *duration_ms)
+{
+	static char buffer[1 << 22];
+	static struct io_uring ring;
+	int64_t end_ns = deadline_ns(*duration_ms);
+	int zero = open("/dev/zero", O_RDONLY);
+
+	if (zero < 0 || io_uring_queue_init(1, &ring, 0))
+		errx(1, "cannot set up io_uring");
+	do {
+		struct io_uring_sqe *request = io_uring_get_sqe(&ring);
+		struct io_uring_cqe *completion;
+
+		io_uring_prep_read(request, zero, buffer, sizeof(buffer), 0);
+		io_uring_sqe_set_flags(request, IOSQE_ASYNC);
+		if (io_uring_submit(&ring) != 1 || io_uring_wait_cqe(&ring, &completion) ||
+		    completion->res < 0)
+			errx(1, "cannot read through io_uring");
+		io_uring_cqe_seen(&ring, completion);
+	} while (now_ns() < end_ns);
+}
+
+static void cpu_ns(long *pid)
+{
+	clockid_t clock;
+
+	errno = clock_getcpuclockid((pid_t)*pid, &clock);
+	if (errno)
+		err(1, "process %ld", *pid);
+	printf("%lld\n", (long long)clock_ns(clock));
+}
+
+static const struct mode {
+	const char *name;
+	int nr_arguments;
+	void (*run)(long *arguments);
+	const char *help;
+} modes[] = {
+	{ "spin", 1, spin, "MS: never sleeps" },
+	{ "bursty", 3, bursty, "MS BURST_MS GAP_MS: spins and sleeps at random, with these means" },
+	{ "ping-pong", 1, ping_pong, "ROUNDS: passes a byte to a child and back" },
+	{ "forks", 1, forks, "COUNT: forks, exits and waits" },
+	{ "zombie", 0, zombie, ": leaves a child unreaped" },
+	{ "sleepers", 1, sleepers, "COUNT: starts threads that sleep" },
+	{ "threads", 2, threads, "COUNT MS: one thread after another spins and exits" },
+	{ "thread-exec", 1, thread_exec, "MS: spins, then so does a thread, which execs to spin" },
+	{ "io-uring", 1, uring, "MS: keeps an io_uring worker busy" },
+	{ "cpu-ns", 1, cpu_ns, "PID: prints the kernel's figure for a process's CPU time" },
+};
+
+static _Noreturn void usage(void)
+{
+	fputs("usage: workload [-n NAME] [-c CPU] [-s SEED] [-S | -H] MODE [NUMBER]...\n"
+	      "  -S  stop, rather than exit, when done\n"
+	      "  -H  run as -S in a child; once it stops, print its PID and leave it there\n"
+	      "A duration or a number of repeats of 0 means for ever. Modes:\n",
+	      stderr);
+	for (size_t i = 0; i < LENGTH(modes); i++)
+		fprintf(stderr, "  %s %s\n", modes[i].name, modes[i].help);
+	exit(2);
+}
+
+static long parse_number(const char *text)
+{
+	char *end;
+	long number = strtol(text, &end, 10);
+
+	if (end == text || *end || number < 0)
+		usage();
+	return number;
+}
+
+static void pin(long cpu)
+{
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(cpu, &only);
+	if (sched_setaffinity(0, sizeof(only), &only))
+		err(1, "CPU %ld", cpu);
+}
+
+static void continue_in_held_child(void)
+{
+	pid_t child = must_fork();
+	int status;
+
+	if (!child) {
+		/* In its parent's session, a stopped orphan would be hung up on. */
+		setsid();
+		/* A shell's $(...) waits for every writer. */
+		close(STDOUT_FILENO);
+		return;
+	}
+	if (waitpid(child, &status, WUNTRACED) != child || !WIFSTOPPED(status))
+		errx(1, "the child ended before it was done");
+	printf("%d\n", child);
+	exit(0);
+}
+
+static const struct mode *find_mode(const char *name, int nr_arguments)
+{
+	for (size_t i = 0; i < LENGTH(modes); i++)
+		if (!strcmp(modes[i].name, name) && modes[i].nr_arguments == nr_arguments)
+			return &modes[i];
+	usage();
+}
+
+int main(int argc, char **argv)
+{
+	long arguments[MAX_ARGUMENTS];
+	const struct mode *mode;
+	const char *name = NULL;
+	bool hold = false;
+	int option;
+
+	while ((option = getopt(argc, argv, "n:c:s:SH")) != -1) {
+		if (option == 'n')
+			name = optarg;
+		else if (option == 'c')
+			pin(parse_number(optarg));
+		else if (option == 's')
+			random_state = parse_number(optarg);
+		else if (option == 'S')
+			stop_when_done = true;
+		else if (option == 'H')
+			stop_when_done = hold = true;
+		else
+			usage();
+	}
+	if (optind == argc)
+		usage();
+	mode = find_mode(argv[optind], argc - optind - 1);
+	for (int i = 0; i < mode->nr_arguments; i++)
+		arguments[i] = parse_number(argv[optind + 1 + i]);
+
+	if (hold)
+		continue_in_held_child();
+	if (name && prctl(PR_SET_NAME, name))
+		err(1, "prctl");
+	mode->run(arguments);
+	if (stop_when_done)
+		raise(SIGSTOP);
+	return 0;
+}
