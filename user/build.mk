@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# libgeryon, the programs and their unit tests.
+#
+#   BUILD=DIR      where objects and bin/ go
+#   SANITIZE=1     ASan and UBSan, in build/sanitize unless BUILD says otherwise
+#   WERROR=1       warnings are errors
+#   USER_CFLAGS=   optimisation and anything else for the compiler
+BUILD ?= $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
+USER_CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
+PKG_CONFIG ?= pkg-config
+
+LIB_PACKAGES = libnl-genl-3.0
+CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 jansson libkmod smartcols
+CTL_LIBS = $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lcsv -lm
+
+# Also what a linter needs to parse the sources.
+USER_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DGERYON_VERSION=\"$(VERSION)\" \
+	-Iuapi -Iuser/lib -Iuser/ctl \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(CTL_PACKAGES)))
+USER_FLAGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
+	$(if $(filter 1,$(WERROR)),-Werror) \
+	$(if $(filter 1,$(SANITIZE)),$(USER_SANITIZERS)) $(USER_CFLAGS)
+USER_SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+user_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+LIB_OBJECTS = $(call user_objects,user/lib/*.c)
+CTL_OBJECTS = $(call user_objects,user/ctl/*.c)
+USER_TEST_OBJECTS = $(call user_objects,tests/unit/user/*.c)
+USER_TESTS = $(patsubst tests/unit/user/%.c,$(BUILD)/unit/user/%,$(wildcard tests/unit/user/test_*.c))
+USER_OBJECTS = $(LIB_OBJECTS) $(CTL_OBJECTS) $(USER_TEST_OBJECTS)
+
+.PHONY: test-unit-user run-unit-user check-user-libraries
+
+programs: $(BUILD)/bin/geryonctl
+
+check-user-libraries:
+	@$(PKG_CONFIG) --print-errors --short-errors --exists $(CTL_PACKAGES) || \
+		{ echo "Libraries are missing: run 'make deps'." >&2; exit 1; }
+
+$(LIB_OBJECTS): USER_FLAGS += -fPIC
+$(USER_OBJECTS): $(BUILD)/obj/%.o: %.c user/build.mk VERSION | check-user-libraries
+	@mkdir -p $(@D)
+	@echo '  CC      $<'
+	@$(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(USER_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/lib/libgeryon.a: $(LIB_OBJECTS)
+$(BUILD)/obj/geryonctl.a: $(filter-out %/main.o,$(CTL_OBJECTS))
+$(BUILD)/lib/libgeryon.a $(BUILD)/obj/geryonctl.a:
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+define link_user_program
+@mkdir -p $(@D)
+@echo '  LD      $@'
+@$(CC) $(USER_FLAGS) $(LDFLAGS) -o $@ $^ $(CTL_LIBS) $(1)
+endef
+
+$(BUILD)/bin/geryonctl: $(CTL_OBJECTS) $(BUILD)/lib/libgeryon.a
+	$(call link_user_program)
+
+$(USER_TESTS): $(BUILD)/unit/user/%: $(BUILD)/obj/tests/unit/user/%.o \
+		$(BUILD)/obj/geryonctl.a $(BUILD)/lib/libgeryon.a
+	$(call link_user_program,-lcmocka)
+
+run-unit-user: $(USER_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+test-unit-user:
+	@$(MAKE) --no-print-directory BUILD=build/sanitize SANITIZE=1 WERROR=1 run-unit-user
+
+-include $(USER_OBJECTS:.o=.d)

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+#include <string.h>
+
+#include <csv.h>
+#include <glib.h>
+
+#include "cell.h"
+#include "quantity.h"
+
+#define MILLION 1000000
+
+/* A spreadsheet runs a field that starts with one of these, even in quotes. */
+#define FORMULA_STARTS "=+-@"
+
+static bool holds_millionths(enum column_type type)
+{
+	return type == COLUMN_WATTS || type == COLUMN_PERCENT || type == COLUMN_UNIX_TIME;
+}
+
+static char *format_time_of_day(uint64_t unix_us)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local((gint64)(unix_us / MILLION));
+
+	return g_date_time_format(time, "%T");
+}
+
+char *cell_for_table(enum column_type type, union cell cell)
+{
+	if (!cell_is_known(type, cell))
+		return g_strdup("-");
+
+	switch (type) {
+	case COLUMN_TEXT:
+		return g_strdup(cell.text);
+	case COLUMN_BOOLEAN:
+		return g_strdup(cell.number ? "yes" : "no");
+	case COLUMN_EVENTS:
+		return format_count(cell.number);
+	case COLUMN_NANOSECONDS:
+		return format_duration(cell.number);
+	case COLUMN_MICROJOULES:
+		return format_energy(cell.number);
+	case COLUMN_MILLIWATTS:
+		return format_power(cell.number * 1000);
+	case COLUMN_WATTS:
+		return format_power(cell.number);
+	case COLUMN_PERCENT:
+		return g_strdup_printf("%.1f", (double)cell.number / MILLION);
+	case COLUMN_UNIX_TIME:
+		return format_time_of_day(cell.number);
+	case COLUMN_IDENTIFIER:
+	case COLUMN_INTEGER:
+		break;
+	}
+	return g_strdup_printf("%" PRIu64, cell.number);
+}
+
+json_t *cell_to_json(enum column_type type, union cell cell)
+{
+	if (!cell_is_known(type, cell))
+		return json_null();
+	if (type == COLUMN_TEXT) {
+		g_autofree char *text = g_utf8_make_valid(cell.text, -1);
+
+		return json_string(text);
+	}
+	if (type == COLUMN_BOOLEAN)
+		return json_boolean(cell.number);
+	if (holds_millionths(type))
+		return json_real((double)cell.number / MILLION);
+	return json_integer((json_int_t)cell.number);
+}
+
+/* CSV ends up on terminals and in spreadsheets, and neither may act on a name. */
+static void write_inert_text(FILE *stream, const char *bytes)
+{
+	g_autofree char *text = g_utf8_make_valid(bytes, -1);
+	g_autoptr(GString) field = g_string_new(NULL);
+
+	if (strspn(text + strspn(text, " "), FORMULA_STARTS))
+		g_string_append_c(field, '\'');
+	for (const char *next = text; *next; next = g_utf8_next_char(next)) {
+		gunichar character = g_utf8_get_char(next);
+
+		if (g_unichar_iscntrl(character))
+			g_string_append_printf(field, "\\x%02x", character);
+		else
+			g_string_append_unichar(field, character);
+	}
+	csv_fwrite(stream, field->str, field->len);
+}
+
+void cell_write_csv(FILE *stream, enum column_type type, union cell cell)
+{
+	if (!cell_is_known(type, cell))
+		return;
+	if (type == COLUMN_TEXT)
+		write_inert_text(stream, cell.text);
+	else if (type == COLUMN_BOOLEAN)
+		fputs(cell.number ? "true" : "false", stream);
+	else if (holds_millionths(type))
+		fprintf(stream, "%" PRIu64 ".%06" PRIu64, cell.number / MILLION,
+			cell.number % MILLION);
+	else
+		fprintf(stream, "%" PRIu64, cell.number);
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "client.h"
+#include "command.h"
+
+static _Noreturn void exit_not_loaded(void)
+{
+	errx(EXIT_NOT_LOADED,
+	     "the " MODULE_NAME " module is not loaded\n"
+	     "Load it with 'sudo geryonctl load'; from a container, do so on the host.");
+}
+
+void require_module(void)
+{
+	if (access("/sys/module/" MODULE_NAME, F_OK))
+		exit_not_loaded();
+}
+
+void client_check(const struct client *client, int error)
+{
+	const char *reason = geryon_error(client->geryon);
+
+	switch (-error) {
+	case 0:
+		return;
+	case ENODEV:
+		require_module();
+		errx(EXIT_NOT_LOADED,
+		     "the " MODULE_NAME " module is loaded, but does not answer here\n"
+		     "Run geryonctl in the host's network namespace.");
+	case EPERM:
+	case EACCES:
+		errx(EXIT_NO_PERMISSION,
+		     "permission denied: %s\n"
+		     "Use sudo, or run 'sudo usermod -aG " READERS_GROUP
+		     " $USER' and log in again.",
+		     reason);
+	default:
+		errx(EXIT_FAILURE, "%s", reason);
+	}
+}
+
+void client_sync(struct client *client)
+{
+	int error = geryon_sync(client->geryon);
+
+	if (error == -ETIMEDOUT)
+		warnx("the figures may lag: %s", geryon_error(client->geryon));
+	else
+		client_check(client, error);
+}
+
+void client_read_books(struct client *client)
+{
+	geryon_books_free(client->books);
+	client->books = NULL;
+	client_check(client, geryon_get_books(client->geryon, &client->books));
+}
+
+void client_open(struct client *client)
+{
+	*client = (struct client){ .geryon = geryon_new() };
+	if (!client->geryon)
+		errx(EXIT_FAILURE, "out of memory");
+	client_sync(client);
+	client_check(client, geryon_get_status(client->geryon, &client->status));
+	client_read_books(client);
+}
+
+void client_close(struct client *client)
+{
+	geryon_books_free(client->books);
+	geryon_status_free(client->status);
+	geryon_free(client->geryon);
+}
+
+size_t client_count_books(const struct client *client)
+{
+	size_t count = 0;
+
+	while (client->books[count])
+		count++;
+	return count;
+}
+
+static unsigned int domain_bit(const struct geryon_book *book)
+{
+	return book->domain < GERYON_NR_DOMAINS ? GERYON_DOMAIN_BIT(book->domain) : 0;
+}
+
+unsigned int client_domains(const struct client *client)
+{
+	unsigned int domains = 0;
+
+	for (struct geryon_book **book = client->books; *book; book++)
+		if ((*book)->total_uj != GERYON_UNKNOWN)
+			domains |= domain_bit(*book);
+	return domains;
+}
+
+static void warn_of_book(const struct geryon_book *book)
+{
+	const char *domain = geryon_domain_name(book->domain);
+
+	if (book->state == GERYON_DOMAIN_STATE_STUCK || book->state == GERYON_DOMAIN_STATE_FAULTY)
+		warnx("package %" PRIu64 ": the %s counter is %s, so its figures fall short",
+		      book->package, domain, geryon_domain_state_name(book->state));
+	if (book->unit_uncertain)
+		warnx("package %" PRIu64 ": the %s counter's unit is uncertain on this CPU",
+		      book->package, domain);
+}
+
+void client_warn_of_energy(const struct client *client, unsigned int domains)
+{
+	const char *note = client->status->source_note;
+
+	if (client->status->source == GERYON_SOURCE_NONE) {
+		warnx("energy is unknown without RAPL%s%s\n"
+		      "CPU time is still counted. For joules, run Geryon on an Intel or AMD host, "
+		      "not in a virtual machine.",
+		      note ? ": " : "", note ? note : "");
+		return;
+	}
+	if (note)
+		warnx("%s", note);
+	for (struct geryon_book **book = client->books; *book; book++)
+		if ((*book)->total_uj != GERYON_UNKNOWN && (domains & domain_bit(*book)))
+			warn_of_book(*book);
+}

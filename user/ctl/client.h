@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* libgeryon for a program: a failure says what to do about it, and picks the exit status. */
+#ifndef GERYONCTL_CLIENT_H
+#define GERYONCTL_CLIENT_H
+
+#include <libgeryon.h>
+
+#define MODULE_NAME "geryon"
+#define READERS_GROUP "geryon"
+
+struct client {
+	struct geryon *geryon;
+	struct geryon_status *status;
+	struct geryon_book **books;
+};
+
+/* Brings the figures up to date, and reads the status and the books. */
+void client_open(struct client *client);
+void client_close(struct client *client);
+
+void client_sync(struct client *client);
+void client_read_books(struct client *client);
+size_t client_count_books(const struct client *client);
+
+/* The domains that have ever moved, as a set of GERYON_DOMAIN_BIT()s. */
+unsigned int client_domains(const struct client *client);
+
+/* Warns of whatever makes the energy in @domains missing or doubtful. */
+void client_warn_of_energy(const struct client *client, unsigned int domains);
+
+/* Exits if @error, from libgeryon, is not zero. */
+void client_check(const struct client *client, int error);
+
+/* Exits unless the kernel has the module. */
+void require_module(void);
+
+#endif /* GERYONCTL_CLIENT_H */

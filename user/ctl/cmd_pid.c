@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+
+#include "quantity.h"
+#include "task_report.h"
+
+/* Takes what pidof and 'pgrep -d,' print, quoted or not. */
+static GArray *require_pids(char **operands)
+{
+	g_autofree char *joined = g_strjoinv(",", operands);
+	g_auto(GStrv) words = g_strsplit_set(joined, ", \n", -1);
+	GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+
+	for (char **word = words; *word; word++) {
+		pid_t pid;
+
+		if (!**word)
+			continue;
+		if (g_ascii_isalpha(**word))
+			usage_error("'%s' is not a PID; to find a name, use 'geryonctl list %s'",
+				    *word, *word);
+		pid = (pid_t)require_number("a PID", *word, 1, INT_MAX);
+		g_array_append_val(pids, pid);
+	}
+	if (!pids->len)
+		usage_error("give at least one PID");
+	return pids;
+}
+
+static void free_row_and_task(void *row)
+{
+	geryon_task_free((struct geryon_task *)((struct task_row *)row)->task);
+	task_row_free(row);
+}
+
+/* Returns an exit status. */
+static int add_row(struct task_report *tasks, GPtrArray *rows, pid_t pid)
+{
+	struct geryon *geryon = tasks->client.geryon;
+	struct geryon_task *task;
+	int error = geryon_get_task(geryon, pid, tasks->scope, &task);
+
+	if (error == -ESRCH) {
+		warnx("no such process: %d; 'geryonctl list' shows those that are running", pid);
+		return EXIT_NO_PROCESS;
+	}
+	if (error == -EAGAIN) {
+		warnx("PID %d: %s; try again, or see 'geryonctl status' for lost detail", pid,
+		      geryon_error(geryon));
+		return EXIT_FAILURE;
+	}
+	client_check(&tasks->client, error);
+	g_ptr_array_add(rows, task_row_new(&tasks->view, task));
+	return EXIT_SUCCESS;
+}
+
+static void note_older_tasks(const GPtrArray *rows)
+{
+	for (unsigned int i = 0; i < rows->len; i++) {
+		const struct geryon_task *task = ((struct task_row *)rows->pdata[i])->task;
+
+		if (task->predates_load)
+			warnx("PID %" PRIu64 " is older than the module, and counts from its load",
+			      task->pid);
+	}
+}
+
+static int run_pid(char **operands)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(free_row_and_task);
+	g_autoptr(GArray) pids = require_pids(operands);
+	int status = EXIT_SUCCESS;
+	struct task_report tasks;
+
+	task_report_init(&tasks, "user,cpu,energy,usage,ratio,name", false);
+	task_report_open(&tasks);
+	for (unsigned int i = 0; i < pids->len; i++) {
+		int row_status = add_row(&tasks, rows, g_array_index(pids, pid_t, i));
+
+		status = MAX(status, row_status);
+	}
+	if (rows->len)
+		report_print(&tasks.report, "rows", rows->pdata, rows->len);
+	if (tasks.report.format == REPORT_TABLE && tasks.report.headings)
+		note_older_tasks(rows);
+	task_report_close(&tasks);
+	return status;
+}
+
+const struct command pid_command = {
+	.name = "pid",
+	.operands = "PID...",
+	.summary = "show the energy of the given processes",
+	.options = { task_options, report_options },
+	.columns = task_columns,
+	.run = run_pid,
+};

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
+#include <inttypes.h>
+
+#include "book_columns.h"
+#include "cell.h"
+#include "client.h"
+#include "domains.h"
+#include "quantity.h"
+#include "report.h"
+
+static json_t *json_text(const char *text)
+{
+	return cell_to_json(COLUMN_TEXT, (union cell){ .text = text });
+}
+
+static json_t *json_figure(uint64_t number)
+{
+	return cell_to_json(COLUMN_INTEGER, (union cell){ .number = number });
+}
+
+static void describe_in_json(json_t *members, const struct geryon_status *status)
+{
+	json_t *counters = json_array(), *health = json_object();
+
+	for (char **name = status->counters; *name; name++)
+		json_array_append_new(counters, json_text(*name));
+	for (struct geryon_health **item = status->health; *item; item++)
+		json_object_set_new(health, (*item)->name, json_figure((*item)->value));
+
+	json_object_set_new(members, "version", json_text(status->version));
+	json_object_set_new(members, "source", json_text(geryon_source_name(status->source)));
+	json_object_set_new(members, "measured", json_boolean(status->measured));
+	json_object_set_new(members, "source_note", json_text(status->source_note));
+	json_object_set_new(members, "counters", counters);
+	json_object_set_new(members, "counters_note", json_text(status->counters_note));
+	json_object_set_new(members, "window_ns", json_figure(status->window_ns));
+	json_object_set_new(members, "loaded_ns", json_figure(status->loaded_ns));
+	json_object_set_new(members, "health", health);
+}
+
+static void describe_in_words(const struct geryon_status *status)
+{
+	g_autofree char *age =
+		format_duration(g_get_monotonic_time() * NS_PER_US - status->loaded_ns);
+	g_autofree char *window = format_duration(status->window_ns);
+	g_autofree char *counters = g_strjoinv(", ", status->counters);
+	const char *source = geryon_source_name(status->source);
+
+	printf("Module:    " MODULE_NAME " %s, loaded %s ago\n", status->version, age);
+	printf("Energy:    %s", source ? source : "a source newer than this program");
+	if (status->source != GERYON_SOURCE_NONE)
+		printf(" (%s)", status->measured ? "measured" : "modelled");
+	printf("\nCounters:  %s", counters[0] ? counters : "none");
+	if (status->counters_note)
+		printf(" (%s)", status->counters_note);
+	printf("\nWindow:    %s\n", window);
+}
+
+static void warn_of_losses(const struct geryon_status *status)
+{
+	for (struct geryon_health **item = status->health; *item; item++)
+		if ((*item)->is_loss && (*item)->value)
+			warnx("detail was lost: %s is %" PRIu64 "; 'sudo geryonctl debug' has more",
+			      (*item)->name, (*item)->value);
+}
+
+/* These columns are worth their width only where they tell rows apart. */
+static void add_telling_columns(struct report *report, struct geryon_book **books)
+{
+	for (; *books; books++) {
+		if ((*books)->die != GERYON_UNKNOWN)
+			report_add_column(report, column_require(book_columns, "die"));
+		if ((*books)->state != GERYON_DOMAIN_STATE_LIVE)
+			report_add_column(report, column_require(book_columns, "state"));
+	}
+}
+
+static int run_status(char **operands G_GNUC_UNUSED)
+{
+	struct client client;
+	struct report report;
+
+	report_init(&report, book_columns,
+		    "pkg,domain,total,static,tasks,interrupts,unattributed,level", 0);
+	client_open(&client);
+
+	describe_in_json(report.members, client.status);
+	if (report.format == REPORT_TABLE && report.headings) {
+		describe_in_words(client.status);
+		if (client.books[0])
+			putchar('\n');
+	}
+	if (report.has_defaults)
+		add_telling_columns(&report, client.books);
+	report_print(&report, "domains", (void **)client.books, client_count_books(&client));
+	client_warn_of_energy(&client, ALL_DOMAINS);
+	warn_of_losses(client.status);
+
+	client_close(&client);
+	report_clear(&report);
+	return EXIT_SUCCESS;
+}
+
+const struct command status_command = {
+	.name = "status",
+	.summary = "show what is measured, and where the machine's energy went",
+	.options = { report_options },
+	.columns = book_columns,
+	.run = run_status,
+};

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A column is declared once, and serves tables, JSON, CSV, sorting and --help. */
+#ifndef GERYONCTL_COLUMN_H
+#define GERYONCTL_COLUMN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum column_type {
+	COLUMN_TEXT,
+	COLUMN_BOOLEAN,
+	COLUMN_IDENTIFIER, /* a number that is not an amount */
+	COLUMN_INTEGER,
+	COLUMN_EVENTS,
+	COLUMN_NANOSECONDS,
+	COLUMN_MICROJOULES,
+	COLUMN_MILLIWATTS,
+	/* These hold millionths, and scripts get a decimal fraction. */
+	COLUMN_WATTS,
+	COLUMN_PERCENT,
+	COLUMN_UNIX_TIME,
+};
+
+/* JSON and CSV have every column by default, less those with a flag that does not apply. */
+enum column_flag {
+	COLUMN_ON_REQUEST = 1 << 0,
+	COLUMN_OF_THREADS = 1 << 1,
+	COLUMN_OF_PROCESSES = 1 << 2,
+	COLUMN_OF_WATCH = 1 << 3,
+};
+
+/* What is not known is NULL, or GERYON_UNKNOWN. Text belongs to the row. */
+union cell {
+	const char *text;
+	uint64_t number;
+};
+
+/* Lists of these end with an empty one. */
+struct column {
+	const char *key; /* in JSON and CSV */
+	const char *heading;
+	enum column_type type;
+	union cell (*get)(void *row, size_t which);
+	size_t which;
+	const char *help;
+	unsigned int flags;
+};
+
+static inline union cell column_get(const struct column *column, void *row)
+{
+	return column->get(row, column->which);
+}
+
+bool cell_is_known(enum column_type type, union cell cell);
+
+/* By key or heading, whatever the case, with '-' and '_' alike. NULL if there is none. */
+const struct column *column_find(const struct column *columns, const char *name);
+/* As column_find(), but exits with a usage error. */
+const struct column *column_require(const struct column *columns, const char *name);
+
+/*
+ * Amounts sort largest first, and text and identifiers smallest first, unless @reverse.
+ * What is not known comes last either way.
+ */
+int column_compare(const struct column *column, void *row_a, void *row_b, bool reverse);
+
+#endif /* GERYONCTL_COLUMN_H */

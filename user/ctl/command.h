@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A subcommand, declared once: parsing, --help and the shell's completion all come from this. */
+#ifndef GERYONCTL_COMMAND_H
+#define GERYONCTL_COMMAND_H
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+/* Beside EXIT_SUCCESS and EXIT_FAILURE. Scripts rely on these. */
+enum exit_status {
+	EXIT_USAGE = 2,
+	EXIT_NOT_LOADED = 3,
+	EXIT_NO_PERMISSION = 4,
+	EXIT_NO_PROCESS = 5,
+};
+
+struct column;
+
+/* Lists of these end with an empty one. */
+struct command_option {
+	const char *name;
+	char letter;
+	const char *argument; /* completion knows FILE, COLUMN, COLUMNS and one|of|these */
+	const char *help;
+	bool *flag; /* set if the option takes no argument */
+	const char **value; /* set if it takes one */
+};
+
+#define MAX_OPTION_GROUPS 3
+
+struct command {
+	const char *name;
+	const char *operands; /* NULL if it takes none */
+	const char *summary;
+	const struct command_option *options[MAX_OPTION_GROUPS];
+	const struct column *columns;
+	int (*run)(char **operands);
+};
+
+extern const struct command status_command, pid_command, list_command, static_command, load_command,
+	unload_command, debug_command;
+
+/* Parses the options after argv[0], runs the command and returns its exit status. */
+int command_run(const struct command *command, int argc, char **argv);
+
+/* Says what is wrong with the command line, points at --help, and exits. */
+_Noreturn void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif /* GERYONCTL_COMMAND_H */

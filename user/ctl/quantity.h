@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Numbers with units, as people type and read them. */
+#ifndef GERYONCTL_QUANTITY_H
+#define GERYONCTL_QUANTITY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NS_PER_US 1000ULL
+#define NS_PER_MS 1000000ULL
+#define NS_PER_S 1000000000ULL
+
+/* A bare number is seconds, or watts. Units may be in either case. */
+bool parse_duration_ns(const char *text, uint64_t *duration_ns);
+bool parse_power_mw(const char *text, uint64_t *power_mw);
+
+/* Exits with a usage error that names @what, unless @text is a whole number in the range. */
+uint64_t require_number(const char *what, const char *text, uint64_t min, uint64_t max);
+
+/* Three or four digits and a prefix, such as "1.23 kJ". The caller frees the text. */
+char *format_energy(uint64_t energy_uj);
+char *format_power(uint64_t power_uw);
+char *format_count(uint64_t count);
+char *format_duration(uint64_t duration_ns);
+
+#endif /* GERYONCTL_QUANTITY_H */

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
+
+#include <libsmartcols.h>
+
+#include "cell.h"
+#include "report.h"
+
+/* Escaping all but ASCII keeps C1 controls off terminals. 16 digits hold a time in microseconds. */
+#define JSON_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16))
+
+static struct {
+	bool json;
+	bool csv;
+	bool no_headings;
+	const char *output;
+} asked;
+
+const struct command_option report_options[] = {
+	{ "output", 'o', "COLUMNS", "columns to show, by commas; +COLUMNS adds them",
+	  .value = &asked.output },
+	{ "noheadings", 'n', NULL, "print no headings", .flag = &asked.no_headings },
+	{ "json", 'J', NULL, "print JSON", .flag = &asked.json },
+	{ "csv", 0, NULL, "print CSV", .flag = &asked.csv },
+	{ 0 },
+};
+
+void report_add_column(struct report *report, const struct column *column)
+{
+	if (!g_ptr_array_find(report->columns, column, NULL))
+		g_ptr_array_add(report->columns, (void *)column);
+}
+
+static void add_named_columns(struct report *report, const struct column *columns, const char *list)
+{
+	g_auto(GStrv) names = g_strsplit(list, ",", -1);
+
+	if (!names[0])
+		usage_error("--output needs at least one column");
+	for (char **name = names; *name; name++)
+		report_add_column(report, column_require(columns, *name));
+}
+
+void report_init(struct report *report, const struct column *columns, const char *table_columns,
+		 unsigned int flags)
+{
+	bool keeps_defaults = !asked.output || asked.output[0] == '+';
+
+	if (asked.json && asked.csv)
+		usage_error("--json and --csv exclude each other");
+	*report = (struct report){
+		.format = REPORT_TABLE,
+		.columns = g_ptr_array_new(),
+		.headings = !asked.no_headings,
+		.has_defaults = keeps_defaults,
+		.members = json_object(),
+	};
+	if (asked.json || asked.csv)
+		report->format = asked.json ? REPORT_JSON : REPORT_CSV;
+
+	if (keeps_defaults && report->format != REPORT_TABLE) {
+		for (const struct column *column = columns; column->key; column++)
+			if (!(column->flags & ~flags))
+				report_add_column(report, column);
+	} else if (keeps_defaults) {
+		add_named_columns(report, columns, table_columns);
+	}
+	if (asked.output)
+		add_named_columns(report, columns, asked.output + keeps_defaults);
+}
+
+void report_clear(struct report *report)
+{
+	g_ptr_array_unref(report->columns);
+	json_decref(report->members);
+}
+
+static void *allocated(void *pointer)
+{
+	if (!pointer)
+		errx(EXIT_FAILURE, "out of memory");
+	return pointer;
+}
+
+static void print_table(const struct report *report, void *const *rows, size_t count)
+{
+	struct libscols_table *table = allocated(scols_new_table());
+
+	scols_table_enable_noheadings(table, !report->headings);
+	/* Fitting a narrow terminal would cut figures short, or drop columns. */
+	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+	scols_table_set_column_separator(table, "  ");
+	for (unsigned int i = 0; i < report->columns->len; i++) {
+		const struct column *column = report->columns->pdata[i];
+
+		allocated(scols_table_new_column(table, column->heading, 0,
+						 column->type == COLUMN_TEXT ? 0 : SCOLS_FL_RIGHT));
+	}
+	for (size_t row = 0; row < count; row++) {
+		struct libscols_line *line = allocated(scols_table_new_line(table, NULL));
+
+		for (unsigned int i = 0; i < report->columns->len; i++) {
+			const struct column *column = report->columns->pdata[i];
+
+			scols_line_refer_data(
+				line, i,
+				cell_for_table(column->type, column_get(column, rows[row])));
+		}
+	}
+	if (report->printed)
+		putchar('\n');
+	if (scols_print_table(table))
+		errx(EXIT_FAILURE, "cannot print the table");
+	scols_unref_table(table);
+}
+
+static void print_json(const struct report *report, const char *key, void *const *rows,
+		       size_t count)
+{
+	json_auto_t *document = allocated(json_copy(report->members));
+	json_t *array = allocated(json_array());
+
+	json_object_set_new(document, key, array);
+	for (size_t row = 0; row < count; row++) {
+		json_t *object = allocated(json_object());
+
+		json_array_append_new(array, object);
+		for (unsigned int i = 0; i < report->columns->len; i++) {
+			const struct column *column = report->columns->pdata[i];
+			json_t *value = cell_to_json(column->type, column_get(column, rows[row]));
+
+			json_object_set_new_nocheck(object, column->key, allocated(value));
+		}
+	}
+	if (json_dumpf(document, stdout, JSON_FLAGS))
+		err(EXIT_FAILURE, "cannot write the output");
+	putchar('\n');
+}
+
+static void end_csv_field(const struct report *report, unsigned int index)
+{
+	fputs(index + 1 < report->columns->len ? "," : "\r\n", stdout);
+}
+
+static void print_csv(const struct report *report, void *const *rows, size_t count)
+{
+	for (unsigned int i = 0; report->headings && !report->printed && i < report->columns->len;
+	     i++) {
+		const struct column *column = report->columns->pdata[i];
+
+		fputs(column->key, stdout);
+		end_csv_field(report, i);
+	}
+	for (size_t row = 0; row < count; row++) {
+		for (unsigned int i = 0; i < report->columns->len; i++) {
+			const struct column *column = report->columns->pdata[i];
+
+			cell_write_csv(stdout, column->type, column_get(column, rows[row]));
+			end_csv_field(report, i);
+		}
+	}
+}
+
+void report_print(struct report *report, const char *key, void *const *rows, size_t count)
+{
+	switch (report->format) {
+	case REPORT_TABLE:
+		print_table(report, rows, count);
+		break;
+	case REPORT_JSON:
+		print_json(report, key, rows, count);
+		break;
+	case REPORT_CSV:
+		print_csv(report, rows, count);
+		break;
+	}
+	report->printed = true;
+	flush_output();
+}
+
+void flush_output(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		err(EXIT_FAILURE, "cannot write the output");
+}

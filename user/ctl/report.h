@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Rows on standard output, in the format and with the columns that the options ask for. */
+#ifndef GERYONCTL_REPORT_H
+#define GERYONCTL_REPORT_H
+
+#include <glib.h>
+#include <jansson.h>
+
+#include "column.h"
+#include "command.h"
+
+enum report_format {
+	REPORT_TABLE,
+	REPORT_JSON,
+	REPORT_CSV,
+};
+
+struct report {
+	enum report_format format;
+	GPtrArray *columns;
+	bool headings;
+	bool has_defaults; /* --output did not replace the default columns */
+	bool printed;
+	json_t *members; /* what the JSON document has beside the rows */
+};
+
+extern const struct command_option report_options[];
+
+/*
+ * Exits with a usage error if the options are wrong. By default a table has @table_columns,
+ * a comma-separated list, and scripts get each column whose flags are all among @flags.
+ */
+void report_init(struct report *report, const struct column *columns, const char *table_columns,
+		 unsigned int flags);
+void report_clear(struct report *report);
+
+/* Adds a column at the end, unless the report has it. */
+void report_add_column(struct report *report, const struct column *column);
+
+/* JSON has the rows under @key. Printing again gives another line of JSON, or more CSV rows. */
+void report_print(struct report *report, const char *key, void *const *rows, size_t count);
+
+/* Exits if anything printed so far could not be written. */
+void flush_output(void);
+
+#endif /* GERYONCTL_REPORT_H */

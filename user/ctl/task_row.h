@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A process or a thread as a row, and its columns. */
+#ifndef GERYONCTL_TASK_ROW_H
+#define GERYONCTL_TASK_ROW_H
+
+#include <glib.h>
+#include <libgeryon.h>
+
+#include "column.h"
+
+/* The events that the module can count: perf's generic ones. */
+enum event {
+	EVENT_CYCLES,
+	EVENT_INSTRUCTIONS,
+	EVENT_CACHE_MISSES,
+	EVENT_CACHE_REFERENCES,
+	EVENT_BRANCH_INSTRUCTIONS,
+	EVENT_BRANCH_MISSES,
+	EVENT_BUS_CYCLES,
+	EVENT_REF_CYCLES,
+	EVENT_STALLED_CYCLES_FRONTEND,
+	EVENT_STALLED_CYCLES_BACKEND,
+
+	NR_EVENTS
+};
+
+/* What all the rows of a report share. */
+struct task_view {
+	unsigned int domains;
+	unsigned int counter_of_event[NR_EVENTS];
+	GHashTable *user_names;
+	uint64_t unix_time_us; /* with interval_ns, only while watching */
+	uint64_t interval_ns;
+};
+
+struct task_row {
+	struct task_view *view;
+	const struct geryon_task *task;
+	const struct geryon_task *before; /* an interval ago; NULL if it started since */
+	char *command; /* read from /proc when first asked for */
+};
+
+extern const struct column task_columns[];
+
+void task_view_init(struct task_view *view, unsigned int domains);
+void task_view_clear(struct task_view *view);
+/* Returns the column that will show counter @index, or NULL if none has that name. */
+const struct column *task_view_bind_counter(struct task_view *view, const char *name,
+					    unsigned int index);
+
+struct task_row *task_row_new(struct task_view *view, const struct geryon_task *task);
+void task_row_free(void *row);
+/* NULL for a kernel thread, or a task that has gone. */
+const char *task_row_command(struct task_row *row);
+
+#endif /* GERYONCTL_TASK_ROW_H */

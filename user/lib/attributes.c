@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Checks replies against the contract. Attributes from a newer module are passed over. */
+#include <errno.h>
+
+#include "internal.h"
+
+static const struct nla_policy policy[GERYON_A_MAX + 1] = {
+	[GERYON_A_VERSION] = { .type = NLA_STRING },
+	[GERYON_A_SOURCE] = { .type = NLA_U32 },
+	[GERYON_A_MEASURED] = { .type = NLA_FLAG },
+	[GERYON_A_SOURCE_NOTE] = { .type = NLA_STRING },
+	[GERYON_A_COUNTERS_NOTE] = { .type = NLA_STRING },
+	[GERYON_A_COUNTER_NAME] = { .type = NLA_STRING },
+	[GERYON_A_WINDOW_NS] = { .type = NLA_U64 },
+	[GERYON_A_LOADED_NS] = { .type = NLA_U64 },
+	[GERYON_A_HEALTH] = { .type = NLA_NESTED },
+	[GERYON_A_VALUE] = { .type = NLA_U64 },
+	[GERYON_A_LOSS] = { .type = NLA_FLAG },
+	[GERYON_A_PACKAGE] = { .type = NLA_U32 },
+	[GERYON_A_DIE] = { .type = NLA_U32 },
+	[GERYON_A_DOMAIN] = { .type = NLA_U32 },
+	[GERYON_A_DOMAIN_STATE] = { .type = NLA_U32 },
+	[GERYON_A_UNIT_UNCERTAIN] = { .type = NLA_FLAG },
+	[GERYON_A_CPUS] = { .type = NLA_U32 },
+	[GERYON_A_SETTLED_NS] = { .type = NLA_U64 },
+	[GERYON_A_TOTAL_UJ] = { .type = NLA_U64 },
+	[GERYON_A_STATIC_UJ] = { .type = NLA_U64 },
+	[GERYON_A_TASKS_UJ] = { .type = NLA_U64 },
+	[GERYON_A_INTERRUPTS_UJ] = { .type = NLA_U64 },
+	[GERYON_A_UNATTRIBUTED_UJ] = { .type = NLA_U64 },
+	[GERYON_A_STATIC_EXCESS_UJ] = { .type = NLA_U64 },
+	[GERYON_A_STATIC_METHOD] = { .type = NLA_U32 },
+	[GERYON_A_STATIC_MW] = { .type = NLA_U32 },
+	[GERYON_A_STATIC_LOW_MW] = { .type = NLA_U32 },
+	[GERYON_A_STATIC_HIGH_MW] = { .type = NLA_U32 },
+	[GERYON_A_TDP_MW] = { .type = NLA_U32 },
+	[GERYON_A_SCOPE] = { .type = NLA_U32 },
+	[GERYON_A_ID] = { .type = NLA_U64 },
+	[GERYON_A_PID] = { .type = NLA_U32 },
+	[GERYON_A_TID] = { .type = NLA_U32 },
+	[GERYON_A_NAME] = { .type = NLA_STRING },
+	[GERYON_A_UID] = { .type = NLA_U32 },
+	[GERYON_A_THREADS] = { .type = NLA_U32 },
+	[GERYON_A_KERNEL_THREAD] = { .type = NLA_FLAG },
+	[GERYON_A_PREDATES_LOAD] = { .type = NLA_FLAG },
+	[GERYON_A_CPU_NS] = { .type = NLA_U64 },
+	[GERYON_A_UNCOUNTED_NS] = { .type = NLA_U64 },
+	[GERYON_A_COUNTER] = { .type = NLA_NESTED },
+	[GERYON_A_COUNTER_INDEX] = { .type = NLA_U32 },
+	[GERYON_A_ENERGY] = { .type = NLA_NESTED },
+	[GERYON_A_ENERGY_UJ] = { .type = NLA_U64 },
+	[GERYON_A_USAGE_UJ] = { .type = NLA_U64 },
+	[GERYON_A_RATIO_UJ] = { .type = NLA_U64 },
+};
+
+int geryon_parse(struct attributes *attributes, struct nlattr *head, int length)
+{
+	attributes->head = head;
+	attributes->length = length;
+	return nla_parse(attributes->by_type, GERYON_A_MAX, head, length, policy) < 0 ? -EPROTO : 0;
+}
+
+int geryon_parse_nest(struct attributes *attributes, const struct nlattr *nest)
+{
+	return geryon_parse(attributes, nla_data(nest), nla_len(nest));
+}

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <errno.h>
+
+#include "internal.h"
+
+static int decode_book(const struct attributes *reply, void *books)
+{
+	struct geryon_book *book;
+
+	if (!has(reply, GERYON_A_DOMAIN) || !has(reply, GERYON_A_DOMAIN_STATE))
+		return -EPROTO;
+	book = geryon_list_add(books, sizeof(*book));
+	if (!book)
+		return -ENOMEM;
+
+	book->package = get_u32(reply, GERYON_A_PACKAGE);
+	book->die = get_u32(reply, GERYON_A_DIE);
+	book->domain = get_u32(reply, GERYON_A_DOMAIN);
+	book->state = get_u32(reply, GERYON_A_DOMAIN_STATE);
+	if (has(reply, GERYON_A_STATIC_METHOD))
+		book->static_method = get_u32(reply, GERYON_A_STATIC_METHOD);
+	book->unit_uncertain = has(reply, GERYON_A_UNIT_UNCERTAIN);
+	book->cpus = get_u32(reply, GERYON_A_CPUS);
+	book->settled_ns = get_u64(reply, GERYON_A_SETTLED_NS);
+	book->total_uj = get_u64(reply, GERYON_A_TOTAL_UJ);
+	book->static_uj = get_u64(reply, GERYON_A_STATIC_UJ);
+	book->tasks_uj = get_u64(reply, GERYON_A_TASKS_UJ);
+	book->interrupts_uj = get_u64(reply, GERYON_A_INTERRUPTS_UJ);
+	book->unattributed_uj = get_u64(reply, GERYON_A_UNATTRIBUTED_UJ);
+	book->static_excess_uj = get_u64(reply, GERYON_A_STATIC_EXCESS_UJ);
+	book->static_mw = get_u32(reply, GERYON_A_STATIC_MW);
+	book->static_low_mw = get_u32(reply, GERYON_A_STATIC_LOW_MW);
+	book->static_high_mw = get_u32(reply, GERYON_A_STATIC_HIGH_MW);
+	book->tdp_mw = get_u32(reply, GERYON_A_TDP_MW);
+	return 0;
+}
+
+int geryon_get_books(struct geryon *geryon, struct geryon_book ***books)
+{
+	struct request request = {
+		.command = GERYON_CMD_BOOKS_GET,
+		.dump = true,
+		.decode = decode_book,
+	};
+	void **items;
+	int error = geryon_request_list(geryon, &request, &items);
+
+	if (!error)
+		*books = (struct geryon_book **)items;
+	return error;
+}
+
+void geryon_books_free(struct geryon_book **books)
+{
+	geryon_list_free((void **)books);
+}
+
+static int request_static(struct geryon *geryon, uint32_t package, enum geryon_domain domain,
+			  struct argument level)
+{
+	struct request request = {
+		.command = GERYON_CMD_STATIC_SET,
+		.arguments = { { GERYON_A_DOMAIN, domain }, level },
+	};
+
+	if (package != GERYON_ALL_PACKAGES)
+		request.arguments[2] = (struct argument){ GERYON_A_PACKAGE, package };
+	return geryon_request(geryon, &request);
+}
+
+int geryon_set_static(struct geryon *geryon, uint32_t package, enum geryon_domain domain,
+		      uint32_t static_mw)
+{
+	return request_static(geryon, package, domain,
+			      (struct argument){ GERYON_A_STATIC_MW, static_mw });
+}
+
+int geryon_learn_static(struct geryon *geryon, uint32_t package, enum geryon_domain domain)
+{
+	return request_static(geryon, package, domain, (struct argument){ 0 });
+}

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The socket: sends a request, feeds the replies to its decoder, and keeps the refusal's text. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <netlink/genl/ctrl.h>
+#include <netlink/genl/genl.h>
+
+#include "internal.h"
+
+/* The kernel fills a dump's datagrams up to the reader's buffer, and no further than this. */
+#define DATAGRAM_BYTES 32768
+#define ERROR_BYTES 256
+
+struct geryon {
+	struct nl_sock *socket; /* NULL until the first request, and after a broken one */
+	int family;
+	char error[ERROR_BYTES];
+};
+
+struct exchange {
+	struct geryon *geryon;
+	const struct request *request;
+	bool replied;
+	bool finished;
+	int error;
+};
+
+struct geryon *geryon_new(void)
+{
+	return calloc(1, sizeof(struct geryon));
+}
+
+static void disconnect(struct geryon *geryon)
+{
+	nl_socket_free(geryon->socket);
+	geryon->socket = NULL;
+}
+
+void geryon_free(struct geryon *geryon)
+{
+	if (!geryon)
+		return;
+	disconnect(geryon);
+	free(geryon);
+}
+
+const char *geryon_error(const struct geryon *geryon)
+{
+	return geryon->error;
+}
+
+static int fail(struct geryon *geryon, int error, const char *text)
+{
+	snprintf(geryon->error, sizeof(geryon->error), "%s", text);
+	return error;
+}
+
+static int fail_not_loaded(struct geryon *geryon)
+{
+	return fail(geryon, -ENODEV, "the geryon module is not loaded");
+}
+
+static int fail_in_libnl(struct geryon *geryon, int libnl_error)
+{
+	snprintf(geryon->error, sizeof(geryon->error), "netlink: %s", nl_geterror(libnl_error));
+	return libnl_error == -NLE_NOMEM ? -ENOMEM : -EIO;
+}
+
+static int enable_option(struct nl_sock *socket, int option)
+{
+	int on = 1;
+
+	return setsockopt(nl_socket_get_fd(socket), SOL_NETLINK, option, &on, sizeof(on));
+}
+
+static int connect_to_module(struct geryon *geryon)
+{
+	int error;
+
+	geryon->socket = nl_socket_alloc();
+	if (!geryon->socket)
+		return fail_in_libnl(geryon, -NLE_NOMEM);
+	error = genl_connect(geryon->socket);
+	if (error)
+		return fail_in_libnl(geryon, error);
+	if (enable_option(geryon->socket, NETLINK_EXT_ACK) ||
+	    enable_option(geryon->socket, NETLINK_CAP_ACK))
+		return fail(geryon, -EIO, "netlink: this kernel has no extended acks");
+	nl_socket_set_msg_buf_size(geryon->socket, DATAGRAM_BYTES);
+
+	geryon->family = genl_ctrl_resolve(geryon->socket, GERYON_FAMILY_NAME);
+	if (geryon->family == -NLE_OBJ_NOTFOUND)
+		return fail_not_loaded(geryon);
+	return geryon->family < 0 ? fail_in_libnl(geryon, geryon->family) : 0;
+}
+
+/* An ack and the end of a dump both hold an errno, @fixed_bytes in all, and then attributes. */
+static int finish(struct exchange *exchange, struct nlmsghdr *header, int fixed_bytes)
+{
+	int error = *(int *)nlmsg_data(header);
+	struct nlattr *text = NULL;
+
+	exchange->finished = true;
+	if (error >= 0)
+		return NL_STOP;
+	if (header->nlmsg_flags & NLM_F_ACK_TLVS)
+		text = nlmsg_find_attr(header, fixed_bytes, NLMSGERR_ATTR_MSG);
+
+	if (text)
+		exchange->error = fail(exchange->geryon, error, nla_get_string(text));
+	else if (error == -ENOENT) /* The module explains its refusals, so it is gone. */
+		exchange->error = fail_not_loaded(exchange->geryon);
+	else
+		exchange->error = fail(exchange->geryon, error, strerror(-error));
+	return NL_STOP;
+}
+
+static int on_refusal(struct sockaddr_nl *sender, struct nlmsgerr *refusal, void *exchange)
+{
+	struct nlmsghdr *header = (struct nlmsghdr *)((char *)refusal - NLMSG_HDRLEN);
+
+	(void)sender;
+	return finish(exchange, header, sizeof(*refusal));
+}
+
+static int on_ack(struct nl_msg *message, void *exchange)
+{
+	return finish(exchange, nlmsg_hdr(message), sizeof(struct nlmsgerr));
+}
+
+static int on_end_of_dump(struct nl_msg *message, void *exchange)
+{
+	return finish(exchange, nlmsg_hdr(message), sizeof(int));
+}
+
+static int on_reply(struct nl_msg *message, void *context)
+{
+	struct nlmsghdr *header = nlmsg_hdr(message);
+	struct exchange *exchange = context;
+	const struct request *request = exchange->request;
+	struct attributes reply;
+	int error;
+
+	/* After a bad reply the rest is still read, so that the next request finds none of it. */
+	if (exchange->error || !request->decode)
+		return NL_OK;
+	exchange->replied = true;
+
+	error = geryon_parse(&reply, nlmsg_attrdata(header, GENL_HDRLEN),
+			     nlmsg_attrlen(header, GENL_HDRLEN));
+	if (!error)
+		error = request->decode(&reply, request->result);
+	if (error == -EPROTO)
+		exchange->error = fail(exchange->geryon, error, "the module's reply is malformed");
+	else if (error)
+		exchange->error = fail(exchange->geryon, error, strerror(-error));
+	return NL_OK;
+}
+
+static int send_request(struct geryon *geryon, const struct request *request)
+{
+	struct nl_msg *message = nlmsg_alloc();
+	int error = -NLE_NOMEM;
+
+	if (message &&
+	    genlmsg_put(message, NL_AUTO_PORT, NL_AUTO_SEQ, geryon->family, 0,
+			request->dump ? NLM_F_DUMP : 0, request->command, GERYON_FAMILY_VERSION))
+		error = 0;
+	for (size_t i = 0; !error && i < ARRAY_SIZE(request->arguments); i++) {
+		const struct argument *argument = &request->arguments[i];
+
+		if (argument->type)
+			error = nla_put_u32(message, argument->type, argument->value);
+	}
+	if (!error)
+		error = nl_send_auto(geryon->socket, message);
+	nlmsg_free(message);
+	return error < 0 ? error : 0;
+}
+
+static int converse(struct geryon *geryon, const struct request *request)
+{
+	struct exchange exchange = { .geryon = geryon, .request = request };
+	struct nl_cb *callbacks = nl_cb_alloc(NL_CB_DEFAULT);
+	int error;
+
+	if (!callbacks)
+		return fail_in_libnl(geryon, -NLE_NOMEM);
+	nl_cb_set(callbacks, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &exchange);
+	nl_cb_set(callbacks, NL_CB_ACK, NL_CB_CUSTOM, on_ack, &exchange);
+	nl_cb_set(callbacks, NL_CB_FINISH, NL_CB_CUSTOM, on_end_of_dump, &exchange);
+	nl_cb_err(callbacks, NL_CB_CUSTOM, on_refusal, &exchange);
+
+	error = send_request(geryon, request);
+	while (!error && !exchange.finished)
+		error = nl_recvmsgs(geryon->socket, callbacks);
+	nl_cb_put(callbacks);
+
+	if (!exchange.finished)
+		return fail_in_libnl(geryon, error);
+	if (!exchange.error && request->decode && !request->dump && !exchange.replied)
+		return fail(geryon, -EPROTO, "the module sent no reply");
+	return exchange.error;
+}
+
+int geryon_request(struct geryon *geryon, const struct request *request)
+{
+	int error = geryon->socket ? 0 : connect_to_module(geryon);
+
+	if (!error)
+		error = converse(geryon, request);
+	/* The socket may hold half an answer, and a module loaded anew has another family id. */
+	if (error == -EIO || error == -ENOMEM || error == -ENODEV)
+		disconnect(geryon);
+	return error;
+}
+
+int geryon_request_list(struct geryon *geryon, struct request *request, void ***items)
+{
+	struct list list;
+	int error;
+
+	if (geryon_list_init(&list))
+		return fail(geryon, -ENOMEM, strerror(ENOMEM));
+	request->result = &list;
+	error = geryon_request(geryon, request);
+	request->result = NULL;
+	if (error)
+		geryon_list_free(list.items);
+	else
+		*items = list.items;
+	return error;
+}
+
+int geryon_sync(struct geryon *geryon)
+{
+	return geryon_request(geryon, &(struct request){ .command = GERYON_CMD_SYNC });
+}

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * libgeryon: asks the geryon module for energy figures.
+ *
+ * The library allocates every structure and only ever appends members, so a
+ * caller must not copy one or make an array of them. Lists are NULL-terminated
+ * arrays of pointers. Any uint64_t may be GERYON_UNKNOWN.
+ *
+ * A request returns zero or a negative errno, and geryon_error() then says why:
+ *
+ *   -ENODEV     the module is not loaded, or not reachable from here
+ *   -EPERM      the caller may not ask
+ *   -ESRCH      no such process
+ *   -EAGAIN     the task exists but is not tracked yet
+ *   -ETIMEDOUT  geryon_sync() gave up waiting
+ *
+ * One thread at a time may use a handle.
+ */
+#ifndef LIBGERYON_H
+#define LIBGERYON_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "geryon.h"
+
+#define GERYON_UNKNOWN UINT64_MAX
+#define GERYON_ALL_PACKAGES UINT32_MAX
+
+#define GERYON_DOMAIN_BIT(domain) (1U << (domain))
+#define GERYON_DEFAULT_DOMAINS \
+	(GERYON_DOMAIN_BIT(GERYON_DOMAIN_PACKAGE) | GERYON_DOMAIN_BIT(GERYON_DOMAIN_DRAM))
+
+enum geryon_estimator {
+	GERYON_ESTIMATOR_ENERGY,
+	GERYON_ESTIMATOR_USAGE,
+	GERYON_ESTIMATOR_RATIO,
+	GERYON_ESTIMATOR_REGRESSION,
+	GERYON_ESTIMATOR_EXTERNAL,
+};
+
+struct geryon;
+
+struct geryon_health {
+	char *name;
+	uint64_t value;
+	bool is_loss; /* a value above zero means that detail was lost */
+};
+
+struct geryon_status {
+	char *version;
+	enum geryon_source source;
+	bool measured;
+	char *source_note; /* why energy is missing or doubtful, or NULL */
+	char *counters_note; /* why counters are missing, or NULL */
+	char **counters; /* names, in the order of geryon_task_counter()'s index */
+	struct geryon_health **health;
+	uint64_t window_ns;
+	uint64_t loaded_ns; /* CLOCK_MONOTONIC */
+};
+
+/* One package and domain: total = static + tasks + interrupts + unattributed. */
+struct geryon_book {
+	uint64_t package;
+	uint64_t die;
+	enum geryon_domain domain;
+	enum geryon_domain_state state;
+	enum geryon_static_method static_method;
+	bool unit_uncertain;
+	uint64_t cpus;
+	uint64_t settled_ns; /* CLOCK_MONOTONIC */
+	uint64_t total_uj;
+	uint64_t static_uj;
+	uint64_t tasks_uj;
+	uint64_t interrupts_uj;
+	uint64_t unattributed_uj;
+	uint64_t static_excess_uj;
+	uint64_t static_mw;
+	uint64_t static_low_mw;
+	uint64_t static_high_mw;
+	uint64_t tdp_mw;
+};
+
+struct geryon_task {
+	uint64_t id; /* unlike a PID, never reused while the module is loaded */
+	uint64_t pid;
+	uint64_t tid; /* threads only */
+	uint64_t uid;
+	uint64_t threads; /* processes only */
+	const char *name; /* any bytes but NUL */
+	bool kernel_thread;
+	bool predates_load;
+	uint64_t settled_ns; /* CLOCK_MONOTONIC */
+	uint64_t cpu_ns;
+	uint64_t uncounted_ns;
+};
+
+/* Returns NULL when out of memory. The first request connects. */
+struct geryon *geryon_new(void);
+void geryon_free(struct geryon *geryon);
+
+/* Why the last request failed, in the module's own words where it gave any. */
+const char *geryon_error(const struct geryon *geryon);
+
+/* Waits until all work done so far is in the figures. */
+int geryon_sync(struct geryon *geryon);
+
+int geryon_get_status(struct geryon *geryon, struct geryon_status **status);
+void geryon_status_free(struct geryon_status *status);
+
+int geryon_get_books(struct geryon *geryon, struct geryon_book ***books);
+void geryon_books_free(struct geryon_book **books);
+
+/* These take a physical package id or GERYON_ALL_PACKAGES, and need CAP_SYS_ADMIN. */
+int geryon_set_static(struct geryon *geryon, uint32_t package, enum geryon_domain domain,
+		      uint32_t static_mw);
+int geryon_learn_static(struct geryon *geryon, uint32_t package, enum geryon_domain domain);
+
+/* In the scope of a process, any of its thread ids will do. */
+int geryon_get_task(struct geryon *geryon, pid_t pid, enum geryon_scope scope,
+		    struct geryon_task **task);
+void geryon_task_free(struct geryon_task *task);
+
+int geryon_get_tasks(struct geryon *geryon, enum geryon_scope scope, struct geryon_task ***tasks);
+void geryon_tasks_free(struct geryon_task **tasks);
+
+/*
+ * The sum over those of @domains, a set of GERYON_DOMAIN_BIT()s, that the machine has.
+ * GERYON_UNKNOWN if it has none of them, or if they overlap.
+ */
+uint64_t geryon_task_energy_uj(const struct geryon_task *task, unsigned int domains,
+			       enum geryon_estimator estimator);
+uint64_t geryon_task_counter(const struct geryon_task *task, unsigned int index);
+
+/* Whether a sum over @domains would count some energy twice. */
+bool geryon_domains_overlap(unsigned int domains);
+
+/* Each returns NULL for a value that this library does not know. */
+const char *geryon_domain_name(enum geryon_domain domain);
+const char *geryon_domain_state_name(enum geryon_domain_state state);
+const char *geryon_source_name(enum geryon_source source);
+const char *geryon_static_method_name(enum geryon_static_method method);
+
+#endif /* LIBGERYON_H */

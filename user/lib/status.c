@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+
+static int copy_text(char **text, const struct nlattr *attribute)
+{
+	if (!attribute)
+		return 0;
+	*text = nla_strdup(attribute);
+	return *text ? 0 : -ENOMEM;
+}
+
+static int add_counter(struct list *counters, const struct nlattr *attribute)
+{
+	size_t bytes = (size_t)nla_len(attribute) + 1;
+	char *name = geryon_list_add(counters, bytes);
+
+	if (!name)
+		return -ENOMEM;
+	nla_strlcpy(name, attribute, bytes);
+	return 0;
+}
+
+static int add_health(struct list *list, const struct nlattr *nest)
+{
+	struct geryon_health *health;
+	struct attributes fields;
+	size_t name_bytes;
+
+	if (geryon_parse_nest(&fields, nest) || !has(&fields, GERYON_A_NAME))
+		return -EPROTO;
+	name_bytes = nla_len(fields.by_type[GERYON_A_NAME]);
+	health = geryon_list_add(list, sizeof(*health) + name_bytes);
+	if (!health)
+		return -ENOMEM;
+	health->name = (char *)(health + 1);
+	nla_strlcpy(health->name, fields.by_type[GERYON_A_NAME], name_bytes);
+	health->value = get_u64(&fields, GERYON_A_VALUE);
+	health->is_loss = has(&fields, GERYON_A_LOSS);
+	return 0;
+}
+
+static int decode_lists(const struct attributes *reply, struct geryon_status *status)
+{
+	struct list counters = { 0 }, health = { 0 };
+	int error = 0, remaining;
+	struct nlattr *attribute;
+
+	if (geryon_list_init(&counters) || geryon_list_init(&health))
+		error = -ENOMEM;
+	nla_for_each_attr(attribute, reply->head, reply->length, remaining) {
+		if (error)
+			break;
+		if (nla_type(attribute) == GERYON_A_COUNTER_NAME)
+			error = add_counter(&counters, attribute);
+		else if (nla_type(attribute) == GERYON_A_HEALTH)
+			error = add_health(&health, attribute);
+	}
+	status->counters = (char **)counters.items;
+	status->health = (struct geryon_health **)health.items;
+	return error;
+}
+
+static int decode_status(const struct attributes *reply, void *result)
+{
+	struct geryon_status **slot = result, *status;
+
+	if (*slot || !has(reply, GERYON_A_VERSION) || !has(reply, GERYON_A_SOURCE))
+		return -EPROTO;
+	status = calloc(1, sizeof(*status));
+	if (!status)
+		return -ENOMEM;
+	*slot = status;
+
+	status->source = get_u32(reply, GERYON_A_SOURCE);
+	status->measured = has(reply, GERYON_A_MEASURED);
+	status->window_ns = get_u64(reply, GERYON_A_WINDOW_NS);
+	status->loaded_ns = get_u64(reply, GERYON_A_LOADED_NS);
+	if (copy_text(&status->version, reply->by_type[GERYON_A_VERSION]) ||
+	    copy_text(&status->source_note, reply->by_type[GERYON_A_SOURCE_NOTE]) ||
+	    copy_text(&status->counters_note, reply->by_type[GERYON_A_COUNTERS_NOTE]))
+		return -ENOMEM;
+	return decode_lists(reply, status);
+}
+
+int geryon_get_status(struct geryon *geryon, struct geryon_status **status)
+{
+	struct geryon_status *decoded = NULL;
+	struct request request = {
+		.command = GERYON_CMD_STATUS_GET,
+		.decode = decode_status,
+		.result = &decoded,
+	};
+	int error = geryon_request(geryon, &request);
+
+	if (error)
+		geryon_status_free(decoded);
+	else
+		*status = decoded;
+	return error;
+}
+
+void geryon_status_free(struct geryon_status *status)
+{
+	if (!status)
+		return;
+	geryon_list_free((void **)status->counters);
+	geryon_list_free((void **)status->health);
+	free(status->counters_note);
+	free(status->source_note);
+	free(status->version);
+	free(status);
+}
