@@ -1,0 +1,321 @@
+# SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note
+name: geryon
+protocol: genetlink
+uapi-header: geryon.h
+doc: |
+  Energy per task. The family's version is 1, and values are only ever appended.
+  A figure that is not known is left out of a reply rather than sent as zero.
+
+  Reading needs CAP_PERFMON or CAP_SYS_ADMIN in the initial user namespace, or
+  membership of the group given as the module's gid parameter. Outside the
+  initial PID namespace a caller sees only its own tasks. Each refusal carries
+  an extended ack. Nothing is multicast.
+
+definitions:
+  - name: max-counters
+    type: const
+    value: 6
+  - name: max-static-mw
+    type: const
+    value: 10000000
+  - name: domain
+    type: enum
+    entries:
+      - name: package
+      - name: cores
+      - name: gpu
+      - name: dram
+      - name: psys
+  - name: domain-state
+    type: enum
+    entries:
+      - name: live
+      - name: stuck
+        doc: The counter has stopped moving.
+      - name: faulty
+        doc: The last read failed.
+      - name: offline
+        doc: The package has no online CPU.
+  - name: source
+    type: enum
+    entries:
+      - name: none
+      - name: rapl-msr
+  - name: static-method
+    type: enum
+    entries:
+      - name: unknown
+        doc: Too little seen yet; none is booked.
+      - name: extrapolated
+      - name: idle
+      - name: set
+  - name: scope
+    type: enum
+    entries:
+      - name: process
+      - name: thread
+
+attribute-sets:
+  - name: geryon
+    name-prefix: geryon-a-
+    enum-name: geryon-attribute
+    attributes:
+      - name: pad
+        type: pad
+      - name: version
+        type: string
+        doc: The module's version.
+      - name: source
+        type: u32
+        enum: source
+        doc: Where energy figures come from.
+      - name: measured
+        type: flag
+        doc: Energy comes from a sensor, not from a model.
+      - name: source-note
+        type: string
+        doc: Why energy is missing or doubtful.
+      - name: counters-note
+        type: string
+        doc: Why hardware counters are missing.
+      - name: counter-name
+        type: string
+        multi-attr: true
+        doc: perf's name for a counter; they come in the order of counter-index.
+      - name: window-ns
+        type: u64
+        doc: The length of a window while a package is active.
+      - name: loaded-ns
+        type: u64
+        doc: CLOCK_MONOTONIC when the books opened.
+      - name: health
+        type: nest
+        multi-attr: true
+        nested-attributes: health
+        doc: One figure about the module itself. Show it by its name; the set may change.
+      - name: value
+        type: u64
+        doc: A health figure or a counter's value.
+      - name: loss
+        type: flag
+        doc: A value above zero means that detail was lost.
+      - name: package
+        type: u32
+        doc: Physical package id. Left out of static-set, it means every package.
+      - name: die
+        type: u32
+        doc: Only where each die has its own counters.
+      - name: domain
+        type: u32
+        enum: domain
+        doc: Domains overlap; cores and gpu are inside package, and psys covers all.
+      - name: domain-state
+        type: u32
+        enum: domain-state
+        doc: Whether the domain's counter works.
+      - name: unit-uncertain
+        type: flag
+        doc: Sources disagree on this counter's unit.
+      - name: cpus
+        type: u32
+        doc: Online CPUs.
+      - name: settled-ns
+        type: u64
+        doc: The CLOCK_MONOTONIC time that the figures reach.
+      - name: total-uj
+        type: u64
+        doc: Exactly the sum of the next four. All five are absent until the counter moves.
+      - name: static-uj
+        type: u64
+        doc: What the package would have drawn idle.
+      - name: tasks-uj
+        type: u64
+        doc: Billed to tasks, exited ones included.
+      - name: interrupts-uj
+        type: u64
+        doc: Billed to interrupts.
+      - name: unattributed-uj
+        type: u64
+        doc: Billed to nobody.
+      - name: static-excess-uj
+        type: u64
+        doc: Static energy that was due but never drawn.
+      - name: static-method
+        type: u32
+        enum: static-method
+        doc: How the static level was got.
+      - name: static-mw
+        type: u32
+        doc: The static level. Left out of static-set, the level is learned again.
+      - name: static-low-mw
+        type: u32
+        doc: The least that an extrapolated level may be.
+      - name: static-high-mw
+        type: u32
+        doc: The most that an extrapolated level may be.
+      - name: tdp-mw
+        type: u32
+        doc: Thermal design power.
+      - name: scope
+        type: u32
+        enum: scope
+        doc: What a row is; a process if left out.
+      - name: id
+        type: u64
+        doc: Never reused while the module is loaded.
+      - name: pid
+        type: u32
+        doc: In the caller's PID namespace. A request for a process may give any of its thread ids.
+      - name: tid
+        type: u32
+        doc: Threads only.
+      - name: name
+        type: string
+        doc: A task's name, of any bytes but NUL, or a health figure's.
+      - name: uid
+        type: u32
+        doc: The real user id, in the caller's user namespace.
+      - name: threads
+        type: u32
+        doc: Live threads; processes only.
+      - name: kernel-thread
+        type: flag
+        doc: The task is a kernel thread.
+      - name: predates-load
+        type: flag
+        doc: The task is older than the module, and its earlier life is not counted.
+      - name: cpu-ns
+        type: u64
+        doc: CPU time, interrupts included. A process's includes its exited threads.
+      - name: uncounted-ns
+        type: u64
+        doc: CPU time that the counters missed.
+      - name: counter
+        type: nest
+        multi-attr: true
+        nested-attributes: counter
+        doc: One hardware counter.
+      - name: counter-index
+        type: u32
+        doc: A position among the status's counter-name attributes.
+      - name: energy
+        type: nest
+        multi-attr: true
+        nested-attributes: energy
+        doc: The estimates for one domain. There is one for each domain that has ever moved.
+      - name: energy-uj
+        type: u64
+        doc: The task's share of the energy above static. The books count this one.
+      - name: usage-uj
+        type: u64
+        doc: Each window's energy x the task's CPU time / (CPUs x window).
+      - name: ratio-uj
+        type: u64
+        doc: Each window's energy x the task's CPU time / all tasks' CPU time.
+  - name: health
+    subset-of: geryon
+    attributes:
+      - name: name
+      - name: value
+      - name: loss
+  - name: counter
+    subset-of: geryon
+    attributes:
+      - name: counter-index
+      - name: value
+  - name: energy
+    subset-of: geryon
+    attributes:
+      - name: domain
+      - name: energy-uj
+      - name: usage-uj
+      - name: ratio-uj
+
+operations:
+  name-prefix: geryon-cmd-
+  enum-name: geryon-command
+  list:
+    - name: status-get
+      doc: What the module measures, and how well it is doing.
+      attribute-set: geryon
+      do:
+        reply:
+          attributes:
+            - version
+            - source
+            - measured
+            - source-note
+            - counters-note
+            - counter-name
+            - window-ns
+            - loaded-ns
+            - health
+    - name: books-get
+      doc: A message for each package and domain.
+      attribute-set: geryon
+      dump:
+        reply:
+          attributes:
+            - package
+            - die
+            - domain
+            - domain-state
+            - unit-uncertain
+            - cpus
+            - settled-ns
+            - total-uj
+            - static-uj
+            - tasks-uj
+            - interrupts-uj
+            - unattributed-uj
+            - static-excess-uj
+            - static-method
+            - static-mw
+            - static-low-mw
+            - static-high-mw
+            - tdp-mw
+    - name: task-get
+      doc: |
+        One process or thread, or all of them. ESRCH if there is no such PID,
+        and EAGAIN if the task is not tracked yet.
+      attribute-set: geryon
+      do:
+        request:
+          attributes:
+            - pid
+            - scope
+        reply: &task
+          attributes:
+            - id
+            - pid
+            - tid
+            - name
+            - uid
+            - threads
+            - kernel-thread
+            - predates-load
+            - settled-ns
+            - cpu-ns
+            - uncounted-ns
+            - counter
+            - energy
+      dump:
+        request:
+          attributes:
+            - scope
+        reply: *task
+    - name: sync
+      doc: Waits until all work so far is settled. ETIMEDOUT if that takes too long.
+      attribute-set: geryon
+      do: {}
+    - name: static-set
+      doc: |
+        Sets a static level, or goes back to learning it. Needs CAP_SYS_ADMIN.
+        EINVAL without a domain, and ENOENT if no package has that domain.
+      attribute-set: geryon
+      do:
+        request:
+          attributes:
+            - domain
+            - package
+            - static-mw

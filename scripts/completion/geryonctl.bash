@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# Completion for geryonctl. Commands, options, choices and columns are read from its --help.
+
+# The first word of each entry in a section of the help.
+_geryonctl_section() {
+	awk -v title="$1:" '/^[^ ]/ { inside = $0 == title } inside && /^  [^ ]/ { print tolower($1) }'
+}
+
+# What an option's argument is called; nothing if it takes none.
+_geryonctl_argument() {
+	sed -nE 's/^  (-[^ ],|   ) (--[a-z-]+) ([^ ]+).*/\1 \2, \3/p' |
+		awk -v option="$1," '$1 == option || $2 == option { print $NF }'
+}
+
+_geryonctl_offer() {
+	mapfile -t COMPREPLY < <(compgen "$@")
+}
+
+_geryonctl_operands() {
+	local command=$1 help=$2 current=$3 words
+	case $command in
+	pid) words=$(cd /proc && echo [0-9]*) ;;
+	load)
+		words=$(PATH=$PATH:/sbin modinfo -F parm geryon 2>/dev/null | sed 's/:.*/=/')
+		compopt -o nospace 2>/dev/null
+		;;
+	*) words=$(sed -nE '1s/.*\[(.*\|.*)\]$/\1/p' <<<"$help" | tr '|' '\n' | grep '^[[:lower:]]') ;;
+	esac
+	_geryonctl_offer -W "$words" -- "$current"
+}
+
+_geryonctl() {
+	local program=$1 current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+	local command=${COMP_WORDS[1]} help argument listed
+	COMPREPLY=()
+
+	if ((COMP_CWORD == 1)); then
+		_geryonctl_offer -W "$("$program" --help | _geryonctl_section Commands) --help --version" \
+			-- "$current"
+		return
+	fi
+	[[ $command != -* ]] || command=status
+	help=$("$program" "$command" --help 2>/dev/null) || return
+
+	# Bash splits --option=value into three words.
+	if [[ $current = = ]]; then
+		current=
+	elif [[ $previous = = ]]; then
+		previous=${COMP_WORDS[COMP_CWORD - 2]}
+	fi
+
+	argument=$(_geryonctl_argument "$previous" <<<"$help")
+	case $argument in
+	FILE)
+		compopt -o filenames 2>/dev/null
+		_geryonctl_offer -f -- "$current"
+		;;
+	COLUMN | COLUMNS)
+		listed=${current%"${current##*[,+]}"}
+		current=${current#"$listed"}
+		_geryonctl_offer -P "$listed" -W "$(_geryonctl_section Columns <<<"$help")" -- "${current,,}"
+		;;
+	*'|'*) _geryonctl_offer -W "${argument//|/ }" -- "$current" ;;
+	?*) ;;
+	*)
+		if [[ $current = -* ]]; then
+			_geryonctl_offer -W "$(sed -nE 's/^  (-[^ ],|   ) (--[a-z-]+).*/\2/p' <<<"$help")" \
+				-- "$current"
+		else
+			_geryonctl_operands "$command" "$help" "$current"
+		fi
+		;;
+	esac
+}
+
+complete -F _geryonctl geryonctl

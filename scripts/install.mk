@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# With DESTDIR, only files are written. Without it, the running system is set up as well.
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+# DKMS, modprobe and systemd look in these whatever the prefix.
+SYSCONFDIR ?= /etc
+DKMS_SOURCE_TREE ?= /usr/src
+
+MODULE_SOURCE_DIR = $(DKMS_SOURCE_TREE)/geryon-$(VERSION)
+MODULE_SOURCES = dkms.conf Kbuild VERSION \
+	$(shell find kmod uapi -type f ! -name build.mk ! -name '*.o' ! -name '.*')
+
+# Calls $(1) with each file's mode, source and destination.
+define installed_files
+$(call $(1),755,$(BUILD)/bin/geryonctl,$(BINDIR)/geryonctl)
+$(call $(1),644,Documentation/man/geryonctl.8,$(MANDIR)/man8/geryonctl.8)
+$(call $(1),644,scripts/completion/geryonctl.bash,$(DATADIR)/bash-completion/completions/geryonctl)
+$(call $(1),644,scripts/boot/sysusers.conf,$(PREFIX)/lib/sysusers.d/geryon.conf)
+$(call $(1),644,scripts/boot/modprobe.conf,$(SYSCONFDIR)/modprobe.d/geryon.conf)
+$(call $(1),644,scripts/boot/modules-load.conf,$(SYSCONFDIR)/modules-load.d/geryon.conf)
+endef
+install_file = install -D -m $(1) $(2) '$(DESTDIR)$(3)'
+remove_file = rm -f '$(DESTDIR)$(3)'
+set_up_system = $(if $(DESTDIR),,scripts/set-up-system $(1) $(VERSION) '$(BINDIR)' '$(DKMS_SOURCE_TREE)')
+
+.PHONY: install uninstall
+
+install: programs
+	$(call set_up_system,prepare)
+	$(call installed_files,install_file)
+	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)'
+	@set -e; for file in $(MODULE_SOURCES); do \
+		install -D -m 644 $$file '$(DESTDIR)$(MODULE_SOURCE_DIR)'/$$file; \
+	done
+	$(call set_up_system,activate)
+
+uninstall:
+	$(call set_up_system,deactivate)
+	$(call installed_files,remove_file)
+	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)'

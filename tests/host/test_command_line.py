@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""geryonctl's usage errors, and its help, manual and completion."""
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+def run(program: Path, line: str) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run([str(program), *shlex.split(line)], capture_output=True, text=True)
+
+
+def commands(geryonctl: Path) -> list[str]:
+    return re.findall(r"^  ([a-z]+) ", run(geryonctl, "--help").stdout, re.M)
+
+
+@pytest.mark.parametrize("line, cause", [
+    ("frobnicate", "unknown command 'frobnicate'"),
+    ("1234", "geryonctl pid 1234"),
+    ("--frob", "--frob"),
+    ("status extra", "'extra'"),
+    ("status --json --csv", "exclude each other"),
+    ("pid", "at least one PID"),
+    ("pid 0", "not '0'"),
+    ("pid 12x", "not '12x'"),
+    ("pid 4294967297", "not '4294967297'"),
+    ("pid nginx", "geryonctl list nginx"),
+    ("pid 1 --domain", "requires an argument"),
+    ("pid 1 --domain disk", "unknown domain 'disk'"),
+    ("pid 1 --domain package+cores", "overlap"),
+    ("pid 1 -o power", "--watch"),
+    ("list --by colour", "process|thread"),
+    ("list --sort joules", "unknown column 'joules'"),
+    ("list --sort tid", "--by thread"),
+    ("list -o ''", "at least one column"),
+    ("list --limit -1", "--limit must be"),
+    ("list '('", "regular expression"),
+    ("list a b", "'a|b'"),
+    ("list --full", "need a REGEX"),
+    ("list --watch soon", "not 'soon'"),
+    ("list --watch 1ms", "at least 100 ms"),
+    ("list --count 2", "--count needs --watch"),
+    ("static hot", "not 'hot'"),
+    ("static 35000", "at most 10000 W"),
+    ("static 35 --package first", "--package must be"),
+    ("debug secrets", "books|tasks|health"),
+])
+def test_usage_error_names_its_cause(geryonctl: Path, line: str, cause: str) -> None:
+    result = run(geryonctl, line)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+    assert "--help" in result.stderr
+
+
+def test_version_is_the_projects(geryonctl: Path, checkout: Path) -> None:
+    assert run(geryonctl, "--version").stdout == "geryonctl " + (checkout / "VERSION").read_text()
+
+
+def test_a_failed_write_is_a_failure(geryonctl: Path) -> None:
+    with open("/dev/full", "w") as full:
+        result = subprocess.run([geryonctl, "--help"], stdout=full, stderr=subprocess.PIPE)
+    assert result.returncode == 1
+    assert b"No space left" in result.stderr
+
+
+def test_help_fits_a_terminal(geryonctl: Path) -> None:
+    for command in ["", *commands(geryonctl)]:
+        result = run(geryonctl, f"{command} --help")
+        assert result.returncode == 0
+        assert max(map(len, result.stdout.splitlines())) <= 80
+
+
+def test_manual_has_every_command_and_option(geryonctl: Path, checkout: Path) -> None:
+    page = checkout / "Documentation/man/geryonctl.8"
+    rendered = subprocess.run(["man", "--warnings", "-l", page], capture_output=True, check=True)
+    assert rendered.stderr == b""
+
+    source = page.read_text().replace("\\-", "-")
+    assert "list" in commands(geryonctl)
+    for command in commands(geryonctl):
+        assert f".SS {command}\n" in source
+        for option in re.findall(r"--[a-z-]+", run(geryonctl, f"{command} --help").stdout):
+            assert option in source
+
+
+@pytest.mark.parametrize("words, offers", [
+    (["st"], ["static", "status"]),
+    (["list", "--li"], ["--limit"]),
+    (["--json", "--c"], ["--csv"]),
+    (["list", "--by", ""], ["process", "thread"]),
+    (["list", "--by", "=", "t"], ["thread"]),
+    (["pid", "-d", "p"], ["package", "psys"]),
+    (["list", "--sort", "ene"], ["energy"]),
+    (["list", "-o", "+pid,COMM"], ["+pid,command"]),
+    (["list", "--limit", ""], []),
+    (["static", "--json", ""], ["learn"]),
+    (["debug", ""], ["books", "health", "tasks"]),
+    (["load", "--file", "dkms.c"], ["dkms.conf"]),
+])
+def test_completion(geryonctl: Path, checkout: Path, words: list[str], offers: list[str]) -> None:
+    script = """. scripts/completion/geryonctl.bash
+                COMP_WORDS=("$0" "$@") COMP_CWORD=$#
+                _geryonctl "$0"
+                echo "${COMPREPLY[@]}" """
+    result = subprocess.run(["bash", "-c", script, str(geryonctl), *words], cwd=checkout,
+                            capture_output=True, text=True, check=True)
+    assert (sorted(result.stdout.split()), result.stderr) == (offers, "")

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""'make install' and 'make uninstall' under DESTDIR."""
+import os
+from pathlib import Path
+from typing import Callable
+
+
+def files_under(root: Path) -> set[str]:
+    return {str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()}
+
+
+def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None], checkout: Path,
+                                                        tmp_path: Path) -> None:
+    root = tmp_path / "with space"
+    variables = (f"DESTDIR={root}", "PREFIX=/opt/g")
+    source = f"usr/src/geryon-{(checkout / 'VERSION').read_text().strip()}"
+
+    make("install", *variables)
+    assert {name for name in files_under(root) if not name.startswith(source)} == {
+        "etc/modprobe.d/geryon.conf",
+        "etc/modules-load.d/geryon.conf",
+        "opt/g/bin/geryonctl",
+        "opt/g/lib/sysusers.d/geryon.conf",
+        "opt/g/share/bash-completion/completions/geryonctl",
+        "opt/g/share/man/man8/geryonctl.8",
+    }
+    assert os.access(root / "opt/g/bin/geryonctl", os.X_OK)
+    assert {"dkms.conf", "Kbuild", "VERSION", "uapi/geryon.h"} < files_under(root / source)
+
+    make("uninstall", *variables)
+    assert files_under(root) == set()
+
+
+def test_dkms_conf_has_the_projects_version(checkout: Path) -> None:
+    version = (checkout / "VERSION").read_text().strip()
+    assert f'PACKAGE_VERSION="{version}"\n' in (checkout / "dkms.conf").read_text()
