@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+obj-m := geryon.o
+
+geryon-y := $(addprefix kmod/, \
+	main.o params.o health.o probes.o \
+	thread.o adopt.o tally.o slice.o counters.o \
+	rapl.o core_energy.o package.o hotplug.o window.o \
+	worker.o settle.o platform.o \
+	rows.o access.o netlink.o netlink_status.o netlink_books.o netlink_tasks.o debugfs.o)
+
+geryon-y += $(addprefix kmod/arith/, \
+	wide.o share.o rapl_units.o odometer.o static_power.o books.o)
+
+ccflags-y := -include $(src)/kmod/compat/compat.h
+ccflags-y += -DGERYON_VERSION='"$(shell cat $(src)/VERSION)"'
+
+include $(src)/kmod/compat/features.mk

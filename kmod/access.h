@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_ACCESS_H
+#define GERYON_ACCESS_H
+
+#include <linux/netlink.h>
+
+/* Each returns 0, or -EPERM with the reason in @extack. */
+int access_check_read(const struct sk_buff *request, struct netlink_ext_ack *extack);
+int access_check_change(const struct sk_buff *request, struct netlink_ext_ack *extack);
+
+#endif

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What one count of a RAPL register is worth. The unit register says 2^-n J,
+ * and some Intel models mean something else. Model numbers are spelt out because
+ * the kernel's names for them change between versions.
+ */
+#include "rapl_units.h"
+
+#define ONE_JOULE (1000000ULL << 32)
+#define FIXED_DRAM_EXPONENT 16
+#define TDP_MASK 0x7fff
+
+enum quirk {
+	FIXED_DRAM = 1 << 0, /* 2^-16 J, whatever the register says */
+	UNCERTAIN_DRAM = 1 << 1,
+	JOULE_PSYS = 1 << 2,
+	INVERTED = 1 << 3, /* 2^n microjoules and 2^n milliwatts */
+};
+
+static const u8 family_6_quirks[256] = {
+	[0x37] = INVERTED, /* Silvermont */
+	[0x4a] = INVERTED,
+	[0x4c] = INVERTED, /* Airmont */
+	[0x5a] = INVERTED,
+	[0x3f] = FIXED_DRAM, /* Haswell-X */
+	[0x4f] = FIXED_DRAM, /* Broadwell-X */
+	[0x56] = FIXED_DRAM | UNCERTAIN_DRAM, /* Broadwell-D: perf and powercap disagree */
+	[0x55] = FIXED_DRAM, /* Skylake-X, Cascade Lake, Cooper Lake */
+	[0x6a] = FIXED_DRAM, /* Ice Lake-X */
+	[0x6c] = FIXED_DRAM, /* Ice Lake-D */
+	[0x57] = FIXED_DRAM, /* Xeon Phi */
+	[0x85] = FIXED_DRAM,
+	[0x8f] = JOULE_PSYS, /* Sapphire Rapids */
+	[0xcf] = JOULE_PSYS, /* Emerald Rapids */
+	[0xad] = UNCERTAIN_DRAM, /* Granite Rapids: the kernel reads these through TPMI */
+	[0xae] = UNCERTAIN_DRAM,
+	[0xdd] = UNCERTAIN_DRAM, /* Clearwater Forest */
+};
+
+static bool has_quirk(const struct rapl_cpu *cpu, enum quirk quirk)
+{
+	return cpu->intel && cpu->family == 6 && cpu->model < ARRAY_SIZE(family_6_quirks) &&
+	       (family_6_quirks[cpu->model] & quirk);
+}
+
+u64 rapl_energy_unit(const struct rapl_cpu *cpu, u64 unit_register, enum geryon_domain domain)
+{
+	unsigned int exponent = (unit_register >> 8) & 0x1f;
+
+	if (domain == GERYON_DOMAIN_DRAM && has_quirk(cpu, FIXED_DRAM))
+		return ONE_JOULE >> FIXED_DRAM_EXPONENT;
+	if (domain == GERYON_DOMAIN_PSYS && has_quirk(cpu, JOULE_PSYS))
+		return ONE_JOULE;
+	if (has_quirk(cpu, INVERTED))
+		return 1ULL << (32 + exponent);
+	return ONE_JOULE >> exponent;
+}
+
+bool rapl_unit_is_uncertain(const struct rapl_cpu *cpu, enum geryon_domain domain)
+{
+	return domain == GERYON_DOMAIN_DRAM && has_quirk(cpu, UNCERTAIN_DRAM);
+}
+
+u32 rapl_tdp_mw(const struct rapl_cpu *cpu, u64 unit_register, u64 power_info_register)
+{
+	unsigned int exponent = unit_register & 0xf;
+	u32 counts = power_info_register & TDP_MASK;
+
+	return has_quirk(cpu, INVERTED) ? counts << exponent : (counts * 1000) >> exponent;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_ARITH_RAPL_UNITS_H
+#define GERYON_ARITH_RAPL_UNITS_H
+
+#include "base.h"
+
+struct rapl_cpu {
+	bool intel;
+	unsigned int family;
+	unsigned int model;
+};
+
+/* Microjoules per count, with 32 binary places. */
+u64 rapl_energy_unit(const struct rapl_cpu *cpu, u64 unit_register, enum geryon_domain domain);
+bool rapl_unit_is_uncertain(const struct rapl_cpu *cpu, enum geryon_domain domain);
+u32 rapl_tdp_mw(const struct rapl_cpu *cpu, u64 unit_register, u64 power_info_register);
+
+#endif

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * AMD's cores domain has a counter in each core, which only that core can read.
+ * Idle cores are not woken for it: a CPU reads it as it enters or leaves idle and
+ * when it turns its own sheet, and no more often than the counter moves.
+ */
+#include <linux/percpu.h>
+#include <linux/spinlock.h>
+#include <linux/topology.h>
+
+#include "core_energy.h"
+#include "params.h"
+#include "rapl.h"
+
+#define UPDATE_PERIOD_NS NSEC_PER_MSEC
+
+/* SMT siblings share the counter, and so one of these. */
+struct core_meter {
+	raw_spinlock_t lock;
+	u64 tried_ns;
+	struct sensor sensor;
+};
+
+static DEFINE_PER_CPU(struct core_meter, meters) = {
+	.lock = __RAW_SPIN_LOCK_UNLOCKED(meters.lock),
+};
+static DEFINE_PER_CPU(struct core_meter *, meter_in_use);
+
+void core_energy_online(unsigned int cpu)
+{
+	struct core_meter *meter = NULL;
+	unsigned int sibling;
+
+	if (!rapl_counts_per_core())
+		return;
+	for_each_cpu(sibling, topology_sibling_cpumask(cpu)) {
+		if (sibling != cpu && !meter)
+			meter = per_cpu(meter_in_use, sibling);
+	}
+	if (!meter) {
+		meter = per_cpu_ptr(&meters, cpu);
+		raw_spin_lock_irq(&meter->lock);
+		sensor_probe(&meter->sensor, GERYON_DOMAIN_CORES);
+		/* A sleeping core may draw too little to count. */
+		meter->sensor.odometer.may_rest = true;
+		raw_spin_unlock_irq(&meter->lock);
+	}
+	WRITE_ONCE(per_cpu(meter_in_use, cpu), meter);
+}
+
+void core_energy_read(struct core_energy *sum, u64 now_ns, bool was_idle)
+{
+	struct core_meter *meter = __this_cpu_read(meter_in_use);
+	u64 age_ns = surplus(now_ns, READ_ONCE(meter->tried_ns));
+	u64 *part_uj = &sum->recent_uj;
+
+	if (age_ns < UPDATE_PERIOD_NS)
+		return;
+	if (age_ns > 2 * window_ns())
+		part_uj = was_idle ? &sum->asleep_uj : &sum->stale_uj;
+
+	raw_spin_lock(&meter->lock);
+	WRITE_ONCE(meter->tried_ns, now_ns);
+	sensor_read(&meter->sensor, now_ns, part_uj);
+	raw_spin_unlock(&meter->lock);
+}

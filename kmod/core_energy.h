@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_CORE_ENERGY_H
+#define GERYON_CORE_ENERGY_H
+
+#include <linux/types.h>
+
+struct core_energy {
+	u64 recent_uj; /* drawn in this window, near enough */
+	u64 asleep_uj; /* drawn over a long idle stretch */
+	u64 stale_uj; /* drawn long ago, by tasks that have been settled */
+};
+
+/* Both run on the CPU concerned. core_energy_read() needs interrupts off. */
+void core_energy_online(unsigned int cpu);
+void core_energy_read(struct core_energy *sum, u64 now_ns, bool was_idle);
+
+#endif

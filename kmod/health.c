@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "health.h"
+
+const struct health_label health_labels[NR_HEALTH_FIGURES] = {
+	[HEALTH_WINDOWS] = { "windows" },
+	[HEALTH_EARLY_WINDOWS] = { "early_windows" },
+	[HEALTH_LATE_WINDOWS] = { "late_windows" },
+	[HEALTH_SLOT_OVERFLOWS] = { "slot_overflows", true },
+	[HEALTH_FAILED_ALLOCATIONS] = { "failed_allocations", true },
+	[HEALTH_TASK_TABLE_FULL] = { "task_table_full", true },
+	[HEALTH_DISCARDED_READINGS] = { "discarded_readings", true },
+	[HEALTH_READ_ERRORS] = { "read_errors", true },
+	[HEALTH_COUNTER_OUTAGES] = { "counter_outages", true },
+	[HEALTH_THREADS] = { "threads" },
+	[HEALTH_PROCESSES] = { "processes" },
+	[HEALTH_SETTLED_TASKS] = { "settled_tasks" },
+	[HEALTH_SETTLE_NS] = { "settle_ns" },
+	[HEALTH_BYTES_PER_THREAD] = { "bytes_per_thread" },
+	[HEALTH_BYTES_PER_PROCESS] = { "bytes_per_process" },
+	[HEALTH_BYTES_PER_CPU] = { "bytes_per_cpu" },
+	[HEALTH_TABLE_BYTES] = { "table_bytes" },
+};
+
+atomic64_t health_values[NR_HEALTH_FIGURES];

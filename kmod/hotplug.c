@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Brings each CPU into the accounts and out again. Both callbacks run on that CPU. */
+#include <linux/cpuhotplug.h>
+#include <linux/topology.h>
+
+#include "counters.h"
+#include "hotplug.h"
+#include "package.h"
+#include "slice.h"
+
+static int hotplug_state;
+
+static int on_cpu_up(unsigned int cpu)
+{
+	struct package *package = package_of(cpu);
+	unsigned int sibling;
+	int error;
+
+	if (!package)
+		return -ENOMEM;
+	core_energy_online(cpu);
+	error = slice_start(cpu, window_nudge_of(cpu));
+	if (error)
+		return error;
+
+	/* With more than two threads to a core, each follows one of the others. */
+	sibling = cpumask_any_but(topology_sibling_cpumask(cpu), cpu);
+	if (sibling < nr_cpu_ids) {
+		slice_pair_siblings(cpu, sibling);
+		slice_pair_siblings(sibling, cpu);
+	}
+	slice_use_counters(counters_open(cpu));
+	window_cpu_up(package, cpu);
+	return 0;
+}
+
+static int on_cpu_down(unsigned int cpu)
+{
+	window_cpu_down(cpu);
+	slice_use_counters(NULL);
+	counters_close(cpu);
+	return 0;
+}
+
+int hotplug_init(void)
+{
+	/* A dynamic state comes up after perf's and goes down before it. */
+	hotplug_state =
+		cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "geryon:online", on_cpu_up, on_cpu_down);
+	return min(hotplug_state, 0);
+}
+
+void hotplug_exit(void)
+{
+	cpuhp_remove_state(hotplug_state);
+}

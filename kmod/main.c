@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Geryon: per-task energy accounting.
+ *
+ *   slice.c    records who ran, at every context switch, on each CPU's own sheet
+ *   window.c   reads the energy registers and collects the sheets
+ *   settle.c   shares the window's energy among the tasks that ran in it
+ *   netlink.c  answers questions from the settled figures
+ *
+ * Locks nest in this order:
+ *
+ *   ledger_lock -> package.lock -> (the scheduler's) -> recorder.lock -> core_meter.lock
+ *               -> table_lock
+ */
+#include <linux/module.h>
+
+#include "adopt.h"
+#include "counters.h"
+#include "debugfs.h"
+#include "hotplug.h"
+#include "netlink.h"
+#include "package.h"
+#include "params.h"
+#include "probes.h"
+#include "rapl.h"
+#include "slice.h"
+#include "thread.h"
+#include "window.h"
+#include "worker.h"
+
+static const struct stage {
+	int (*init)(void);
+	void (*exit)(void);
+} stages[] = {
+	{ params_check },
+	{ rapl_init, rapl_exit },
+	{ counters_init },
+	{ threads_init, threads_exit },
+	{ slices_init, slices_exit },
+	{ packages_init, packages_exit },
+	{ windows_init, windows_exit },
+	{ worker_init, worker_exit },
+	{ probes_init, probes_exit },
+	{ adopt_init },
+	{ hotplug_init, hotplug_exit },
+	{ geryon_debugfs_init, geryon_debugfs_exit },
+	{ geryon_netlink_init, geryon_netlink_exit },
+};
+
+static void unwind(unsigned int stages_done)
+{
+	while (stages_done--) {
+		if (stages[stages_done].exit)
+			stages[stages_done].exit();
+	}
+}
+
+static int __init geryon_init(void)
+{
+	unsigned int i;
+	int error;
+
+	for (i = 0; i < ARRAY_SIZE(stages); i++) {
+		error = stages[i].init();
+		if (error) {
+			unwind(i);
+			return error;
+		}
+	}
+	pr_info("version %s: %u energy domains, %u counters, %u ms windows\n", GERYON_VERSION,
+		nr_lanes, nr_counters, params.window_ms);
+	return 0;
+}
+
+static void __exit geryon_exit(void)
+{
+	unwind(ARRAY_SIZE(stages));
+}
+
+module_init(geryon_init);
+module_exit(geryon_exit);
+MODULE_DESCRIPTION("Per-task energy accounting");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(GERYON_VERSION);

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The generic-netlink family: what may be asked, and how answers are framed. */
+#include <linux/module.h>
+
+#include "access.h"
+#include "netlink.h"
+#include "window.h"
+
+static struct genl_family family;
+
+static const struct nla_policy task_get_policy[] = {
+	[GERYON_A_SCOPE] = NLA_POLICY_MAX(NLA_U32, GERYON_SCOPE_THREAD),
+	[GERYON_A_PID] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy static_set_policy[] = {
+	[GERYON_A_PACKAGE] = { .type = NLA_U32 },
+	[GERYON_A_DOMAIN] = NLA_POLICY_MAX(NLA_U32, GERYON_NR_DOMAINS - 1),
+	[GERYON_A_STATIC_MW] = { .type = NLA_U32 },
+};
+
+/* For commands that take no attributes: with no policy, a dump would ignore them. */
+static const struct nla_policy empty_policy[GERYON_A_PAD + 1];
+
+int reply_with(struct genl_info *info, message_writer write, const void *subject)
+{
+	struct sk_buff *reply = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	void *header;
+
+	if (!reply) {
+		GENL_SET_ERR_MSG(info, "no memory for the reply");
+		return -ENOMEM;
+	}
+	header = genlmsg_put_reply(reply, info, &family, 0, info->genlhdr->cmd);
+	if (!header || write(reply, subject)) {
+		nlmsg_free(reply);
+		GENL_SET_ERR_MSG(info, "the reply is too large");
+		return -EMSGSIZE;
+	}
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
+bool dump_add(struct sk_buff *page, struct netlink_callback *dump, message_writer write,
+	      const void *subject)
+{
+	const struct genlmsghdr *request = nlmsg_data(dump->nlh);
+	void *header = genlmsg_put(page, NETLINK_CB(dump->skb).portid, dump->nlh->nlmsg_seq,
+				   &family, NLM_F_MULTI, request->cmd);
+
+	if (!header)
+		return false;
+	if (write(page, subject)) {
+		genlmsg_cancel(page, header);
+		return false;
+	}
+	genlmsg_end(page, header);
+	return true;
+}
+
+static int sync_books(struct sk_buff *request, struct genl_info *info)
+{
+	int error = access_check_read(request, info->extack);
+
+	if (error)
+		return error;
+	error = windows_sync();
+	if (error)
+		GENL_SET_ERR_MSG(info, "settlement is not running: is its thread starved of CPU?");
+	return error;
+}
+
+#define POLICY(table) .policy = (table), .maxattr = ARRAY_SIZE(table) - 1
+
+static const struct genl_ops operations[] = {
+	{ .cmd = GERYON_CMD_STATUS_GET, .doit = status_get, POLICY(empty_policy) },
+	{ .cmd = GERYON_CMD_BOOKS_GET, .dumpit = books_dump, POLICY(empty_policy) },
+	{ .cmd = GERYON_CMD_TASK_GET,
+	  .doit = task_get,
+	  .dumpit = task_dump,
+	  POLICY(task_get_policy) },
+	{ .cmd = GERYON_CMD_SYNC, .doit = sync_books, POLICY(empty_policy) },
+	{ .cmd = GERYON_CMD_STATIC_SET, .doit = static_set, POLICY(static_set_policy) },
+};
+
+static struct genl_family family __ro_after_init = {
+	.name = GERYON_FAMILY_NAME,
+	.version = GERYON_FAMILY_VERSION,
+	.module = THIS_MODULE,
+	.ops = operations,
+	.n_ops = ARRAY_SIZE(operations),
+	.netnsok = true,
+	/* A sync must not hold up every other family. */
+	.parallel_ops = true,
+};
+
+int geryon_netlink_init(void)
+{
+	return genl_register_family(&family);
+}
+
+void geryon_netlink_exit(void)
+{
+	genl_unregister_family(&family);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_NETLINK_H
+#define GERYON_NETLINK_H
+
+#include <net/genetlink.h>
+
+#include "../uapi/geryon.h"
+
+int geryon_netlink_init(void);
+void geryon_netlink_exit(void);
+
+/* Writes one message's attributes. Returns non-zero if they do not fit. */
+typedef int (*message_writer)(struct sk_buff *message, const void *subject);
+
+int reply_with(struct genl_info *info, message_writer write, const void *subject);
+/* Returns false, and adds nothing, if the page is full. */
+bool dump_add(struct sk_buff *page, struct netlink_callback *dump, message_writer write,
+	      const void *subject);
+
+static inline int put_u64(struct sk_buff *message, enum geryon_attribute attribute, u64 value)
+{
+	return nla_put_u64_64bit(message, attribute, value, GERYON_A_PAD);
+}
+
+static inline int put_flag_if(struct sk_buff *message, enum geryon_attribute attribute, bool set)
+{
+	return set ? nla_put_flag(message, attribute) : 0;
+}
+
+int status_get(struct sk_buff *request, struct genl_info *info);
+int books_dump(struct sk_buff *page, struct netlink_callback *dump);
+int static_set(struct sk_buff *request, struct genl_info *info);
+int task_get(struct sk_buff *request, struct genl_info *info);
+int task_dump(struct sk_buff *page, struct netlink_callback *dump);
+
+#endif

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "access.h"
+#include "netlink.h"
+#include "package.h"
+
+struct package_lane {
+	struct package *package;
+	unsigned int lane;
+};
+
+static int put_mw(struct sk_buff *message, enum geryon_attribute attribute, u64 power_uw)
+{
+	return nla_put_u32(message, attribute, DIV_ROUND_CLOSEST_ULL(power_uw, 1000));
+}
+
+static int put_static_power(struct sk_buff *message, const struct static_power *power)
+{
+	if (nla_put_u32(message, GERYON_A_STATIC_METHOD, power->method))
+		return -EMSGSIZE;
+	if (power->method == GERYON_STATIC_METHOD_UNKNOWN)
+		return 0;
+	if (power->method == GERYON_STATIC_METHOD_EXTRAPOLATED &&
+	    (put_mw(message, GERYON_A_STATIC_LOW_MW, power->low_uw) ||
+	     put_mw(message, GERYON_A_STATIC_HIGH_MW, power->high_uw)))
+		return -EMSGSIZE;
+	return put_mw(message, GERYON_A_STATIC_MW, power->level_uw);
+}
+
+static int put_figures(struct sk_buff *message, const struct books *books)
+{
+	/* A register that has never moved has measured nothing, not zero. */
+	if (!books->total_uj)
+		return 0;
+	return put_u64(message, GERYON_A_TOTAL_UJ, books->total_uj) ||
+	       put_u64(message, GERYON_A_STATIC_UJ, books->static_uj) ||
+	       put_u64(message, GERYON_A_TASKS_UJ, books->tasks_uj) ||
+	       put_u64(message, GERYON_A_INTERRUPTS_UJ, books->interrupts_uj) ||
+	       put_u64(message, GERYON_A_UNATTRIBUTED_UJ, books->unattributed_uj) ||
+	       put_u64(message, GERYON_A_STATIC_EXCESS_UJ, books->static_excess_uj);
+}
+
+static int write_books(struct sk_buff *message, const void *subject)
+{
+	const struct package_lane *which = subject;
+	enum geryon_domain domain = lane_domains[which->lane];
+	struct package *package = which->package;
+	bool has_tdp = domain == GERYON_DOMAIN_PACKAGE && package->tdp_mw;
+
+	return nla_put_u32(message, GERYON_A_PACKAGE, package->id) ||
+	       (rapl_counts_per_die() && nla_put_u32(message, GERYON_A_DIE, package->die)) ||
+	       nla_put_u32(message, GERYON_A_DOMAIN, domain) ||
+	       nla_put_u32(message, GERYON_A_DOMAIN_STATE,
+			   package_lane_state(package, which->lane)) ||
+	       put_flag_if(message, GERYON_A_UNIT_UNCERTAIN, rapl_domain_is_uncertain(domain)) ||
+	       nla_put_u32(message, GERYON_A_CPUS, cpumask_weight(&package->online)) ||
+	       put_u64(message, GERYON_A_SETTLED_NS, package->settled_ns) ||
+	       (has_tdp && nla_put_u32(message, GERYON_A_TDP_MW, package->tdp_mw)) ||
+	       put_figures(message, &package->books[which->lane]) ||
+	       put_static_power(message, &package->books[which->lane].static_power);
+}
+
+int books_dump(struct sk_buff *page, struct netlink_callback *dump)
+{
+	int error = access_check_read(dump->skb, dump->extack);
+	long *sent = &dump->args[0];
+	struct package_lane which;
+	long position = 0;
+
+	if (error)
+		return error;
+	mutex_lock(&ledger_lock);
+	for_each_package(which.package) {
+		for (which.lane = 0; which.lane < nr_lanes; which.lane++) {
+			if (!package_has_lane(which.package, which.lane) || position++ < *sent)
+				continue;
+			if (!dump_add(page, dump, write_books, &which))
+				goto unlock;
+			++*sent;
+		}
+	}
+unlock:
+	mutex_unlock(&ledger_lock);
+	return page->len;
+}
+
+static bool is_addressed(const struct package *package, unsigned int lane, const struct nlattr *id)
+{
+	return package_has_lane(package, lane) && (!id || nla_get_u32(id) == package->id);
+}
+
+int static_set(struct sk_buff *request, struct genl_info *info)
+{
+	const struct nlattr *level_mw = info->attrs[GERYON_A_STATIC_MW];
+	const struct nlattr *id = info->attrs[GERYON_A_PACKAGE];
+	int lane, error = access_check_change(request, info->extack);
+	struct package *package;
+
+	if (error)
+		return error;
+	if (!info->attrs[GERYON_A_DOMAIN]) {
+		GENL_SET_ERR_MSG(info, "name the domain whose static power is to be set");
+		return -EINVAL;
+	}
+	if (level_mw && nla_get_u32(level_mw) > GERYON_MAX_STATIC_MW) {
+		NL_SET_ERR_MSG_ATTR(info->extack, level_mw, "static power is at most 10 kW");
+		return -ERANGE;
+	}
+	lane = lane_of(nla_get_u32(info->attrs[GERYON_A_DOMAIN]));
+
+	error = -ENOENT;
+	mutex_lock(&ledger_lock);
+	for_each_package(package) {
+		if (lane < 0 || !is_addressed(package, lane, id))
+			continue;
+		if (level_mw)
+			package_set_static(package, lane, nla_get_u32(level_mw));
+		else
+			static_power_unset(&package->books[lane].static_power);
+		error = 0;
+	}
+	mutex_unlock(&ledger_lock);
+	if (error)
+		GENL_SET_ERR_MSG(info, "this machine has no such package and domain");
+	return error;
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Psys covers the whole machine, but one package reads it. That package keeps its
+ * books, and at each of its windows divides the energy between the packages by
+ * their busy time. The others pay their part out with their next window, and only
+ * then does it enter the books.
+ */
+#include "arith/share.h"
+#include "arith/wide.h"
+#include "package.h"
+
+/* A package with less work than this leaves the keeper asleep. */
+#define REAL_WORK_NS (2 * NSEC_PER_MSEC)
+
+static struct package *keeper;
+
+bool platform_elect(struct package *package)
+{
+	keeper = keeper ?: package;
+	return keeper == package;
+}
+
+struct package *platform_keeper(void)
+{
+	return keeper;
+}
+
+static void divide(const struct window *window, unsigned int lane)
+{
+	struct power_sample idle = { window->idle.energy_uj[lane], window->idle.duration_ns };
+	struct power_sample busy = { window->busy.energy_uj[lane], window->busy.duration_ns };
+	struct books *books = &keeper->books[lane];
+	u64 busy_ns = 0, dynamic_uj, usage_uj;
+	struct share energy, usage, ratio;
+	struct package *package;
+	unsigned int cpus = 0;
+
+	for_each_package(package) {
+		busy_ns += package->platform.busy_ns;
+		cpus += cpumask_weight(&package->online);
+	}
+	cpus = max(cpus, 1U);
+	/* The keeper's idle stretch is the machine's only if the others were idle too. */
+	if (busy_ns - keeper->platform.busy_ns > idle.duration_ns / 200) {
+		busy.energy_uj += idle.energy_uj;
+		busy.duration_ns += idle.duration_ns;
+	} else {
+		books_enter_idle(books, &idle, true);
+	}
+	busy.busy_ns = min(busy_ns / cpus, busy.duration_ns);
+	dynamic_uj = books_enter_busy(books, &busy);
+	if (!busy_ns) {
+		books_enter_unattributed(books, dynamic_uj);
+		return;
+	}
+
+	usage_uj = scale(busy.energy_uj, busy.busy_ns, busy.duration_ns ?: 1);
+	share_begin(&energy, dynamic_uj, busy_ns, keeper->windows_settled);
+	share_begin(&usage, usage_uj, busy_ns, keeper->windows_settled);
+	share_begin(&ratio, busy.energy_uj, busy_ns, keeper->windows_settled);
+	for_each_package(package) {
+		struct platform_claim *claim = &package->platform;
+
+		claim->owed.energy_uj += share_take(&energy, claim->busy_ns);
+		claim->owed.usage_uj += share_take(&usage, claim->busy_ns);
+		claim->owed.ratio_uj += share_take(&ratio, claim->busy_ns);
+		claim->busy_ns = 0;
+	}
+}
+
+struct estimates platform_take_pots(struct package *package, const struct window *window,
+				    u64 busy_ns, unsigned int lane)
+{
+	struct estimates pots;
+
+	package->platform.busy_ns += busy_ns;
+	if (package == keeper)
+		divide(window, lane);
+	else if (keeper && package->platform.busy_ns > REAL_WORK_NS)
+		window_hasten(keeper);
+
+	pots = package->platform.owed;
+	package->platform.owed = (struct estimates){ 0 };
+	return pots;
+}

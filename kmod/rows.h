@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_ROWS_H
+#define GERYON_ROWS_H
+
+#include <linux/sched.h>
+
+#include "tally.h"
+
+/* A thread or a process as the caller sees it: its PIDs and UID are of its namespaces. */
+struct row {
+	enum geryon_scope scope;
+	u64 id;
+	u32 pid;
+	u32 tid;
+	u32 uid;
+	u32 threads;
+	bool kernel_thread;
+	bool predates_load;
+	char name[TASK_COMM_LEN];
+	struct tally tally;
+};
+
+/*
+ * Both need ledger_lock. row_get() returns -ESRCH if there is no such task, and
+ * -EAGAIN if it has no record yet. row_next() finds the first at or above *nr.
+ */
+int row_get(struct row *row, int nr, enum geryon_scope scope);
+bool row_next(struct row *row, int *nr, enum geryon_scope scope);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_TALLY_H
+#define GERYON_TALLY_H
+
+#include <linux/overflow.h>
+#include <linux/types.h>
+
+#include "rapl.h"
+
+struct estimates {
+	u64 energy_uj;
+	u64 usage_uj;
+	u64 ratio_uj;
+};
+
+/* What someone has used so far. Only the first tally_size() bytes need exist. */
+struct tally {
+	u64 cpu_ns;
+	u64 uncounted_ns;
+	u64 counts[GERYON_MAX_COUNTERS];
+	struct estimates lanes[GERYON_NR_DOMAINS];
+};
+
+static inline size_t tally_size(void)
+{
+	return offsetof(struct tally, lanes) + nr_lanes * sizeof(struct estimates);
+}
+
+void tally_add(struct tally *sum, const struct tally *part);
+
+#endif

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A record for every thread, found by the address of its task_struct: PIDs are
+ * reused, and exec swaps them between threads.
+ *
+ *   fork         hashed, with the table's reference
+ *   last switch  marked dead, without taking a lock, and put on the graveyard
+ *   reaped       unhashed by the worker, which drops the table's reference
+ *   finished     its last slot is settled; its tally stays with its process
+ *
+ * An address can be reused before its dead record is reaped. The newest record
+ * is first in its bucket, so a search stops at the first match.
+ */
+#include <linux/hash.h>
+#include <linux/rculist.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "health.h"
+#include "params.h"
+#include "thread.h"
+
+#define TASKS_PER_BUCKET 8
+/* Probes cannot sleep, and a failure is counted rather than logged. */
+#define RECORD_GFP (GFP_NOWAIT | __GFP_NOWARN)
+
+static struct hlist_head *buckets __read_mostly;
+static unsigned int bucket_bits __read_mostly;
+static struct kmem_cache *thread_cache __read_mostly;
+static struct kmem_cache *process_cache __read_mostly;
+
+static DEFINE_RAW_SPINLOCK(table_lock);
+static u64 last_id; /* table_lock */
+static LLIST_HEAD(graveyard);
+
+static struct hlist_head *bucket_of(const struct task_struct *task)
+{
+	return &buckets[hash_ptr(task, bucket_bits)];
+}
+
+struct thread *thread_find(const struct task_struct *task)
+{
+	struct thread *thread;
+
+	hlist_for_each_entry_rcu(thread, bucket_of(task), hashed, rcu_read_lock_any_held()) {
+		if (thread->key == task)
+			return READ_ONCE(thread->dead) ? NULL : thread;
+	}
+	return NULL;
+}
+
+/* The leader may have exited, or never have been tracked. */
+struct process *process_find(struct task_struct *task)
+{
+	struct thread *thread = thread_find(task);
+	struct task_struct *sibling;
+
+	if (thread)
+		return thread->process;
+	for_each_thread(task, sibling) {
+		thread = thread_find(sibling);
+		if (thread)
+			return thread->process;
+	}
+	return NULL;
+}
+
+static bool insert(struct thread *thread, struct process *process, bool founds_process)
+{
+	bool accepted;
+
+	raw_spin_lock(&table_lock);
+	/* A new task is visible, and so can be adopted, before its fork probe runs. */
+	accepted = !thread_find(thread->key) && (founds_process || process->unfinished);
+	if (accepted) {
+		thread->id = ++last_id;
+		thread->process = process;
+		if (founds_process)
+			process->id = thread->id;
+		process->unfinished++;
+		list_add_rcu(&thread->siblings, &process->threads);
+		hlist_add_head_rcu(&thread->hashed, bucket_of(thread->key));
+	}
+	raw_spin_unlock(&table_lock);
+	return accepted;
+}
+
+/* Under RCU. With no process given, the thread founds one. */
+static bool track(const struct task_struct *task, struct process *process, bool predates_load)
+{
+	struct process *founded = NULL;
+	struct thread *thread;
+	bool tracked = false;
+
+	if (health_read(HEALTH_THREADS) >= params.max_tasks) {
+		health_count(HEALTH_TASK_TABLE_FULL);
+		return false;
+	}
+	thread = kmem_cache_zalloc(thread_cache, RECORD_GFP);
+	if (!process)
+		process = founded = kmem_cache_zalloc(process_cache, RECORD_GFP);
+	if (!thread || !process) {
+		health_count(HEALTH_FAILED_ALLOCATIONS);
+		goto discard;
+	}
+
+	thread->key = task;
+	thread->predates_load = predates_load;
+	refcount_set(&thread->references, 1);
+	if (founded) {
+		founded->predates_load = predates_load;
+		INIT_LIST_HEAD(&founded->threads);
+	}
+	tracked = true;
+	if (!insert(thread, process, founded))
+		goto discard;
+	health_count(HEALTH_THREADS);
+	if (founded)
+		health_count(HEALTH_PROCESSES);
+	return true;
+
+discard:
+	if (thread)
+		kmem_cache_free(thread_cache, thread);
+	if (founded)
+		kmem_cache_free(process_cache, founded);
+	return tracked;
+}
+
+void thread_on_fork(void *unused, struct task_struct *task, unsigned long clone_flags)
+{
+	struct thread *creator;
+
+	rcu_read_lock();
+	if (clone_flags & CLONE_THREAD) {
+		/* An untracked creator's threads wait to be adopted along with it. */
+		creator = thread_find(current);
+		if (creator)
+			track(task, creator->process, false);
+	} else {
+		track(task, NULL, false);
+	}
+	rcu_read_unlock();
+}
+
+void thread_on_death(const struct task_struct *task)
+{
+	struct thread *thread = thread_find(task);
+
+	if (thread && !xchg(&thread->dead, 1))
+		llist_add(&thread->buried, &graveyard);
+}
+
+static bool is_dead(const struct task_struct *task)
+{
+	return READ_ONCE(task->__state) & TASK_DEAD;
+}
+
+bool thread_adopt(struct task_struct *task, bool predates_load)
+{
+	if (is_dead(task) || thread_find(task))
+		return true;
+	if (!track(task, process_find(task), predates_load))
+		return false;
+	/*
+	 * Pairs with the barrier in __schedule(), between setting TASK_DEAD and the
+	 * probe: either the probe finds the record, or the death is seen here.
+	 */
+	smp_mb();
+	if (is_dead(task))
+		thread_on_death(task);
+	return true;
+}
+
+static void free_thread(struct rcu_head *rcu)
+{
+	kmem_cache_free(thread_cache, container_of(rcu, struct thread, rcu));
+}
+
+static void free_process(struct rcu_head *rcu)
+{
+	struct process *process = container_of(rcu, struct process, rcu);
+
+	kmem_cache_free(thread_cache, process->remains);
+	kmem_cache_free(process_cache, process);
+}
+
+void thread_finish(struct thread *thread)
+{
+	struct process *process = thread->process;
+	bool was_last;
+
+	raw_spin_lock(&table_lock);
+	was_last = !--process->unfinished;
+	if (process->remains)
+		list_del_rcu(&thread->siblings);
+	raw_spin_unlock(&table_lock);
+
+	/* Keeping the first record to finish spares every process a tally of its own. */
+	if (process->remains) {
+		tally_add(&process->remains->tally, &thread->tally);
+		call_rcu(&thread->rcu, free_thread);
+	} else {
+		process->remains = thread;
+	}
+	health_add(HEALTH_THREADS, -1);
+	if (was_last) {
+		call_rcu(&process->rcu, free_process);
+		health_add(HEALTH_PROCESSES, -1);
+	}
+}
+
+static void unhash(struct thread *thread)
+{
+	raw_spin_lock(&table_lock);
+	hlist_del_rcu(&thread->hashed);
+	raw_spin_unlock(&table_lock);
+	thread_put(thread);
+}
+
+void threads_reap(void)
+{
+	struct thread *thread, *next;
+
+	llist_for_each_entry_safe(thread, next, llist_del_all(&graveyard), buried) {
+		unhash(thread);
+		cond_resched();
+	}
+}
+
+void process_sum(const struct process *process, struct tally *sum)
+{
+	const struct thread *thread;
+
+	list_for_each_entry_rcu(thread, &process->threads, siblings)
+		tally_add(sum, &thread->tally);
+}
+
+int threads_init(void)
+{
+	size_t thread_size = offsetof(struct thread, tally) + tally_size();
+
+	bucket_bits = order_base_2(params.max_tasks / TASKS_PER_BUCKET);
+	buckets = kvcalloc(BIT(bucket_bits), sizeof(*buckets), GFP_KERNEL);
+	thread_cache = kmem_cache_create("geryon_thread", thread_size, 0, 0, NULL);
+	process_cache = kmem_cache_create("geryon_process", sizeof(struct process), 0, 0, NULL);
+	if (!buckets || !thread_cache || !process_cache) {
+		threads_exit();
+		return -ENOMEM;
+	}
+	health_add(HEALTH_BYTES_PER_THREAD, kmem_cache_size(thread_cache));
+	health_add(HEALTH_BYTES_PER_PROCESS, kmem_cache_size(process_cache));
+	health_add(HEALTH_TABLE_BYTES, BIT(bucket_bits) * sizeof(*buckets));
+	return 0;
+}
+
+/* The probes, the worker and the slots are gone, so the table's references are the last. */
+void threads_exit(void)
+{
+	struct hlist_node *next;
+	struct thread *thread;
+	unsigned int i;
+
+	for (i = 0; buckets && i < BIT(bucket_bits); i++) {
+		hlist_for_each_entry_safe(thread, next, &buckets[i], hashed)
+			unhash(thread);
+		cond_resched();
+	}
+	rcu_barrier();
+	kmem_cache_destroy(process_cache);
+	kmem_cache_destroy(thread_cache);
+	kvfree(buckets);
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_THREAD_H
+#define GERYON_THREAD_H
+
+#include <linux/list.h>
+#include <linux/llist.h>
+#include <linux/refcount.h>
+#include <linux/sched.h>
+
+#include "tally.h"
+
+struct slot;
+
+/* A process's figures are the sum over its list of threads. */
+struct process {
+	u64 id;
+	bool predates_load;
+	unsigned int unfinished; /* table_lock: threads that may still be billed */
+	struct list_head threads; /* table_lock to add; ledger_lock as well to remove; RCU */
+	struct thread *remains; /* ledger_lock: a finished thread that sums all such */
+	struct rcu_head rcu;
+};
+
+struct thread {
+	struct hlist_node hashed; /* table_lock; RCU */
+	const struct task_struct *key; /* compared, never followed */
+	int dead; /* set once, after which key may name another task */
+	refcount_t references; /* the table's, and one per slot */
+	struct process *process;
+	struct list_head siblings;
+	union {
+		struct llist_node buried;
+		struct rcu_head rcu;
+	};
+	u64 id;
+	bool predates_load;
+
+	/* ledger_lock */
+	struct slot *merging_into;
+	struct tally tally; /* last: it is cut short */
+};
+
+int threads_init(void);
+void threads_exit(void);
+
+/* The caller is in an RCU read-side section, or has interrupts off. */
+struct thread *thread_find(const struct task_struct *task);
+struct process *process_find(struct task_struct *task);
+
+void thread_on_fork(void *unused, struct task_struct *task, unsigned long clone_flags);
+void thread_on_death(const struct task_struct *task);
+/* Under RCU. Returns false if there was no room or no memory. */
+bool thread_adopt(struct task_struct *task, bool predates_load);
+
+/* The rest need ledger_lock. */
+void thread_finish(struct thread *thread);
+void threads_reap(void);
+void process_sum(const struct process *process, struct tally *sum);
+
+static inline void thread_put(struct thread *thread)
+{
+	if (refcount_dec_and_test(&thread->references))
+		thread_finish(thread);
+}
+
+#endif

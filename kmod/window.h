@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_WINDOW_H
+#define GERYON_WINDOW_H
+
+#include <linux/cpumask.h>
+#include <linux/hrtimer.h>
+#include <linux/smp.h>
+
+#include "../uapi/geryon.h"
+
+struct irq_work;
+struct package;
+
+struct stretch {
+	u64 duration_ns;
+	u64 energy_uj[GERYON_NR_DOMAINS]; /* by lane */
+};
+
+struct window {
+	struct stretch idle; /* when the package was known to be idle */
+	struct stretch busy; /* the rest */
+	u64 end_ns;
+	unsigned int online_cpus;
+	struct cpumask cpus; /* whose sheets were turned */
+};
+
+/* Under the package's lock, unless noted. */
+struct window_clock {
+	struct hrtimer timer;
+	call_single_data_t rearm;
+	u64 deadline_ns;
+	u64 opened_ns;
+	u64 read_ns;
+	u64 wanted_ns; /* someone waits for a window that ends after this */
+	struct window open;
+
+	bool quiet;
+	unsigned int nudges;
+	struct cpumask stirring;
+
+	bool settling; /* while set, settlement owns the closed window and sheets */
+	atomic_t sheets_due;
+	bool ready; /* set with release once no sheet is due */
+	struct window closed;
+};
+
+int windows_init(void);
+void windows_exit(void);
+void window_clock_init(struct window_clock *clock);
+
+struct irq_work *window_nudge_of(unsigned int cpu);
+void window_cpu_up(struct package *package, unsigned int cpu);
+void window_cpu_down(unsigned int cpu);
+
+/* Asks for a window that ends soon. May be called from any CPU. */
+void window_hasten(struct package *package);
+/* Waits until all work so far is settled. */
+int windows_sync(void);
+
+/* For the worker: the window to settle, if any, and handing it back. */
+struct window *window_take(struct package *package);
+void window_release(struct package *package);
+
+#endif

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The thread that does all that the probes and the timers may not. It is a thread
+ * of its own, not a work item, so that the switch path can tell it from real work.
+ */
+#include <linux/kthread.h>
+#include <linux/sched/clock.h>
+
+#include "adopt.h"
+#include "counters.h"
+#include "health.h"
+#include "package.h"
+#include "settle.h"
+#include "slice.h"
+#include "thread.h"
+#include "worker.h"
+
+static struct task_struct *worker;
+
+static bool has_work(void)
+{
+	struct package *package;
+
+	for_each_package(package) {
+		if (window_take(package))
+			return true;
+	}
+	return false;
+}
+
+static void settle_package(struct package *package)
+{
+	struct window *window = window_take(package);
+	u64 start_ns;
+
+	if (!window)
+		return;
+	mutex_lock(&ledger_lock);
+	start_ns = ktime_get_ns();
+	settle(package, window);
+	threads_reap();
+	health_add(HEALTH_SETTLE_NS, ktime_get_ns() - start_ns);
+	mutex_unlock(&ledger_lock);
+	window_release(package);
+}
+
+static int run_worker(void *unused)
+{
+	struct package *package;
+
+	for (;;) {
+		set_current_state(TASK_IDLE);
+		if (kthread_should_stop())
+			break;
+		if (!has_work()) {
+			schedule();
+			continue;
+		}
+		__set_current_state(TASK_RUNNING);
+
+		for_each_package(package)
+			settle_package(package);
+		adopt_strays();
+		counters_revive();
+		cond_resched();
+	}
+	__set_current_state(TASK_RUNNING);
+	return 0;
+}
+
+void worker_wake(void)
+{
+	wake_up_process(worker);
+}
+
+int worker_init(void)
+{
+	worker = kthread_create(run_worker, NULL, "geryon");
+	if (IS_ERR(worker))
+		return PTR_ERR(worker);
+	/* It has little to do, and on a loaded machine windows lengthen while it waits. */
+	set_user_nice(worker, MIN_NICE);
+	slice_ignore(worker);
+	wake_up_process(worker);
+	return 0;
+}
+
+void worker_exit(void)
+{
+	kthread_stop(worker);
+}
