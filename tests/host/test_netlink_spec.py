@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Iterator
 
 import pytest
-import yaml
+import yaml  # type: ignore[import]
 
 COUNTS = {"GERYON_NR_DOMAINS", "GERYON_A_MAX"}
 

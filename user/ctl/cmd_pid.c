@@ -59,13 +59,16 @@ static int add_row(struct task_report *tasks, GPtrArray *rows, pid_t pid)
 
 static void note_older_tasks(const GPtrArray *rows)
 {
+	g_autoptr(GString) pids = g_string_new(NULL);
+
 	for (unsigned int i = 0; i < rows->len; i++) {
 		const struct geryon_task *task = ((struct task_row *)rows->pdata[i])->task;
 
 		if (task->predates_load)
-			warnx("PID %" PRIu64 " is older than the module, and counts from its load",
-			      task->pid);
+			g_string_append_printf(pids, " %" PRIu64, task->pid);
 	}
+	if (pids->len)
+		warnx("older than the module, so counted only from its load: PID%s", pids->str);
 }
 
 static int run_pid(char **operands)

@@ -213,7 +213,7 @@ const struct column task_columns[] = {
 	{ "instructions", EVENT(INSTRUCTIONS), .help = "instructions retired" },
 	{ "cache_misses", EVENT(CACHE_MISSES), .help = "last-level cache misses" },
 	{ "cache_references", EXTRA_EVENT(CACHE_REFERENCES) },
-	{ "branch_instructions", EXTRA_EVENT(BRANCH_INSTRUCTIONS) },
+	{ "branches", EXTRA_EVENT(BRANCHES) },
 	{ "branch_misses", EXTRA_EVENT(BRANCH_MISSES) },
 	{ "bus_cycles", EXTRA_EVENT(BUS_CYCLES) },
 	{ "ref_cycles", EXTRA_EVENT(REF_CYCLES) },
