@@ -9,6 +9,10 @@ from .machines import Machine
 KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on nokaslr "
                     "tsc=reliable no_timer_check cryptomgr.notests")
 
+# These speed emulation up. A benchmark goes without, to count what a stock machine executes.
+HASTY_KERNEL = "mitigations=off norandmaps init_on_alloc=0 rcupdate.rcu_expedited=1"
+HASTY_CPU = ("-erms", "-fsrm")  # QEMU moves such strings a byte at a time
+
 
 def _escape(path: Path) -> str:
     return str(path).replace(",", ",,")
@@ -16,14 +20,16 @@ def _escape(path: Path) -> str:
 
 def command_line(kernel: Kernel, machine: Machine, *, kernel_arguments: str, icount: bool,
                  initramfs: Path, console: Path, share: Path, agent_fd: int) -> list[str]:
-    # Mitigations slow emulation severalfold, but a benchmark must count them.
-    arguments = [KERNEL_ARGUMENTS, "" if icount else "mitigations=off", machine.kernel_arguments,
+    arguments = [KERNEL_ARGUMENTS, "" if icount else HASTY_KERNEL, machine.kernel_arguments,
                  kernel_arguments]
+    cpu = [machine.cpu, "check=off", *([] if icount else HASTY_CPU)]
     return [
         "setpriv", "--pdeathsig", "KILL",
         "qemu-system-x86_64", "-accel", "tcg", "-nic", "none", "-nodefaults", "-no-user-config",
         "-display", "none", "-no-reboot", "-m", "2048" if kernel.is_debug else "1024",
-        "-cpu", f"{machine.cpu},check=off", "-smp", machine.topology,
+        # The default board routes interrupts with an ACPI loop that takes KASAN a minute.
+        "-machine", "q35,sata=off,smbus=off,usb=off",
+        "-cpu", ",".join(cpu), "-smp", machine.topology,
         *(["-icount", "shift=0,sleep=off"] if icount else []),
         "-kernel", str(kernel.directory / "vmlinuz"), "-initrd", str(initramfs),
         "-append", " ".join(filter(None, arguments)),

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <liburing.h>
+#include <linux/sched.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -211,6 +213,24 @@ static void cpu_ns(long *pid)
 	printf("%lld\n", (long long)clock_ns(clock));
 }
 
+static void resume(long *pid)
+{
+	char path[32], state = 0;
+
+	if (kill((pid_t)*pid, SIGCONT))
+		err(1, "process %ld", *pid);
+	snprintf(path, sizeof(path), "/proc/%ld/stat", *pid);
+	while (state != 'T') {
+		FILE *stat;
+
+		usleep(50000);
+		stat = fopen(path, "r");
+		if (!stat || fscanf(stat, "%*[^)]) %c", &state) != 1)
+			errx(1, "process %ld ended", *pid);
+		fclose(stat);
+	}
+}
+
 static const struct mode {
 	const char *name;
 	int nr_arguments;
@@ -226,14 +246,17 @@ static const struct mode {
 	{ "threads", 2, threads, "COUNT MS: one thread after another spins and exits" },
 	{ "thread-exec", 1, thread_exec, "MS: spins, then so does a thread, which execs to spin" },
 	{ "io-uring", 1, uring, "MS: keeps an io_uring worker busy" },
+	{ "resume", 1, resume, "PID: continues a stopped workload, until it stops again" },
 	{ "cpu-ns", 1, cpu_ns, "PID: prints the kernel's figure for a process's CPU time" },
 };
 
 static _Noreturn void usage(void)
 {
-	fputs("usage: workload [-n NAME] [-c CPU] [-s SEED] [-S | -H] MODE [NUMBER]...\n"
+	fputs("usage: workload [-n NAME] [-c CPU] [-s SEED] [-S | -H [-p PID]] [-r] MODE [NUMBER]...\n"
 	      "  -S  stop, rather than exit, when done\n"
 	      "  -H  run as -S in a child; once it stops, print its PID and leave it there\n"
+	      "  -p  the PID that the child is to have\n"
+	      "  -r  stop before the work too; -H then returns at once\n"
 	      "A duration or a number of repeats of 0 means for ever. Modes:\n",
 	      stderr);
 	for (size_t i = 0; i < LENGTH(modes); i++)
@@ -261,9 +284,23 @@ static void pin(long cpu)
 		err(1, "CPU %ld", cpu);
 }
 
-static void continue_in_held_child(void)
+static pid_t fork_as(pid_t pid)
 {
-	pid_t child = must_fork();
+	struct clone_args arguments = {
+		.exit_signal = SIGCHLD,
+		.set_tid = (uintptr_t)&pid,
+		.set_tid_size = 1,
+	};
+	long child = syscall(SYS_clone3, &arguments, sizeof(arguments));
+
+	if (child < 0)
+		err(1, "PID %d", pid);
+	return (pid_t)child;
+}
+
+static void continue_in_held_child(pid_t wanted_pid)
+{
+	pid_t child = wanted_pid ? fork_as(wanted_pid) : must_fork();
 	int status;
 
 	if (!child) {
@@ -292,20 +329,25 @@ int main(int argc, char **argv)
 	long arguments[MAX_ARGUMENTS];
 	const struct mode *mode;
 	const char *name = NULL;
-	bool hold = false;
+	bool hold = false, stop_when_ready = false;
+	pid_t wanted_pid = 0;
 	int option;
 
-	while ((option = getopt(argc, argv, "n:c:s:SH")) != -1) {
+	while ((option = getopt(argc, argv, "n:c:s:p:SHr")) != -1) {
 		if (option == 'n')
 			name = optarg;
 		else if (option == 'c')
 			pin(parse_number(optarg));
 		else if (option == 's')
 			random_state = parse_number(optarg);
+		else if (option == 'p')
+			wanted_pid = (pid_t)parse_number(optarg);
 		else if (option == 'S')
 			stop_when_done = true;
 		else if (option == 'H')
 			stop_when_done = hold = true;
+		else if (option == 'r')
+			stop_when_ready = true;
 		else
 			usage();
 	}
@@ -316,9 +358,11 @@ int main(int argc, char **argv)
 		arguments[i] = parse_number(argv[optind + 1 + i]);
 
 	if (hold)
-		continue_in_held_child();
+		continue_in_held_child(wanted_pid);
 	if (name && prctl(PR_SET_NAME, name))
 		err(1, "prctl");
+	if (stop_when_ready)
+		raise(SIGSTOP);
 	mode->run(arguments);
 	if (stop_when_done)
 		raise(SIGSTOP);

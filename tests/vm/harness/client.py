@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Asks the module over netlink, by the names in uapi/geryon.h and without libgeryon."""
+import re
+import shlex
+import struct
+from typing import Any, Union
+
+from . import netlink
+from .build import CHECKOUT
+from .guest import Guest
+
+Row = dict[str, Any]
+
+_CONTROLLER, _GET_FAMILY, _FAMILY_ID, _FAMILY_NAME = 0x10, 3, 1, 2
+_HEADER = (CHECKOUT / "uapi/geryon.h").read_text()
+
+
+def _enum(name: str, prefix: str) -> dict[str, int]:
+    body = _HEADER.split(f"enum geryon_{name} {{")[1].split("};")[0]
+    values, value = {}, -1
+    for member, explicit in re.findall(rf"^\tGERYON_{prefix}_(\w+)(?: = (\d+))?,", body, re.M):
+        value = int(explicit) if explicit else value + 1
+        values[member.lower()] = value
+    return values
+
+
+COMMANDS = _enum("command", "CMD")
+ATTRIBUTES = _enum("attribute", "A")
+ENUMS = {name: _enum(name, name.upper())
+         for name in ("domain", "domain_state", "source", "static_method", "scope")}
+_STRINGS = {name.lower() for name in re.findall(r"GERYON_A_(\w+), /\* string", _HEADER)}
+_REPEATED = {name.lower() for name in re.findall(r"GERYON_A_(\w+), /\* \w+, repeated", _HEADER)}
+
+
+def _name_of(value: int, names: dict[str, int]) -> str:
+    return next(name for name, known in names.items() if known == value)
+
+
+def encode(**values: Union[int, str]) -> bytes:
+    """Every attribute of a request is a u32, which an enumerator's name may stand for."""
+    return b"".join(
+        netlink.attribute(ATTRIBUTES[name], struct.pack(
+            "=I", ENUMS[name][value] if isinstance(value, str) else value))
+        for name, value in values.items())
+
+
+def decode(payload: bytes) -> Row:
+    row: Row = {}
+    for kind, data in netlink.attributes(payload):
+        name = _name_of(kind & ~netlink.NESTED, ATTRIBUTES)
+        value: Any
+        if name == "pad":
+            continue
+        if kind & netlink.NESTED:
+            value = decode(data)
+        elif name in _STRINGS:
+            value = data[:data.index(0)].decode(errors="surrogateescape")
+        else:
+            value = int.from_bytes(data, "little") if data else True
+        if name in ENUMS:
+            value = _name_of(value, ENUMS[name])
+        if name in _REPEATED:
+            row.setdefault(name, []).append(value)
+        else:
+            row[name] = value
+    return row
+
+
+def _task_row(payload: bytes) -> Row:
+    row = decode(payload)
+    row["energy"] = {nest["domain"]: nest for nest in row.get("energy", [])}
+    row["counter"] = {nest["counter_index"]: nest["value"] for nest in row.get("counter", [])}
+    return row
+
+
+class Client:
+    """Good for one load of the module. `prefix` is a command to ask through, such as setpriv."""
+
+    def __init__(self, guest: Guest, prefix: str = "") -> None:
+        self.guest = guest
+        self.prefix = prefix
+        lookup = netlink.request(_CONTROLLER, _GET_FAMILY,
+                                 netlink.attribute(_FAMILY_NAME, b"geryon\0"))
+        family = dict(netlink.attributes(self.send(lookup).check().payloads[0]))
+        self.family = int.from_bytes(family[_FAMILY_ID], "little")
+
+    def request(self, command: str, payload: bytes = b"", *, dump: bool = False) -> bytes:
+        return netlink.request(self.family, COMMANDS[command], payload, dump=dump)
+
+    def relay_command(self, *requests: bytes, after_first_page: str = "") -> str:
+        option = f"-b {shlex.quote(after_first_page)}" if after_first_page else ""
+        return f"{self.prefix} netlink-relay {option} {' '.join(map(bytes.hex, requests))}"
+
+    def send_all(self, *requests: bytes, after_first_page: str = "") -> list[netlink.Reply]:
+        command = self.relay_command(*requests, after_first_page=after_first_page)
+        return netlink.parse_replies(self.guest.run(command).stdout)
+
+    def send(self, request: bytes) -> netlink.Reply:
+        return self.send_all(request)[0]
+
+    def _settled(self, command: str, payload: bytes = b"", *, dump: bool = False) -> list[bytes]:
+        sync, reply = self.send_all(self.request("sync"), self.request(command, payload, dump=dump))
+        sync.check()
+        return reply.check().payloads
+
+    def status(self) -> Row:
+        return decode(self._settled("status_get")[0])
+
+    def health(self) -> dict[str, int]:
+        return {entry["name"]: entry["value"] for entry in self.status()["health"]}
+
+    def books(self) -> list[Row]:
+        """Fails unless every book balances exactly."""
+        books = [decode(payload) for payload in self._settled("books_get", dump=True)]
+        for book in books:
+            parts = [book.get(f"{part}_uj") for part in
+                     ("total", "static", "tasks", "interrupts", "unattributed")]
+            if parts != [None] * len(parts):
+                assert book["total_uj"] == sum(part or 0 for part in parts[1:]), book
+                assert None not in parts, book
+        return books
+
+    def book(self, package: int = 0, domain: str = "package") -> Row:
+        (book,) = [book for book in self.books()
+                   if (book["package"], book["domain"]) == (package, domain)]
+        return book
+
+    def task(self, pid: int, scope: str = "process") -> Row:
+        return _task_row(self._settled("task_get", encode(pid=pid, scope=scope))[0])
+
+    def tasks(self, scope: str = "process") -> list[Row]:
+        return [_task_row(payload)
+                for payload in self._settled("task_get", encode(scope=scope), dump=True)]
+
+    def set_static(self, **values: Union[int, str]) -> None:
+        self.send(self.request("static_set", encode(**values))).check()
