@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Prints the nanoseconds that one operation takes. Under icount, those are instructions. */
+#include <err.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define NS_PER_S 1000000000LL
+#define THREAD_STACK_BYTES 65536
+
+static int there[2], back[2];
+
+static int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static double mean_ns(void (*operation)(void), long count)
+{
+	int64_t start_ns;
+
+	for (long i = 0; i < count / 10; i++)
+		operation();
+	start_ns = now_ns();
+	for (long i = 0; i < count; i++)
+		operation();
+	return (double)(now_ns() - start_ns) / (double)count;
+}
+
+static void round_trip(void)
+{
+	char byte = 0;
+
+	if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+		err(1, "round trip");
+}
+
+/* On one CPU, a round is two switches. */
+static double switch_ns(long rounds)
+{
+	char byte;
+
+	if (pipe(there) || pipe(back))
+		err(1, "pipe");
+	if (!fork()) {
+		close(there[1]);
+		while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+			;
+		_exit(0);
+	}
+	return mean_ns(round_trip, rounds) / 2;
+}
+
+static void fork_and_wait(void)
+{
+	if (!fork())
+		_exit(0);
+	if (wait(NULL) < 0)
+		err(1, "fork");
+}
+
+static void *wake_periodically(void *period_ms)
+{
+	int64_t period_ns = *(long *)period_ms * 1000000;
+	int64_t wake_ns = now_ns() + random() % period_ns;
+
+	for (;; wake_ns += period_ns) {
+		struct timespec wake = { wake_ns / NS_PER_S, wake_ns % NS_PER_S };
+
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, NULL);
+	}
+	return NULL;
+}
+
+/* Leaves threads behind that each run once a period. */
+static void crowd(long threads, long period_ms)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	if (daemon(0, 0))
+		err(1, "daemon");
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+	while (threads--) {
+		errno = pthread_create(&thread, &attributes, wake_periodically, &period_ms);
+		if (errno)
+			err(1, "pthread_create");
+	}
+	pause();
+}
+
+int main(int argc, char **argv)
+{
+	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+
+	if (argc == 3 && !strcmp(argv[1], "switch"))
+		printf("%.1f\n", switch_ns(count));
+	else if (argc == 3 && !strcmp(argv[1], "fork"))
+		printf("%.1f\n", mean_ns(fork_and_wait, count));
+	else if (argc == 4 && !strcmp(argv[1], "crowd"))
+		crowd(count, strtol(argv[3], NULL, 10));
+	else
+		errx(2, "usage: cost switch ROUNDS | fork COUNT | crowd THREADS PERIOD_MS");
+	return 0;
+}

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Debian's Python packages belong to this interpreter, which may not be first on the path.
+PYTHON = /usr/bin/python3
+PYTEST = $(PYTHON) -m pytest -q -p no:cacheprovider
+STOCK_KERNELS = 6.1 6.12
+
+.PHONY: test lint test-unit test-unit-arith test-host test-guest test-debug demo bench print-user-cppflags
+
+test:
+	scripts/install-deps test
+	$(MAKE) lint test-unit test-host test-guest
+
+lint:
+	scripts/lint
+
+test-unit: test-unit-arith test-unit-user
+
+ARITH_SOURCES = $(wildcard kmod/arith/*.c)
+ARITH_TESTS = $(patsubst tests/unit/arith/%.c,build/sanitize/unit/arith/%, \
+	$(wildcard tests/unit/arith/test_*.c))
+ARITH_OBJECTS = $(ARITH_SOURCES:%.c=build/sanitize/arith/%.o)
+ARITH_TEST_FLAGS = -std=gnu11 -D_GNU_SOURCE -O1 -g -Wall -Wextra -Werror -Ikmod/arith \
+	$(USER_SANITIZERS)
+
+$(ARITH_OBJECTS): build/sanitize/arith/%.o: %.c $(wildcard kmod/arith/*.h) uapi/geryon.h
+	@mkdir -p $(@D)
+	@$(CC) $(ARITH_TEST_FLAGS) -c -o $@ $<
+
+$(ARITH_TESTS): build/sanitize/unit/arith/%: tests/unit/arith/%.c $(ARITH_OBJECTS) \
+		$(wildcard tests/unit/arith/*.h)
+	@mkdir -p $(@D)
+	@$(CC) $(ARITH_TEST_FLAGS) -o $@ $< $(ARITH_OBJECTS) -lcmocka -lm
+
+test-unit-arith: $(ARITH_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+test-host: programs
+	$(PYTEST) tests/host
+
+test-guest:
+	set -e; for kernel in $(STOCK_KERNELS); do $(PYTEST) tests/vm --kernel $$kernel; done
+
+test-debug:
+	scripts/install-deps test debug-kernel
+	$(PYTEST) tests/vm --kernel debug
+
+demo:
+	scripts/install-deps guest
+	tests/vm/demo
+
+bench:
+	scripts/install-deps bench
+	$(MAKE) -s -C tests/bench/programs
+	PYTHONPATH=tests/vm tests/bench/run $(addprefix --only=,$(ONLY))
+
+print-user-cppflags:
+	@echo $(USER_CPPFLAGS)

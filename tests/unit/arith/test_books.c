@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "test.h"
+
+#include "books.h"
+#include "wide.h"
+
+static struct power_sample drawing(double watts, u64 duration_ns, double load)
+{
+	return (struct power_sample){
+		.energy_uj = energy_uj_of(WATTS(watts), duration_ns),
+		.duration_ns = duration_ns,
+		.busy_ns = (u64)(load * (double)duration_ns),
+	};
+}
+
+static u64 work(struct books *books, struct power_sample sample)
+{
+	struct payout payout = { .tasks_uj = books_enter_busy(books, &sample) };
+
+	books_enter_dynamic(books, payout.tasks_uj, &payout);
+	return payout.tasks_uj;
+}
+
+static void rest(struct books *books, struct power_sample sample)
+{
+	books_enter_idle(books, &sample, true);
+}
+
+static struct books set_to(double watts)
+{
+	struct books books = { 0 };
+
+	static_power_set(&books.static_power, WATTS(watts));
+	return books;
+}
+
+TEST(any_history_balances_and_only_grows)
+{
+	struct books books = { 0 }, before;
+	u64 measured_uj = 0;
+
+	for (int i = 0; i < 100000; i++) {
+		struct power_sample sample = { .energy_uj = random_magnitude(40),
+					       .duration_ns = random_magnitude(44) };
+
+		sample.busy_ns = random_bits() % (sample.duration_ns + 1);
+		before = books;
+		if (i % 1000 == 300)
+			static_power_set(&books.static_power, random_magnitude(33));
+		if (i % 1000 == 600)
+			static_power_unset(&books.static_power);
+		if (i > 50000 && i % 3 == 0)
+			rest(&books, sample);
+		else
+			work(&books, sample);
+		measured_uj += sample.energy_uj;
+
+		assert_int_equal(books.total_uj, measured_uj);
+		assert_int_equal(books.total_uj,
+				 books.static_uj + books.tasks_uj + books.unattributed_uj);
+		assert_true(books.static_uj >= before.static_uj);
+		assert_true(books.tasks_uj >= before.tasks_uj);
+		assert_true(books.unattributed_uj >= before.unattributed_uj);
+	}
+}
+
+TEST(the_registers_steps_are_not_billed_to_tasks)
+{
+	struct books books = set_to(50);
+
+	for (int i = 0; i < 1000; i++)
+		work(&books, drawing(i % 2 ? 52.5 : 47.5, MS(20), 0.01));
+	assert_int_equal(books.tasks_uj, 0);
+	assert_int_equal(books.static_excess_uj, 0);
+}
+
+TEST(a_night_at_too_high_a_level_does_not_stop_the_billing)
+{
+	struct books books = set_to(500);
+
+	for (int i = 0; i < 30000; i++)
+		work(&books, drawing(60, MS(1000), 0.1));
+	assert_near(books.static_excess_uj, 30000 * 440e6, 0.001);
+	static_power_set(&books.static_power, WATTS(50));
+	work(&books, drawing(60, MS(20), 0.1));
+	assert_int_equal(work(&books, drawing(60, MS(20), 0.1)), 200000);
+}
+
+TEST(a_short_job_does_not_pay_for_the_idle_time_before_it)
+{
+	struct books books = set_to(50);
+
+	rest(&books, drawing(49, MS(1200), 0));
+	assert_int_equal(work(&books, drawing(60, MS(5), 0.25)), 50000);
+}
+
+TEST(the_level_is_learned_when_idle_and_holds_under_load)
+{
+	struct books books = { 0 };
+
+	rest(&books, drawing(42, MS(1200), 0));
+	for (int i = 0; i < 5000; i++)
+		work(&books, drawing(150 + i % 50, MS(20), 0.5 + (i % 50) / 100.0));
+	assert_int_equal(books.static_power.method, GERYON_STATIC_METHOD_IDLE);
+	assert_int_equal(books.static_power.level_uw, WATTS(42));
+}
+
+TEST(a_learned_level_that_is_too_high_comes_down)
+{
+	struct books books = { 0 };
+
+	rest(&books, drawing(80, MS(1200), 0));
+	for (int i = 0; i < 500; i++)
+		work(&books, drawing(50, MS(20), 0.01));
+	assert_near(books.static_power.level_uw, WATTS(50), 0.01);
+}
+
+TEST(a_stuck_register_or_a_missed_reading_teaches_nothing)
+{
+	struct power_sample partial = drawing(10, MS(1200), 0);
+	struct books books = { 0 };
+
+	partial.partial = true;
+	rest(&books, drawing(42, MS(1200), 0));
+	rest(&books, partial);
+	for (int i = 0; i < 100; i++) {
+		rest(&books, drawing(0, MS(1200), 0));
+		work(&books, drawing(0, MS(20), 1));
+	}
+	assert_int_equal(books.static_power.level_uw, WATTS(42));
+}
+
+TEST(a_server_that_is_never_idle_is_extrapolated)
+{
+	struct books books = { 0 };
+
+	for (int i = 0; i < 500; i++) {
+		double load = 0.3 + (double)(random_bits() % 300) / 1000;
+
+		work(&books, drawing(50 + 100 * load, MS(20), load));
+	}
+	assert_int_equal(books.static_power.method, GERYON_STATIC_METHOD_EXTRAPOLATED);
+	assert_near(books.static_power.level_uw, WATTS(50), 0.01);
+	assert_in_range(WATTS(50), books.static_power.low_uw, books.static_power.high_uw);
+}
+
+TEST(a_load_that_never_changes_or_is_capped_is_not_called_static)
+{
+	struct books steady = { 0 }, capped = { 0 };
+
+	for (int i = 0; i < 500; i++) {
+		work(&steady, drawing(200, MS(20), 1));
+		work(&capped, drawing(200, MS(20), i % 2 ? 0.75 : 0.95));
+	}
+	assert_int_equal(steady.static_power.method, GERYON_STATIC_METHOD_UNKNOWN);
+	assert_int_equal(steady.static_uj, 0);
+	assert_in_range(capped.static_power.level_uw, 0, WATTS(50));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(any_history_balances_and_only_grows),
+		cmocka_unit_test(the_registers_steps_are_not_billed_to_tasks),
+		cmocka_unit_test(a_night_at_too_high_a_level_does_not_stop_the_billing),
+		cmocka_unit_test(a_short_job_does_not_pay_for_the_idle_time_before_it),
+		cmocka_unit_test(the_level_is_learned_when_idle_and_holds_under_load),
+		cmocka_unit_test(a_learned_level_that_is_too_high_comes_down),
+		cmocka_unit_test(a_stuck_register_or_a_missed_reading_teaches_nothing),
+		cmocka_unit_test(a_server_that_is_never_idle_is_extrapolated),
+		cmocka_unit_test(a_load_that_never_changes_or_is_capped_is_not_called_static),
+	};
+
+	return cmocka_run_group_tests_name("books", tests, NULL, NULL);
+}
