@@ -8,11 +8,14 @@
 #include <linux/spinlock.h>
 #include <linux/topology.h>
 
+#include "arith/wide.h"
 #include "core_energy.h"
+#include "health.h"
 #include "params.h"
 #include "rapl.h"
 
 #define UPDATE_PERIOD_NS NSEC_PER_MSEC
+#define BUSY_CORE_UW 30000000
 
 /* SMT siblings share the counter, and so one of these. */
 struct core_meter {
@@ -48,18 +51,31 @@ void core_energy_online(unsigned int cpu)
 	WRITE_ONCE(per_cpu(meter_in_use, cpu), meter);
 }
 
+/* By the time it is back, its sibling may have counted the core on another meter. */
+void core_energy_offline(unsigned int cpu)
+{
+	WRITE_ONCE(per_cpu(meter_in_use, cpu), NULL);
+}
+
 void core_energy_read(struct core_energy *sum, u64 now_ns, bool was_idle)
 {
 	struct core_meter *meter = __this_cpu_read(meter_in_use);
-	u64 age_ns = surplus(now_ns, READ_ONCE(meter->tried_ns));
 	u64 *part_uj = &sum->recent_uj;
+	u64 age_ns;
 
+	if (!meter)
+		return;
+	age_ns = abs((s64)(now_ns - READ_ONCE(meter->tried_ns)));
 	if (age_ns < UPDATE_PERIOD_NS)
 		return;
 	if (age_ns > 2 * window_ns())
 		part_uj = was_idle ? &sum->asleep_uj : &sum->stale_uj;
 
 	raw_spin_lock(&meter->lock);
+	/* An isolated core can spin unread past a wrap. With 32 places, a unit is the range. */
+	if (!was_idle && meter->sensor.odometer.has_baseline &&
+	    energy_uj_of(BUSY_CORE_UW, age_ns) > meter->sensor.odometer.unit)
+		health_count(HEALTH_DISCARDED_READINGS);
 	WRITE_ONCE(meter->tried_ns, now_ns);
 	sensor_read(&meter->sensor, now_ns, part_uj);
 	raw_spin_unlock(&meter->lock);

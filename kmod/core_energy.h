@@ -10,8 +10,9 @@ struct core_energy {
 	u64 stale_uj; /* drawn long ago, by tasks that have been settled */
 };
 
-/* Both run on the CPU concerned. core_energy_read() needs interrupts off. */
+/* All run on the CPU concerned. core_energy_read() needs interrupts off. */
 void core_energy_online(unsigned int cpu);
+void core_energy_offline(unsigned int cpu);
 void core_energy_read(struct core_energy *sum, u64 now_ns, bool was_idle);
 
 #endif

@@ -63,12 +63,6 @@ static void *row_from(struct seq_file *file, loff_t *position)
 	return file->private;
 }
 
-static void *tasks_start(struct seq_file *file, loff_t *position)
-{
-	mutex_lock(&ledger_lock);
-	return row_from(file, position);
-}
-
 static void *tasks_next(struct seq_file *file, void *row, loff_t *position)
 {
 	++*position;
@@ -77,7 +71,6 @@ static void *tasks_next(struct seq_file *file, void *row, loff_t *position)
 
 static void tasks_stop(struct seq_file *file, void *row)
 {
-	mutex_unlock(&ledger_lock);
 }
 
 static void show_tasks_heading(struct seq_file *file)
@@ -113,7 +106,7 @@ static int tasks_show(struct seq_file *file, void *item)
 }
 
 static const struct seq_operations tasks_operations = {
-	.start = tasks_start,
+	.start = row_from,
 	.next = tasks_next,
 	.stop = tasks_stop,
 	.show = tasks_show,

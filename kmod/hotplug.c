@@ -37,6 +37,7 @@ static int on_cpu_up(unsigned int cpu)
 static int on_cpu_down(unsigned int cpu)
 {
 	window_cpu_down(cpu);
+	core_energy_offline(cpu);
 	slice_use_counters(NULL);
 	counters_close(cpu);
 	return 0;

@@ -78,10 +78,12 @@ static void begin_message(struct task_message *task)
 {
 	unsigned int lane;
 
+	mutex_lock(&ledger_lock);
 	task->settled_ns = packages_settled_ns();
 	task->known_lanes = 0;
 	for (lane = 0; lane < nr_lanes; lane++)
 		__assign_bit(lane, &task->known_lanes, lane_has_moved(lane));
+	mutex_unlock(&ledger_lock);
 }
 
 static enum geryon_scope scope_in(struct nlattr *const *attributes)
@@ -101,11 +103,9 @@ int task_get(struct sk_buff *request, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "give a PID, or ask for a dump");
 		return -EINVAL;
 	}
-	mutex_lock(&ledger_lock);
 	begin_message(&task);
 	error = row_get(&task.row, min_t(u32, nla_get_u32(info->attrs[GERYON_A_PID]), INT_MAX),
 			scope_in(info->attrs));
-	mutex_unlock(&ledger_lock);
 
 	if (error == -EAGAIN)
 		GENL_SET_ERR_MSG(info,
@@ -129,12 +129,10 @@ int task_dump(struct sk_buff *page, struct netlink_callback *dump)
 		NL_SET_ERR_MSG(dump->extack, "a dump takes no PID");
 		return -EINVAL;
 	}
-	mutex_lock(&ledger_lock);
 	begin_message(&task);
 	while (row_next(&task.row, &nr, scope_in(attributes)) &&
 	       dump_add(page, dump, write_task, &task))
 		nr++;
-	mutex_unlock(&ledger_lock);
 	dump->args[0] = nr;
 	return page->len;
 }

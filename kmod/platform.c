@@ -27,8 +27,8 @@ struct package *platform_keeper(void)
 
 static void divide(const struct window *window, unsigned int lane)
 {
-	struct power_sample idle = { window->idle.energy_uj[lane], window->idle.duration_ns };
-	struct power_sample busy = { window->busy.energy_uj[lane], window->busy.duration_ns };
+	struct power_sample idle = stretch_sample(&window->idle, lane);
+	struct power_sample busy = stretch_sample(&window->busy, lane);
 	struct books *books = &keeper->books[lane];
 	u64 busy_ns = 0, dynamic_uj, usage_uj;
 	struct share energy, usage, ratio;
@@ -44,6 +44,7 @@ static void divide(const struct window *window, unsigned int lane)
 	if (busy_ns - keeper->platform.busy_ns > idle.duration_ns / 200) {
 		busy.energy_uj += idle.energy_uj;
 		busy.duration_ns += idle.duration_ns;
+		busy.partial |= idle.partial;
 	} else {
 		books_enter_idle(books, &idle, true);
 	}
@@ -68,16 +69,32 @@ static void divide(const struct window *window, unsigned int lane)
 	}
 }
 
+/* A package that has gone offline will settle no next window. */
+static void write_off_departed(unsigned int lane)
+{
+	struct package *package;
+
+	for_each_package(package) {
+		if (package != keeper && cpumask_empty(&package->online)) {
+			books_enter_unattributed(&keeper->books[lane],
+						 package->platform.owed.energy_uj);
+			package->platform.owed = (struct estimates){ 0 };
+		}
+	}
+}
+
 struct estimates platform_take_pots(struct package *package, const struct window *window,
 				    u64 busy_ns, unsigned int lane)
 {
 	struct estimates pots;
 
 	package->platform.busy_ns += busy_ns;
-	if (package == keeper)
+	if (package == keeper) {
 		divide(window, lane);
-	else if (keeper && package->platform.busy_ns > REAL_WORK_NS)
+		write_off_departed(lane);
+	} else if (keeper && package->platform.busy_ns > REAL_WORK_NS) {
 		window_hasten(keeper);
+	}
 
 	pots = package->platform.owed;
 	package->platform.owed = (struct estimates){ 0 };

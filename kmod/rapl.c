@@ -83,20 +83,26 @@ void sensor_probe(struct sensor *sensor, enum geryon_domain domain)
 	};
 }
 
-void sensor_read(struct sensor *sensor, u64 now_ns, u64 *energy_uj)
+bool sensor_read(struct sensor *sensor, u64 now_ns, u64 *energy_uj)
 {
+	bool had_baseline = sensor->odometer.has_baseline;
 	u64 count;
 
 	if (!sensor->present)
-		return;
+		return true;
 	sensor->faulty = rdmsrl_safe(registers->energy[sensor->domain], &count);
-	if (sensor->faulty)
+	if (sensor->faulty) {
 		health_count(HEALTH_READ_ERRORS);
-	/* Sleep resets the registers, or runs them on while the clock stands still. */
-	if (sensor->faulty || READ_ONCE(suspending))
 		odometer_forget(&sensor->odometer);
-	else if (!odometer_advance(&sensor->odometer, count, now_ns, energy_uj))
-		health_count(HEALTH_DISCARDED_READINGS);
+		return false;
+	}
+	/* Sleep resets the registers, or runs them on while the clock stands still. */
+	if (READ_ONCE(suspending))
+		odometer_forget(&sensor->odometer);
+	else if (odometer_advance(&sensor->odometer, count, now_ns, energy_uj))
+		return had_baseline;
+	health_count(HEALTH_DISCARDED_READINGS);
+	return false;
 }
 
 u32 rapl_read_tdp_mw(void)

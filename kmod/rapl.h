@@ -32,6 +32,7 @@ bool rapl_domain_is_uncertain(enum geryon_domain domain);
 /* These act on the package, or for AMD's cores domain the core, of the calling CPU. */
 u32 rapl_read_tdp_mw(void);
 void sensor_probe(struct sensor *sensor, enum geryon_domain domain);
-void sensor_read(struct sensor *sensor, u64 now_ns, u64 *energy_uj);
+/* Returns false if some of the energy since the last reading is missing. */
+bool sensor_read(struct sensor *sensor, u64 now_ns, u64 *energy_uj);
 
 #endif

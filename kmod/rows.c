@@ -7,6 +7,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 
+#include "package.h"
 #include "rows.h"
 #include "thread.h"
 
@@ -61,12 +62,14 @@ int row_get(struct row *row, int nr, enum geryon_scope scope)
 	struct task_struct *task;
 	int error;
 
+	mutex_lock(&ledger_lock);
 	rcu_read_lock();
 	task = pid_task(find_vpid(nr), PIDTYPE_PID);
 	if (task && scope == GERYON_SCOPE_PROCESS)
 		task = pid_task(find_vpid(task_tgid_vnr(task)), PIDTYPE_TGID);
 	error = fill(row, task, scope);
 	rcu_read_unlock();
+	mutex_unlock(&ledger_lock);
 	return error;
 }
 
@@ -77,12 +80,14 @@ bool row_next(struct row *row, int *nr, enum geryon_scope scope)
 	bool found;
 
 	for (;; ++*nr) {
+		cond_resched();
+		mutex_lock(&ledger_lock);
 		rcu_read_lock();
 		pid = idr_get_next(&task_active_pid_ns(current)->idr, nr);
 		found = !fill(row, pid_task(pid, type), scope);
 		rcu_read_unlock();
+		mutex_unlock(&ledger_lock);
 		if (found || !pid)
 			return found;
-		cond_resched();
 	}
 }

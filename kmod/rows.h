@@ -21,8 +21,9 @@ struct row {
 };
 
 /*
- * Both need ledger_lock. row_get() returns -ESRCH if there is no such task, and
- * -EAGAIN if it has no record yet. row_next() finds the first at or above *nr.
+ * row_get() returns -ESRCH if there is no such task, and -EAGAIN if it has no record
+ * yet. row_next() finds the first at or above *nr. Both take ledger_lock for one row
+ * and never sleep with it, so that a throttled reader does not hold up settlement.
  */
 int row_get(struct row *row, int nr, enum geryon_scope scope);
 bool row_next(struct row *row, int *nr, enum geryon_scope scope);

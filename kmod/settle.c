@@ -91,6 +91,7 @@ static void move_stretch(struct stretch *to, struct stretch *from)
 	unsigned int lane;
 
 	to->duration_ns += from->duration_ns;
+	to->partial_lanes |= from->partial_lanes;
 	for (lane = 0; lane < nr_lanes; lane++)
 		to->energy_uj[lane] += from->energy_uj[lane];
 	*from = (struct stretch){ 0 };
@@ -123,16 +124,10 @@ static struct estimates take_pots(struct package *package, const struct window *
 {
 	u64 capacity_ns = max(window->busy.duration_ns * window->online_cpus, activity->cpu_ns);
 	struct books *books = &package->books[lane];
-	struct power_sample idle = {
-		.energy_uj = window->idle.energy_uj[lane],
-		.duration_ns = window->idle.duration_ns,
-	};
-	struct power_sample busy = {
-		.energy_uj = window->busy.energy_uj[lane],
-		.duration_ns = window->busy.duration_ns,
-		.busy_ns = activity->cpu_ns / window->online_cpus,
-	};
+	struct power_sample idle = stretch_sample(&window->idle, lane);
+	struct power_sample busy = stretch_sample(&window->busy, lane);
 
+	busy.busy_ns = activity->cpu_ns / window->online_cpus;
 	if (!package_has_lane(package, lane))
 		return (struct estimates){ 0 };
 	if (idle.duration_ns)

@@ -17,6 +17,7 @@
 #define SLOTS_PER_MS 32
 #define MIN_SLOTS 512U
 #define MAX_SLOTS 16384U
+#define MAX_SKEW_NS (100 * NSEC_PER_MSEC)
 
 struct recorder {
 	/* Another CPU takes it only to turn the sheet, once a window. */
@@ -34,7 +35,7 @@ struct recorder {
 
 	/*
 	 * Busy time so far, in one word that the sibling can read without a lock.
-	 * While busy it is kept less the clock, which makes it negative.
+	 * The lowest bit says that the CPU is busy, and that the clock is to be added.
 	 */
 	s64 busy_clock;
 	u64 busy_at_turn_ns;
@@ -53,7 +54,27 @@ static __always_inline u64 busy_ns_at(const s64 *busy_clock, u64 now_ns)
 {
 	s64 clock = READ_ONCE(*busy_clock);
 
-	return clock < 0 ? clock + now_ns : clock;
+	return (clock >> 1) + (clock & 1 ? now_ns : 0);
+}
+
+static void set_busy_clock(struct recorder *recorder, u64 busy_ns)
+{
+	WRITE_ONCE(recorder->busy_clock,
+		   recorder->busy ? (busy_ns - recorder->since_ns) << 1 | 1 : busy_ns << 1);
+}
+
+/*
+ * A small step back is skew: the last stamp was taken from another CPU. A large one
+ * is a guest that woke on another host, and the clock will not catch up for days.
+ */
+static noinline void follow_clock_back(struct recorder *recorder, u64 now_ns)
+{
+	u64 busy_ns = busy_ns_at(&recorder->busy_clock, recorder->since_ns);
+
+	if (recorder->since_ns - now_ns < MAX_SKEW_NS)
+		return;
+	recorder->since_ns = now_ns;
+	set_busy_clock(recorder, busy_ns);
 }
 
 static __always_inline void charge_time(struct recorder *recorder, u64 now_ns)
@@ -62,9 +83,10 @@ static __always_inline void charge_time(struct recorder *recorder, u64 now_ns)
 	s64 slice_ns = now_ns - recorder->since_ns;
 	struct slot *slot = recorder->running;
 
-	/* The last stamp may have been taken from another CPU, a moment later. */
-	if (unlikely(slice_ns < 0))
+	if (unlikely(slice_ns < 0)) {
+		follow_clock_back(recorder, now_ns);
 		return;
+	}
 	slot->cpu_ns += slice_ns;
 	slot->shared_ns += sibling_busy_ns - recorder->sibling_busy_ns;
 	recorder->since_ns = now_ns;
@@ -119,6 +141,7 @@ static noinline struct slot *first_slot(struct recorder *recorder, struct slot *
 	struct thread *thread = thread_find(task);
 	struct sheet *sheet = recorder->open;
 
+	sheet->unknown.key = task;
 	if (sheet->used == nr_slots) {
 		sheet->overflows++;
 		return &sheet->unknown;
@@ -149,7 +172,7 @@ static noinline void set_busy(struct recorder *recorder, bool busy)
 	u64 busy_ns = busy_ns_at(&recorder->busy_clock, now_ns);
 
 	recorder->busy = busy;
-	WRITE_ONCE(recorder->busy_clock, busy ? busy_ns - now_ns : busy_ns);
+	set_busy_clock(recorder, busy_ns);
 	if (recorder->reads_core_energy)
 		core_energy_read(&recorder->open->core_energy, now_ns, busy);
 	if (recorder->watched)
@@ -207,7 +230,8 @@ static struct slot *carry_over(struct recorder *recorder)
 	}
 	if (recorder->running == &recorder->closed->idle)
 		return &sheet->idle;
-	return &sheet->unknown;
+	/* It may have been adopted since, and it may never switch. */
+	return slot_for(recorder, recorder->closed->unknown.key);
 }
 
 struct sheet *slice_turn_sheet(unsigned int cpu, bool may_refuse)
@@ -218,9 +242,9 @@ struct sheet *slice_turn_sheet(unsigned int cpu, bool may_refuse)
 	u64 busy_ns;
 
 	raw_spin_lock(&recorder->lock);
-	/* Registers can be read only by their own CPU, and only it knows a stray's address. */
+	/* Registers can be read only by their own CPU. */
 	if (!is_local && may_refuse && recorder->busy &&
-	    (has_counters(recorder) || recorder->reads_core_energy || !recorder->running->thread))
+	    (has_counters(recorder) || recorder->reads_core_energy))
 		goto unlock;
 
 	charge_time(recorder, cpu_clock(cpu));
@@ -237,10 +261,7 @@ struct sheet *slice_turn_sheet(unsigned int cpu, bool may_refuse)
 
 	swap(recorder->open, recorder->closed);
 	recorder->open->counted = has_counters(recorder);
-	if (is_local && recorder->running == &closed->unknown)
-		switch_to_task(recorder, current);
-	else
-		recorder->running = carry_over(recorder);
+	recorder->running = carry_over(recorder);
 unlock:
 	raw_spin_unlock(&recorder->lock);
 	return closed;

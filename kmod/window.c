@@ -32,7 +32,8 @@
 #define EMPTY_DIVISOR 200
 /* The rate limit on sync: however many ask, they cannot make a window shorter. */
 #define HASTENED_WINDOW_NS (20 * NSEC_PER_MSEC)
-#define SYNC_TIMEOUT (10 * HZ)
+/* Outlasts a heartbeat, and no more: while it waits, no netlink family can register. */
+#define SYNC_TIMEOUT (3 * HZ / 2)
 
 struct window_cpu {
 	struct package *package;
@@ -79,8 +80,10 @@ static void read_energy(struct package *package, u64 now_ns)
 	struct stretch *stretch = was_idle ? &clock->open.idle : &clock->open.busy;
 	unsigned int lane;
 
-	for (lane = 0; lane < nr_lanes; lane++)
-		sensor_read(&package->sensors[lane], now_ns, &stretch->energy_uj[lane]);
+	for (lane = 0; lane < nr_lanes; lane++) {
+		if (!sensor_read(&package->sensors[lane], now_ns, &stretch->energy_uj[lane]))
+			stretch->partial_lanes |= BIT(lane);
+	}
 	stretch->duration_ns += now_ns - clock->read_ns;
 	clock->read_ns = now_ns;
 }

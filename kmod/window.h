@@ -6,7 +6,7 @@
 #include <linux/hrtimer.h>
 #include <linux/smp.h>
 
-#include "../uapi/geryon.h"
+#include "arith/static_power.h"
 
 struct irq_work;
 struct package;
@@ -14,7 +14,17 @@ struct package;
 struct stretch {
 	u64 duration_ns;
 	u64 energy_uj[GERYON_NR_DOMAINS]; /* by lane */
+	unsigned long partial_lanes; /* a reading was missed */
 };
+
+static inline struct power_sample stretch_sample(const struct stretch *stretch, unsigned int lane)
+{
+	return (struct power_sample){
+		.energy_uj = stretch->energy_uj[lane],
+		.duration_ns = stretch->duration_ns,
+		.partial = stretch->partial_lanes & BIT(lane),
+	};
+}
 
 struct window {
 	struct stretch idle; /* when the package was known to be idle */

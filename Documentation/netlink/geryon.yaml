@@ -305,7 +305,7 @@ operations:
             - scope
         reply: *task
     - name: sync
-      doc: Waits until all work so far is settled. ETIMEDOUT if that takes too long.
+      doc: Waits until all work so far is settled. ETIMEDOUT after 1.5 s; ask again.
       attribute-set: geryon
       do: {}
     - name: static-set

@@ -19,7 +19,7 @@
 
 static bool can_learn_from(const struct books *books, const struct power_sample *sample)
 {
-	return sample->duration_ns && (sample->energy_uj || books->may_rest);
+	return sample->duration_ns && !sample->partial && (sample->energy_uj || books->may_rest);
 }
 
 /* Returns the part of the sample that is static; *excess_uj is the debt forgiven. */

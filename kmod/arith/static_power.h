@@ -10,6 +10,7 @@ struct power_sample {
 	u64 energy_uj;
 	u64 duration_ns;
 	u64 busy_ns; /* per CPU, so at most duration_ns */
+	bool partial; /* some of the energy was not seen */
 };
 
 struct static_power {

@@ -10,6 +10,8 @@
 
 #include "internal.h"
 
+#define SYNC_TRIES 7
+
 /* The kernel fills a dump's datagrams up to the reader's buffer, and no further than this. */
 #define DATAGRAM_BYTES 32768
 #define ERROR_BYTES 256
@@ -235,7 +237,12 @@ int geryon_request_list(struct geryon *geryon, struct request *request, void ***
 	return error;
 }
 
+/* The module keeps each wait short, for it holds a lock that other families need. */
 int geryon_sync(struct geryon *geryon)
 {
-	return geryon_request(geryon, &(struct request){ .command = GERYON_CMD_SYNC });
+	int error = -ETIMEDOUT;
+
+	for (int try = 0; try < SYNC_TRIES && error == -ETIMEDOUT; try++)
+		error = geryon_request(geryon, &(struct request){ .command = GERYON_CMD_SYNC });
+	return error;
 }
