@@ -31,9 +31,8 @@ install: programs
 	$(call set_up_system,prepare)
 	$(call installed_files,install_file)
 	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)'
-	@set -e; for file in $(MODULE_SOURCES); do \
-		install -D -m 644 $$file '$(DESTDIR)$(MODULE_SOURCE_DIR)'/$$file; \
-	done
+	install -d '$(DESTDIR)$(MODULE_SOURCE_DIR)'
+	@umask 022 && cp --parents --no-preserve=mode $(MODULE_SOURCES) '$(DESTDIR)$(MODULE_SOURCE_DIR)'
 	$(call set_up_system,activate)
 
 uninstall:

@@ -96,7 +96,7 @@ def test_the_formats_agree_and_the_default_is_package_plus_dram(guest: Guest) ->
 def test_list_selects_and_sorts(guest: Guest) -> None:
     guest.load(static_mw=1000)
     short, long = hold(guest, "-n job-short spin 20"), hold(guest, "-n job-long spin 400")
-    pool = hold(guest, "-n pool sleepers 300")
+    crowd = hold(guest, "-n crowd sleepers 300")
 
     def pids(arguments: str) -> list[int]:
         return [row["pid"] for row in rows(guest, f"list {arguments}")]
@@ -105,19 +105,19 @@ def test_list_selects_and_sorts(guest: Guest) -> None:
     assert pids("^job- --reverse") == [short, long]
     assert pids("^JOB- -i --limit 1") == [long]
     assert pids("^JOB-") == []
-    assert pids("'^job-|^pool' --sort PID") == [short, long, pool]
-    assert pids("'^job-|^pool' --sort name") == [long, short, pool]
+    assert pids("'^job-|^crowd' --sort PID") == [short, long, crowd]
+    assert pids("'^job-|^crowd' --sort name") == [long, short, crowd]
     assert pids("'sleepers 300'") == []
-    assert pids("'sleepers 300' --full") == [pool]
+    assert pids("'sleepers 300' --full") == [crowd]
 
     everything = rows(guest, "list")
-    assert {1, 2, short, long, pool} <= {row["pid"] for row in everything}
+    assert {1, 2, short, long, crowd} <= {row["pid"] for row in everything}
     energies = [row["energy_uj"] for row in everything]
     assert energies == sorted(energies, reverse=True)
 
-    tids = [row["tid"] for row in rows(guest, "list ^pool --by thread --sort tid")]
-    assert tids == sorted(map(int, guest.run(f"ls /proc/{pool}/task").stdout.split()))
-    assert rows(guest, f"pid {tids[-1]} -o pid,threads") == [{"pid": pool, "threads": 301}]
+    tids = [row["tid"] for row in rows(guest, "list ^crowd --by thread --sort tid")]
+    assert tids == sorted(map(int, guest.run(f"ls /proc/{crowd}/task").stdout.split()))
+    assert rows(guest, f"pid {tids[-1]} -o pid,threads") == [{"pid": crowd, "threads": 301}]
     assert rows(guest, f"pid {tids[-1]} --by thread -o tid,user") == [
         {"tid": tids[-1], "user": "root"}]
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The module that DKMS builds from an installed tree loads, as at boot, and answers."""
+"""An installed Geryon: built by DKMS, loaded as at boot, open to its group, and removed."""
 import os
 import shlex
 import shutil
@@ -20,7 +20,7 @@ def on_host(*command: Union[str, Path]) -> None:
 
 
 def build_with_dkms(kernel: Kernel, root: Path, dkms_tree: Path) -> None:
-    """Stops short of 'dkms install', which needs root and can be set to load modules on the host."""
+    """Stops short of 'dkms install', which needs root and may load modules on the host."""
     modules = root / "lib/modules"
     destination = modules / kernel.release / "updates/dkms"
     destination.mkdir(parents=True)
@@ -61,3 +61,30 @@ def test_the_installed_tree_loads_and_answers(guest: Guest, tmp_path: Path) -> N
             geryonctl unload"""))
         assert (status["version"], status["source"]) == (VERSION, "rapl-msr")
         assert status["window_ns"] == 40_000_000
+
+
+def test_install_and_uninstall_on_a_running_system(guest: Guest) -> None:
+    release = guest.kernel.release
+    make = f"make -s -C {CHECKOUT} --old-file programs"
+    # Compiling under emulation takes minutes, so here DKMS is told to copy the module instead.
+    script = f"""
+        rm -rf /run/etc
+        cp -a /etc /run/etc
+        mount --bind /run/etc /etc
+        mkdir -p /var/lib/dkms /etc/dkms
+        for directory in /usr/local /usr/src /lib/modules /var/lib/dkms; do
+            mount -t tmpfs none $directory
+        done
+        mkdir -p /lib/modules/{release}/build/include
+        touch /lib/modules/{release}/build/Makefile
+        echo ID=debian >/etc/os-release
+        printf '%s\\n' 'MAKE[0]="cp {guest.module_path} ."' CLEAN=true >/etc/dkms/geryon.conf
+
+        {make} install >&2
+        setpriv --reuid 65534 --regid 65534 --groups geryon /usr/local/bin/geryonctl pid 1 -no pid
+        {make} uninstall >&2
+        find /usr/local /usr/src /lib/modules /var/lib/dkms /etc/mod* /sys/module \\
+            -maxdepth 4 -name 'geryon*'"""
+    result = guest.run("unshare -m bash -ec " + shlex.quote(script), timeout_s=300)
+    assert result.stdout.split() == ["1"], result.stderr
+    assert "Geryon is loaded" in result.stderr

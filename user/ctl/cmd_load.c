@@ -93,9 +93,9 @@ static bool kernel_is_locked_down(void)
 static _Noreturn void exit_unsigned(void)
 {
 	errx(EXIT_FAILURE,
-	     "the kernel takes only signed modules (Secure Boot), and trusts no signature on this one\n"
+	     "the kernel takes only modules signed with a key that it trusts (Secure Boot)\n"
 	     "Install it with 'sudo make install', so that DKMS signs it. Then run\n"
-	     "'sudo mokutil --import /var/lib/dkms/mok.pub', reboot, and enrol the key at the console.");
+	     "'sudo mokutil --import /var/lib/dkms/mok.pub', reboot, and enrol the key.");
 }
 
 static _Noreturn void exit_refused(int error, bool has_parameters)

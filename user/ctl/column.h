@@ -42,9 +42,9 @@ struct column {
 	const char *heading;
 	enum column_type type;
 	union cell (*get)(void *row, size_t which);
-	size_t which;
-	const char *help;
+	unsigned int which; /* tells the columns that share a getter apart */
 	unsigned int flags;
+	const char *help;
 };
 
 static inline union cell column_get(const struct column *column, void *row)

@@ -104,7 +104,7 @@ static void apply_option(const GPtrArray *options, int code)
 
 static void parse_options(const GPtrArray *options, int argc, char **argv)
 {
-	g_autofree struct option *names = g_new0(struct option, options->len + 1);
+	struct option *names = g_new0(struct option, options->len + 1);
 	g_autoptr(GString) letters = g_string_new(NULL);
 	int code;
 
@@ -121,6 +121,7 @@ static void parse_options(const GPtrArray *options, int argc, char **argv)
 	argv[0] = "geryonctl"; /* for getopt_long()'s messages */
 	while ((code = getopt_long(argc, argv, letters->str, names, NULL)) != -1)
 		apply_option(options, code);
+	g_free(names);
 }
 
 int command_run(const struct command *command, int argc, char **argv)
