@@ -14,7 +14,7 @@ DEFINE_PER_CPU(struct silicon_cpu, silicon_cpus);
 struct silicon_package *packages;
 unsigned int nr_packages;
 
-unsigned long package_lock_and_advance(struct silicon_package *package)
+unsigned long package_lock_and_advance(struct silicon_package *package) __acquires(&package->lock)
 {
 	unsigned long flags;
 
@@ -23,7 +23,7 @@ unsigned long package_lock_and_advance(struct silicon_package *package)
 	return flags;
 }
 
-void package_unlock(struct silicon_package *package, unsigned long flags)
+void package_unlock(struct silicon_package *package, unsigned long flags) __releases(&package->lock)
 {
 	raw_spin_unlock_irqrestore(&package->lock, flags);
 }

@@ -71,8 +71,9 @@ extern unsigned int nr_packages;
 
 int machine_init(void);
 void machine_exit(void);
-unsigned long package_lock_and_advance(struct silicon_package *package);
-void package_unlock(struct silicon_package *package, unsigned long flags);
+unsigned long package_lock_and_advance(struct silicon_package *package) __acquires(&package->lock);
+void package_unlock(struct silicon_package *package, unsigned long flags)
+	__releases(&package->lock);
 u64 machine_read_event(enum physics_event event);
 u64 machine_psys_pj(void);
 

@@ -83,7 +83,7 @@ void truth_collect(struct silicon_cpu *cpu)
 	memset(cpu->thread->bills, 0, sizeof(cpu->thread->bills));
 }
 
-static unsigned long lock_and_collect(struct silicon_package *package)
+static unsigned long lock_and_collect(struct silicon_package *package) __acquires(&package->lock)
 {
 	unsigned long flags = package_lock_and_advance(package);
 	int number;

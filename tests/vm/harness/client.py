@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Asks the module over netlink, by the names in uapi/geryon.h and without libgeryon."""
+import errno
 import re
 import shlex
 import struct
@@ -12,6 +13,7 @@ from .guest import Guest
 Row = dict[str, Any]
 
 _CONTROLLER, _GET_FAMILY, _FAMILY_ID, _FAMILY_NAME = 0x10, 3, 1, 2
+_SYNC_ATTEMPTS = 10
 _HEADER = (CHECKOUT / "uapi/geryon.h").read_text()
 
 
@@ -66,7 +68,7 @@ def decode(payload: bytes) -> Row:
     return row
 
 
-def _task_row(payload: bytes) -> Row:
+def decode_task(payload: bytes) -> Row:
     row = decode(payload)
     row["energy"] = {nest["domain"]: nest for nest in row.get("energy", [])}
     row["counter"] = {nest["counter_index"]: nest["value"] for nest in row.get("counter", [])}
@@ -99,7 +101,11 @@ class Client:
         return self.send_all(request)[0]
 
     def _settled(self, command: str, payload: bytes = b"", *, dump: bool = False) -> list[bytes]:
-        sync, reply = self.send_all(self.request("sync"), self.request(command, payload, dump=dump))
+        requests = self.request("sync"), self.request(command, payload, dump=dump)
+        for _ in range(_SYNC_ATTEMPTS):
+            sync, reply = self.send_all(*requests)
+            if sync.error != errno.ETIMEDOUT:
+                break
         sync.check()
         return reply.check().payloads
 
@@ -126,10 +132,10 @@ class Client:
         return book
 
     def task(self, pid: int, scope: str = "process") -> Row:
-        return _task_row(self._settled("task_get", encode(pid=pid, scope=scope))[0])
+        return decode_task(self._settled("task_get", encode(pid=pid, scope=scope))[0])
 
     def tasks(self, scope: str = "process") -> list[Row]:
-        return [_task_row(payload)
+        return [decode_task(payload)
                 for payload in self._settled("task_get", encode(scope=scope), dump=True)]
 
     def set_static(self, **values: Union[int, str]) -> None:

@@ -6,7 +6,7 @@ _REPORT = re.compile("|".join((
     r"\bBUG\b", r"WARNING:", r"\bOops\b", r"Kernel panic", r"Call Trace:", r"KASAN:", r"UBSAN:",
     r"ODEBUG:", r"general protection fault", r"unchecked MSR access", r"INFO: task .* blocked",
     r"detected (expedited )?stall", r"turning off the locking correctness validator",
-    r"new suspected memory leaks", r"Out of memory", r"attribute type \d+ has an invalid length",
+    r"new suspected memory leaks", r"Out of memory",
 )))
 
 

@@ -12,6 +12,7 @@ class Machine:
     topology: str
     silicon: Optional[Parameters]  # None leaves the guest the plain virtual machine that it is
     kernel_arguments: str = ""
+    steady_clock: bool = False  # time goes by instructions, so a busy host cannot stretch it
 
 
 # QEMU's own model number for this name is an Atom's. Five-level paging only slows emulation.
@@ -37,6 +38,7 @@ MACHINES = {
         {**ICE_LAKE_SILICON, "per_die": 1}),
     "isolated": Machine(ICE_LAKE, TWO_SOCKETS_SMT, ICE_LAKE_SILICON, "nohz_full=1-3"),
     "one-cpu": Machine(ICE_LAKE, "1", ICE_LAKE_SILICON),
+    "steady": Machine(ICE_LAKE, "1", ICE_LAKE_SILICON, steady_clock=True),
     "plain-vm": Machine("Skylake-Client", "2", None),
 }
 

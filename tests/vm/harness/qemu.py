@@ -18,6 +18,15 @@ def _escape(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
+def _clock(kernel: Kernel, machine: Machine, icount: bool) -> list[str]:
+    if icount:
+        return ["-icount", "shift=0,sleep=off"]
+    if machine.steady_clock:
+        # An instruction takes 2^shift ns. The debug kernel executes far more of them in a tick.
+        return ["-icount", f"shift={1 if kernel.is_debug else 3}"]
+    return []
+
+
 def command_line(kernel: Kernel, machine: Machine, *, kernel_arguments: str, icount: bool,
                  initramfs: Path, console: Path, share: Path, agent_fd: int) -> list[str]:
     arguments = [KERNEL_ARGUMENTS, "" if icount else HASTY_KERNEL, machine.kernel_arguments,
@@ -30,7 +39,7 @@ def command_line(kernel: Kernel, machine: Machine, *, kernel_arguments: str, ico
         # The default board routes interrupts with an ACPI loop that takes KASAN a minute.
         "-machine", "q35,sata=off,smbus=off,usb=off",
         "-cpu", ",".join(cpu), "-smp", machine.topology,
-        *(["-icount", "shift=0,sleep=off"] if icount else []),
+        *_clock(kernel, machine, icount),
         "-kernel", str(kernel.directory / "vmlinuz"), "-initrd", str(initramfs),
         "-append", " ".join(filter(None, arguments)),
         "-chardev", f"file,id=console,path={_escape(console)}", "-serial", "chardev:console",

@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What the module's tests have in common."""
+import time
+from typing import Callable, TypeVar, Union
+
+import pytest
+
+from harness import Guest
+from harness.client import Client, Row, decode
+from harness.netlink import parse_replies
+
+T = TypeVar("T")
+
+# The silicon's defaults
+STATIC_MW = 30000
+DRAM_STATIC_MW = 4000
+
+# For tests that hold one clock against another, which a busy host would part.
+on_steady_clock = pytest.mark.machine("steady")
+
+AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+
+
+def load(guest: Guest, **parameters: Union[int, str]) -> Client:
+    guest.load(**parameters)
+    return Client(guest)
+
+
+def work(guest: Guest, arguments: str) -> int:
+    """Runs a workload to its end and gives its PID. It stays, stopped, to be asked about."""
+    return int(guest.run(f"workload -H {arguments}").stdout)
+
+
+def kernel_cpu_ns(guest: Guest, pid: int) -> int:
+    return int(guest.run(f"workload cpu-ns {pid}").stdout)
+
+
+def energy_uj(task: Row, domain: str = "package") -> int:
+    return int(task["energy"][domain]["energy_uj"])
+
+
+def total(books: list[Row], field: str, domain: str = "package") -> int:
+    return sum(book[field] for book in books if book["domain"] == domain)
+
+
+def eventually(attempt: Callable[[], T], timeout_s: float = 60) -> T:
+    """Repeats until the result is true. Only a failure waits for the timeout."""
+    deadline = time.monotonic() + timeout_s
+    while not (result := attempt()):
+        assert time.monotonic() < deadline, f"still {result!r} after {timeout_s} s"
+        time.sleep(0.3)
+    return result
+
+
+def assert_nothing_lost(client: Client) -> None:
+    """Under 1% of dynamic energy is unattributed, and no task or reading was dropped."""
+    books = client.books()
+    allowed_uj = 0.01 * total(books, "tasks_uj")
+    if not client.guest.machine.steady_clock:
+        # A busy host stretches interrupts, and those on an idle package are no task's.
+        allowed_uj += sum(row[context]["package_uj"] for row in client.guest.truth("packages")
+                          for context in ("softirq", "hardirq"))
+    assert total(books, "unattributed_uj") < allowed_uj, books
+    health = client.health()
+    for name in ("slot_overflows", "failed_allocations", "task_table_full", "discarded_readings",
+                 "read_errors"):
+        assert health[name] == 0, health
+
+
+def assert_no_record_outlives_its_task(client: Client) -> None:
+    def counts_agree() -> bool:
+        status = client.relay_command(client.request("sync"), client.request("status_get"))
+        # The subshell stands in for the relay that is about to run.
+        kernel_threads, replies = client.guest.run(
+            f"(threads=(/proc/[0-9]*/task/*); echo ${{#threads[@]}})\n{status}"
+        ).stdout.split(maxsplit=1)
+        health = decode(parse_replies(replies)[1].payloads[0])["health"]
+        return {"name": "threads", "value": int(kernel_threads)} in health
+
+    eventually(counts_agree)

@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""CPU time and hardware counters, against the kernel's own figures."""
+import pytest
+from pytest import approx
+
+from harness.client import decode_task, encode
+from harness.netlink import parse_replies
+from support import STATIC_MW, energy_uj, eventually, kernel_cpu_ns, load, on_steady_clock, work
+
+
+@on_steady_clock
+@pytest.mark.parametrize("mode", ["spin 400", "bursty 600 30 10"])
+def test_cpu_time_matches_the_scheduler(guest, mode):
+    client = load(guest)
+    guest.start("workload -n rival spin 0")
+    pid = work(guest, mode)
+
+    assert client.task(pid)["cpu_ns"] == approx(kernel_cpu_ns(guest, pid), rel=0.02)
+
+
+@on_steady_clock
+def test_counters_match_perf_stat(guest):
+    guest.load_silicon(pmu_counters=12)
+    client = load(guest, events="branches,ref-cycles,cache-references")
+    names = client.status()["counter_name"]
+    assert names == ["cycles", "instructions", "cache-misses", "branches", "ref-cycles",
+                     "cache-references"]
+    guest.start("workload -n vector-rival bursty 0 20 20")
+
+    # perf stat and Geryon both watch the stretch between two of its stops.
+    pid = work(guest, "-n memory -r spin 500")
+    before = client.task(pid)
+    report = guest.run(f"perf stat -x, -e {','.join(names)} -p {pid} "
+                       f"-- workload resume {pid} 2>&1").stdout
+    after = client.task(pid)
+
+    rows = [line.split(",") for line in report.splitlines() if line[:1].isdigit()]
+    assert {name: after["counter"][index] - before["counter"][index]
+            for index, name in enumerate(names)} == approx(
+        {row[2]: int(row[0]) for row in rows}, rel=0.02)
+    assert after.get("uncounted_ns", 0) == 0
+
+
+def test_counters_that_the_pmu_cannot_hold_are_missed_and_then_regained(guest):
+    guest.load_silicon(pmu_counters=0)
+    client = load(guest)
+    task = client.task(work(guest, "spin 100"))
+
+    assert client.health()["counter_outages"] > 0
+    assert task["counter"] == {} and task["uncounted_ns"] == task["cpu_ns"] > 0
+
+    guest.set_silicon(pmu_counters=8)
+    eventually(lambda: client.task(work(guest, "spin 100"))["counter"].get(0))
+
+
+def assert_charged_without_switching(guest, client):
+    pid = work(guest, "-r -c 3 spin 0")
+    ask = client.relay_command(client.request("sync"), client.request("task_get", encode(pid=pid)))
+
+    def undisturbed_interval():
+        # A real-time task that is not throttled keeps its CPU.
+        result = guest.run(f"""
+            taskset -p 1 $BASHPID >/dev/null
+            throttle=/proc/sys/kernel/sched_rt_runtime_us
+            trap "kill -STOP {pid}; echo $(<$throttle) >$throttle" EXIT
+            echo -1 >$throttle
+            chrt --fifo -p 1 {pid}
+            kill -CONT {pid}
+            sleep 0.1
+            switches=$(grep ctxt_switches /proc/{pid}/status)
+            {ask}
+            sleep 0.2
+            {ask}
+            [ "$switches" = "$(grep ctxt_switches /proc/{pid}/status)" ]""", check=False)
+        replies = parse_replies(result.stdout)
+        if result.status or any(reply.error for reply in replies):
+            return None
+        return [decode_task(reply.payloads[0]) for reply in replies[1::2]]
+
+    before, after = eventually(undisturbed_interval)
+    assert after["cpu_ns"] - before["cpu_ns"] > 100_000_000
+    assert energy_uj(after) > energy_uj(before)
+    return before, after
+
+
+def test_a_task_that_never_switches_is_charged(guest):
+    before, after = assert_charged_without_switching(guest, load(guest, static_mw=STATIC_MW))
+    assert after["counter"][0] > before["counter"][0]
+
+
+@pytest.mark.machine("isolated")
+def test_a_task_on_an_isolated_cpu_is_charged_without_counters(guest):
+    before, after = assert_charged_without_switching(guest, load(guest, static_mw=STATIC_MW))
+    assert after["uncounted_ns"] > before.get("uncounted_ns", 0)
