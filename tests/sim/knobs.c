@@ -100,13 +100,13 @@ PHYSICS_KNOB(dram_static_mw, "Idle DRAM's power, per package");
 PHYSICS_KNOB(frequency_mhz, "Every CPU's frequency");
 PHYSICS_KNOB(cap_mw, "Each package's power cap, or 0");
 PHYSICS_KNOB(noise_permille, "The largest error in one tick's energy");
-PHYSICS_KNOB(paused, "Draw nothing, so that several readers see the same totals");
+PHYSICS_KNOB(paused, "Draw nothing, so that readers can agree; registers creep a count a second");
 
 KNOB(unit_shift, int, 0444, "A count is 2^-n J");
 KNOB(dram_unit_shift, int, 0444, "The same for DRAM, where it ignores the unit register");
 KNOB(psys_unit_shift, int, 0444, "The same for psys");
 KNOB(psys_package, int, 0444, "The package that shows psys; the others read zero");
-KNOB(wrap_after_j, uint, 0444, "Each register first wraps after this much energy");
+KNOB(wrap_after_j, uint, 0444, "The first package's registers first wrap after this much");
 KNOB(tdp_mw, uint, 0444, "What the power-info register says");
 KNOB(seed, uint, 0444, "Picks the hidden factors and the noise");
 KNOB(per_die, bool, 0444, "Each die has its own registers");

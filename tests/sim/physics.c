@@ -166,6 +166,9 @@ static void draw_static(struct physics_package *package, uint64_t powered_ns)
 		package->static_pj[domain] += static_mw[domain] * powered_ns;
 		package->drawn_pj[domain] += static_mw[domain] * powered_ns;
 	}
+	for (uint32_t i = 0; i < package->nr_threads; i++)
+		package->threads[i].core_pj +=
+			static_mw[PHYSICS_CORES] * powered_ns / package->nr_threads;
 }
 
 static void run_until(struct physics_package *package, uint64_t end_ns)

@@ -71,16 +71,24 @@ static bool is_per_core(int domain)
 	return vendor == AMD && domain == PHYSICS_CORES;
 }
 
-static u32 move_register(struct silicon_register *reg, int domain, u64 energy_pj)
+/* However long a pause lasts, a reader must not take the register for stuck. */
+static bool creeps(struct silicon_register *reg, const struct physics_package *physics)
+{
+	if (!physics->settings.paused || physics->now_ns - reg->crept_ns < NSEC_PER_SEC)
+		return false;
+	reg->crept_ns = physics->now_ns;
+	return true;
+}
+
+static u32 move_register(struct silicon_register *reg, int domain, u64 energy_pj, bool creep)
 {
 	u64 count = mul_u64_u64_div_u64(energy_pj, BIT_ULL(unit_shift(domain)), PJ_PER_J);
 
 	/* psys is summed before the lock is taken, so a later reader may have come first. */
-	if (count > reg->counted) {
-		if (!(READ_ONCE(knobs.stuck) & BIT(domain)))
-			reg->value += count - reg->counted;
-		reg->counted = count;
-	}
+	count = max(count, reg->counted);
+	if (!(READ_ONCE(knobs.stuck) & BIT(domain)))
+		reg->value += count - reg->counted + creep;
+	reg->counted = count;
 	return reg->value;
 }
 
@@ -101,7 +109,7 @@ static u32 read_energy(int domain)
 	} else if (domain != SILICON_PSYS) {
 		energy_pj = package->physics.shown_pj[domain];
 	}
-	value = move_register(reg, domain, energy_pj);
+	value = move_register(reg, domain, energy_pj, creeps(reg, &package->physics));
 	package_unlock(package, flags);
 
 	if (READ_ONCE(knobs.zero) & BIT(domain))
@@ -203,9 +211,10 @@ void registers_jump_back(unsigned int mask)
 	}
 }
 
-static u32 first_value(int domain)
+/* No two packages start alike, or they would look like one. */
+static u32 first_value(unsigned int package_index, int domain)
 {
-	return -((u64)knobs.wrap_after_j << unit_shift(domain));
+	return -((u64)knobs.wrap_after_j * (package_index + 1) << unit_shift(domain));
 }
 
 int registers_init(void)
@@ -219,9 +228,9 @@ int registers_init(void)
 	vendor = boot_cpu_data.x86_vendor == X86_VENDOR_INTEL ? INTEL : AMD;
 	for (unsigned int i = 0; i < nr_packages; i++)
 		for (int domain = 0; domain < SILICON_NR_REGISTERS; domain++)
-			packages[i].registers[domain].value = first_value(domain);
+			packages[i].registers[domain].value = first_value(i, domain);
 	for_each_possible_cpu(number)
-		per_cpu(silicon_cpus, number).core_register.value = first_value(PHYSICS_CORES);
+		per_cpu(silicon_cpus, number).core_register.value = first_value(0, PHYSICS_CORES);
 
 	read_safe_probe.addr = (kprobe_opcode_t *)pv_ops.cpu.read_msr_safe;
 	read_probe.addr = (kprobe_opcode_t *)pv_ops.cpu.read_msr;

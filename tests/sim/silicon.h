@@ -35,6 +35,7 @@ struct silicon_knobs {
 
 struct silicon_register {
 	u64 counted; /* the count that the value was last brought up to */
+	u64 crept_ns;
 	u32 value;
 };
 

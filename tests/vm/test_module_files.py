@@ -4,6 +4,8 @@ import pytest
 
 from support import STATIC_MW, load, work
 
+pytestmark = pytest.mark.machine("steady")
+
 DEBUGFS = "/sys/kernel/debug/geryon"
 
 
@@ -18,7 +20,7 @@ def test_debugfs_is_for_root_to_read(guest):
 def test_debugfs_agrees_with_netlink(guest):
     client = load(guest, static_mw=STATIC_MW)
     pid = work(guest, "-n watched spin 200")
-    guest.set_silicon(paused=1)
+    guest.set_silicon(stuck="package,dram")
     task, books = client.task(pid), client.books()
 
     (line,) = guest.run(f"grep watched {DEBUGFS}/tasks").stdout.splitlines()

@@ -8,6 +8,9 @@ from harness import netlink
 from harness.client import ATTRIBUTES, COMMANDS, Client, decode, encode
 from support import AS_NOBODY, eventually, load, work
 
+# One CPU is enough here, and is the quickest to emulate.
+pytestmark = pytest.mark.machine("steady")
+
 READS = [("status_get", {}, False), ("books_get", {}, True), ("task_get", {"pid": 1}, False),
          ("task_get", {}, True), ("sync", {}, False)]
 INVALID = (errno.EINVAL, errno.ERANGE)  # the kernel's policy check gives ERANGE for a range

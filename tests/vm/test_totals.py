@@ -30,7 +30,7 @@ def read_powercap(guest):
     readings = {}
     for zone, (name, energy_uj, range_uj) in zones.items():
         parent = zones[":".join(zone.split(":")[:2])][0].split("-")
-        package = int(parent[1]) if len(parent) > 1 else None
+        package = None if parent[0] == "psys" else int(parent[1])
         die = int(parent[3]) if len(parent) > 3 else 0
         readings[package, die, ZONE_DOMAINS[name.split("-")[0]]] = int(energy_uj), int(range_uj)
     return readings
@@ -76,6 +76,9 @@ def test_totals_match_powercap_through_wraps(guest, expected, wraps):
     guest.start("workload -c 1 -n memory spin 2000")
     time.sleep(wraps * WRAP_UJ / FAST_WRAP["static_mw"] / 1000)
     guest.set_silicon(paused=1)
+    if is_amd:
+        # Only a core can read its own counter, and Geryon wakes none to do so.
+        guest.run("for cpu in 0 1 2 3; do workload -c $cpu spin 30; done")
 
     geryon, powercap, truth = read_geryon(client), read_powercap(guest), read_truth(guest)
     assert set(geryon) == set(powercap) == expected
@@ -104,6 +107,7 @@ def test_dies_that_show_one_counter_are_one_package(guest):
     books = client.books()
     assert [(book["domain"], book["cpus"], book.get("die")) for book in books] == [
         ("package", 4, None), ("dram", 4, None)]
+    assert client.health()["discarded_readings"] == 0
     assert total(books, "total_uj") == approx(read_truth(guest)[0, 0, "package"], rel=0.005)
 
 
