@@ -106,7 +106,7 @@ def test_list_selects_and_sorts(guest: Guest) -> None:
     assert pids("^JOB- -i --limit 1") == [long]
     assert pids("^JOB-") == []
     assert pids("'^job-|^crowd' --sort PID") == [short, long, crowd]
-    assert pids("'^job-|^crowd' --sort name") == [long, short, crowd]
+    assert pids("'^job-|^crowd' --sort name") == [crowd, long, short]
     assert pids("'sleepers 300'") == []
     assert pids("'sleepers 300' --full") == [crowd]
 

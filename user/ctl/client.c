@@ -28,10 +28,7 @@ void client_check(const struct client *client, int error)
 	case 0:
 		return;
 	case ENODEV:
-		require_module();
-		errx(EXIT_NOT_LOADED,
-		     "the " MODULE_NAME " module is loaded, but does not answer here\n"
-		     "Run geryonctl in the host's network namespace.");
+		exit_not_loaded();
 	case EPERM:
 	case EACCES:
 		errx(EXIT_NO_PERMISSION,

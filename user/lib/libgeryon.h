@@ -8,7 +8,7 @@
  *
  * A request returns zero or a negative errno, and geryon_error() then says why:
  *
- *   -ENODEV     the module is not loaded, or not reachable from here
+ *   -ENODEV     the module is not loaded
  *   -EPERM      the caller may not ask
  *   -ESRCH      no such process
  *   -EAGAIN     the task exists but is not tracked yet
