@@ -18,7 +18,13 @@ unsigned long package_lock_and_advance(struct silicon_package *package) __acquir
 {
 	unsigned long flags;
 
-	raw_spin_lock_irqsave(&package->lock, flags);
+	/*
+	 * Queueing would hand the lock to CPUs that the host is not running, and with more
+	 * CPUs than host cores the queue then moves slower than interrupts join it.
+	 */
+	local_irq_save(flags);
+	while (!raw_spin_trylock(&package->lock))
+		cpu_relax();
 	physics_advance(&package->physics, ktime_get_mono_fast_ns());
 	return flags;
 }

@@ -35,7 +35,7 @@ def command_line(kernel: Kernel, machine: Machine, *, kernel_arguments: str, ico
     return [
         "setpriv", "--pdeathsig", "KILL",
         "qemu-system-x86_64", "-accel", "tcg", "-nic", "none", "-nodefaults", "-no-user-config",
-        "-display", "none", "-no-reboot", "-m", "2048" if kernel.is_debug else "1024",
+        "-display", "none", "-no-reboot", "-m", "1024",
         # The default board routes interrupts with an ACPI loop that takes KASAN a minute.
         "-machine", "q35,sata=off,smbus=off,usb=off",
         "-cpu", ",".join(cpu), "-smp", machine.topology,
