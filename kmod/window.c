@@ -23,8 +23,12 @@
 #include "slice.h"
 #include "worker.h"
 
-/* A beat wakes the timer's CPU and perhaps the worker's: under two wake-ups a second. */
+/*
+ * A beat is one wake-up. Settling it is two more, the worker's and the tick that
+ * follows, so most beats only read the registers: under two wake-ups a second.
+ */
 #define HEARTBEAT_NS (1200 * NSEC_PER_MSEC)
+#define BEATS_PER_WINDOW 3
 /* How much work a quiet package takes between beats before it becomes active. */
 #define QUIET_WORK_NS (2 * NSEC_PER_MSEC)
 #define QUIET_NUDGES 128
@@ -96,6 +100,9 @@ static bool set_quiet(struct package *package, bool quiet)
 
 	package->clock.quiet = quiet;
 	package->clock.nudges = 0;
+	package->clock.work_at_beat_ns = 0;
+	if (!quiet)
+		package->clock.beats = 0;
 	cpumask_clear(&package->clock.stirring);
 	for_each_cpu(cpu, &package->online)
 		any_busy |= slice_watch(cpu, quiet);
@@ -147,7 +154,8 @@ static bool close_window(struct package *package, u64 now_ns)
 		smp_call_function_single_async(cpu, &per_cpu(window_cpus, cpu).turn_sheet);
 	}
 	sheet_arrived(package);
-	return busy_ns < (clock->quiet ? QUIET_WORK_NS : window_ns() / EMPTY_DIVISOR);
+	return busy_ns <
+	       (clock->quiet ? BEATS_PER_WINDOW * QUIET_WORK_NS : window_ns() / EMPTY_DIVISOR);
 }
 
 static void end_window(struct package *package)
@@ -170,14 +178,44 @@ static void end_window(struct package *package)
 	arm(package, now_ns + (quiet || is_wholly_isolated(package) ? HEARTBEAT_NS : length_ns));
 }
 
+/* The first beat of a quiet spell is settled, since it may be the first idle time seen. */
+static bool beat_only_reads(struct package *package)
+{
+	struct window_clock *clock = &package->clock;
+	unsigned int cpu;
+
+	if (!clock->quiet || clock->wanted_ns >= clock->opened_ns ||
+	    clock->beats++ % BEATS_PER_WINDOW == 0)
+		return false;
+	for_each_cpu(cpu, &package->online) {
+		if (cpu_is_undisturbed(cpu))
+			return false;
+	}
+	return true;
+}
+
+static void beat(struct package *package)
+{
+	u64 now_ns = ktime_get_ns();
+
+	read_energy(package, now_ns);
+	package->clock.nudges = 0;
+	package->clock.work_at_beat_ns = package->clock.open.busy.duration_ns;
+	arm(package, now_ns + HEARTBEAT_NS);
+}
+
 static enum hrtimer_restart on_timer(struct hrtimer *timer)
 {
 	struct package *package = container_of(timer, struct package, clock.timer);
 
 	raw_spin_lock(&package->lock);
 	/* If not, this CPU is on its way down, and will hand the timer on. */
-	if (is_on(package))
-		end_window(package);
+	if (is_on(package)) {
+		if (beat_only_reads(package))
+			beat(package);
+		else
+			end_window(package);
+	}
 	raw_spin_unlock(&package->lock);
 	return HRTIMER_NORESTART;
 }
@@ -189,7 +227,8 @@ static void note_stir(struct package *package)
 	u64 now_ns = ktime_get_ns();
 
 	read_energy(package, now_ns);
-	if (clock->open.busy.duration_ns > QUIET_WORK_NS || ++clock->nudges > QUIET_NUDGES) {
+	if (clock->open.busy.duration_ns > clock->work_at_beat_ns + QUIET_WORK_NS ||
+	    ++clock->nudges > QUIET_NUDGES) {
 		set_quiet(package, false);
 		arm(package, min(clock->deadline_ns,
 				 now_ns + surplus(window_ns(), clock->open.busy.duration_ns)));

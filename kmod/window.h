@@ -45,7 +45,9 @@ struct window_clock {
 	struct window open;
 
 	bool quiet;
-	unsigned int nudges;
+	unsigned int beats;
+	unsigned int nudges; /* since the last beat */
+	u64 work_at_beat_ns;
 	struct cpumask stirring;
 
 	bool settling; /* while set, settlement owns the closed window and sheets */

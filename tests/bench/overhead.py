@@ -17,7 +17,7 @@ FORKS = "cost fork 600"
 ACCOUNTANT = f"with-accountant {CHECKOUT}/build/vm/bin/accountant.bpf.o"
 CROWD, CROWD_WINDOW_MS = 2000, 200
 SLEEPERS = 10000
-IDLE_S = 300
+IDLE_S = 40
 
 
 @contextmanager
@@ -27,8 +27,8 @@ def loaded(guest: Guest, **parameters: int) -> Iterator[None]:
     guest.unload()
 
 
-def counting_guest(machine: str = "one-cpu") -> Guest:
-    guest = Guest(KERNEL, machine, icount=True, kernel_arguments="slab_nomerge")
+def counting_guest() -> Guest:
+    guest = Guest(KERNEL, "one-cpu", icount=True, kernel_arguments="slab_nomerge")
     guest.load_silicon(clock_only=1, domains=ALL_DOMAINS)
     return guest
 
@@ -87,6 +87,8 @@ def measure_settlement(guest: Guest, board: Scoreboard) -> None:
 def switch_and_window_cost(guest: Guest) -> tuple[float, float]:
     bare = instructions(guest, SWITCHES)
     with loaded(guest):
+        # Until a domain has been seen idle, each window also feeds its extrapolation.
+        guest.run("sleep 5")
         per_switch = instructions(guest, SWITCHES) - bare
         change = health_change(guest, "cost switch 300000")
     return per_switch, change["settle_ns"] / change["windows"]
@@ -121,7 +123,7 @@ def measure_sleepers(guest: Guest, board: Scoreboard) -> None:
 
 
 def wakeups_per_s(guest: Guest) -> float:
-    guest.run("sleep 30", timeout_s=600)
+    guest.run("sleep 10")
     line = guest.run("perf stat -a -x, -e power:cpu_idle --filter 'state == 4294967295' "
                      f"sleep {IDLE_S} 2>&1", timeout_s=600).stdout
     return int(line.split(",")[0]) / IDLE_S
@@ -129,7 +131,7 @@ def wakeups_per_s(guest: Guest) -> float:
 
 def measure_idle(board: Scoreboard) -> None:
     board.heading("Wake-ups of an idle machine with two packages")
-    with counting_guest("icelake") as guest:
+    with Guest(KERNEL, "icelake") as guest:
         guest.run("mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing")
         bare = wakeups_per_s(guest)
         with loaded(guest):
