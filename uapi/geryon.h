@@ -12,13 +12,18 @@
 
 #define GERYON_MAX_COUNTERS 6
 #define GERYON_MAX_STATIC_MW 10000000
+#define GERYON_MIN_MODEL_MEMORY_MS 1000
+#define GERYON_MAX_MODEL_MEMORY_MS 3600000
+#define GERYON_MAX_MODEL_PPM 1000000
 
 enum geryon_command {
 	GERYON_CMD_STATUS_GET = 1, /* do */
 	GERYON_CMD_BOOKS_GET, /* dump: a message per package and domain */
 	GERYON_CMD_TASK_GET, /* do: PID [SCOPE]; dump: [SCOPE] */
 	GERYON_CMD_SYNC, /* do: waits until all work so far is settled */
-	GERYON_CMD_STATIC_SET, /* do: DOMAIN [PACKAGE] [STATIC_MW] */
+	GERYON_CMD_STATIC_SET, /* do: DOMAIN [PACKAGE] [STATIC_MW] [STATIC_METHOD] */
+	GERYON_CMD_MODEL_GET, /* dump: a message per package and domain */
+	GERYON_CMD_MODEL_SET, /* do: any of the four model settings */
 };
 
 enum geryon_domain {
@@ -48,6 +53,14 @@ enum geryon_static_method {
 	GERYON_STATIC_METHOD_EXTRAPOLATED,
 	GERYON_STATIC_METHOD_IDLE,
 	GERYON_STATIC_METHOD_SET,
+	GERYON_STATIC_METHOD_CALIBRATED,
+};
+
+/* What ENERGY_UJ is being shared by. */
+enum geryon_sharing {
+	GERYON_SHARING_LEARNING, /* the model, times gains */
+	GERYON_SHARING_HOLDING, /* the same; power is flat, so the gains hold still */
+	GERYON_SHARING_CPU_TIME, /* the model predicts worse than CPU time does */
 };
 
 enum geryon_scope {
@@ -110,6 +123,31 @@ enum geryon_attribute {
 	GERYON_A_ENERGY_UJ, /* u64 */
 	GERYON_A_USAGE_UJ, /* u64 */
 	GERYON_A_RATIO_UJ, /* u64 */
+	GERYON_A_REGRESSION_UJ, /* u64 */
+	GERYON_A_UNCERTAINTY_UJ, /* u64: one standard deviation of ENERGY_UJ */
+	GERYON_A_INTERRUPT_NS, /* u64: of CPU_NS; absent with interrupts=0 */
+
+	/* Books, continued */
+	GERYON_A_SHARING, /* u32: enum geryon_sharing; in a model too */
+	GERYON_A_IDLE_NS, /* u64: time for which the package was known to be idle */
+	GERYON_A_IDLE_UJ, /* u64: what the domain drew in that time */
+
+	/* Status, continued; MODEL_SET takes the four settings */
+	GERYON_A_INTERRUPTS, /* flag: interrupt work is booked apart */
+	GERYON_A_MODEL_MEMORY_MS, /* u32 */
+	GERYON_A_MODEL_THRESHOLD_PPM, /* u32 */
+	GERYON_A_MODEL_RIDGE_PPM, /* u32 */
+	GERYON_A_MODEL_LASSO_PPM, /* u32 */
+
+	/* Models; each also has PACKAGE, [DIE], DOMAIN and SHARING */
+	GERYON_A_SAMPLES, /* u64 */
+	GERYON_A_FITS, /* u64; the rest are absent until the first sample */
+	GERYON_A_DYNAMIC_UW, /* u64: recent mean power above static */
+	GERYON_A_REGRESSION_ERROR_UW, /* u64: recent mean absolute error */
+	GERYON_A_GAINED_ERROR_UW, /* u64: the same with gains; package and DRAM only */
+	GERYON_A_TIME_ERROR_UW, /* u64: and by CPU time alone */
+	GERYON_A_PROGRAMS, /* u32: with a gain of their own on this package */
+	GERYON_A_COEFFICIENT, /* nest, repeated: NAME, VALUE in microwatts per unit */
 
 	__GERYON_A_MAX,
 	GERYON_A_MAX = __GERYON_A_MAX - 1

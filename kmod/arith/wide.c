@@ -41,3 +41,18 @@ u64 wide_divide(wide_t dividend, u64 divisor)
 	upper_digit = next_digit(&remainder, low >> 32, divisor);
 	return upper_digit << 32 | next_digit(&remainder, (u32)low, divisor);
 }
+
+/* Newton's method, from above. */
+u64 wide_sqrt(wide_t value)
+{
+	u64 high = value >> 64, root, quotient;
+	int bits;
+
+	if (!value)
+		return 0;
+	bits = high ? 128 - __builtin_clzll(high) : 64 - __builtin_clzll((u64)value);
+	root = U64_MAX >> (64 - (bits + 1) / 2);
+	while ((quotient = wide_divide(value, root)) < root)
+		root = quotient + (root - quotient) / 2;
+	return root;
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Shares one window's energy among those who ran in it. With E the energy of its
+ * busy stretch and t a task's CPU time, the task gets, in each domain:
+ *
+ *	usage_uj      = E x t / (CPUs x duration)
+ *	ratio_uj      = E x t / busy time
+ *	regression_uj = (E - static), in proportion to what the regression gives it
+ *	energy_uj     = (E - static), in proportion to that times its gains
+ *
+ * Say four CPUs drew 1000 mJ in 20 ms, 600 mJ of it static, and two tasks ran for
+ * 15 ms and 5 ms. The regression gives them 240 and 120 mJ, and their gains are 1
+ * and 2. The first gets 187.5, 750, 266.7 and 200 mJ. A model only ever decides
+ * proportions, so however wrong it is, the shares add up to what was measured.
+ */
+#include "attribution.h"
+#include "share.h"
+
+#define FOR_BOTH_KINDS(feature) (1U << (feature) | 1U << (NR_FEATURES + (feature)))
+#define ALL_TERMS ((1U << NR_TERMS) - 1)
+
+void pot_fill(struct pot *pot, struct books *books, struct power_sample *busy,
+	      const struct workload *workload)
+{
+	u64 capacity_ns = greater(workload->duration_ns * workload->cpus, workload->cpu_ns);
+
+	busy->busy_ns = workload->own_ns / workload->cpus;
+	pot->static_uw = books->static_power.level_uw;
+	pot->dynamic_uj = books_enter_busy(books, busy);
+	pot->usage_uj = scale(busy->energy_uj, workload->cpu_ns, capacity_ns);
+	pot->ratio_uj = pot->measured_uj = busy->energy_uj;
+	pot->partial = busy->partial;
+}
+
+void attribution_init(struct attribution *attribution)
+{
+	enum gain_kind kind;
+
+	for (kind = 0; kind < NR_GAIN_KINDS; kind++)
+		estimator_init(&attribution->estimators[kind], kind);
+}
+
+void attribution_begin(struct attribution *attribution, const struct regression_settings *settings,
+		       struct workload *workload)
+{
+	enum gain_kind kind;
+	u32 reseated;
+
+	workload_measure(workload, &attribution->typical);
+	attribution->windows++;
+	attribution->weight_sums[GAIN_PACKAGE] = 0;
+	if (!workload->own_ns)
+		return;
+
+	attribution->has_counters = attribution->typical.cycles;
+	attribution->has_misses = attribution->typical.misses;
+	history_add(&attribution->history, settings, workload->totals, workload->duration_ns);
+	reseated = seats_assign(&attribution->seats, workload);
+	for (kind = 0; kind < NR_GAIN_KINDS; kind++)
+		attribution->reseated[kind] |= reseated;
+}
+
+static fixed watts(u64 energy_uj, u64 duration_ns)
+{
+	return fixed_ratio(lesser(power_uw_of(energy_uj, duration_ns), 1ULL << 40), 1000000);
+}
+
+static void pay_runners(const struct workload *workload, const struct pot *pot, u64 window,
+			enum gain_kind kind, u64 gained_sum, u64 regression_sum, u64 *paid_uj)
+{
+	const struct runner *runner, *end = workload->runners + workload->nr_runners;
+	struct share energy, usage, ratio, regression;
+	unsigned int lane = pot->lane;
+
+	share_begin(&energy, pot->dynamic_uj, gained_sum, window);
+	share_begin(&regression, pot->dynamic_uj, regression_sum, window);
+	share_begin(&usage, pot->usage_uj, workload->cpu_ns, window);
+	share_begin(&ratio, pot->ratio_uj, workload->cpu_ns, window);
+
+	for (runner = workload->runners; runner != end; runner++) {
+		u64 energy_uj = share_take(&energy, runner->gained_weights[kind]);
+		struct estimates *estimates = &runner->estimates[lane];
+
+		paid_uj[runner->payee] += energy_uj;
+		estimates->energy_uj += energy_uj;
+		estimates->doubt += (u64)((wide_t)energy_uj * fixed_weight(runner->variance) >>
+					  (32 - DOUBT_BITS));
+		estimates->regression_uj += share_take(&regression, runner->regression_weight);
+		/* The tools that these two follow know nothing of interrupts. */
+		if (runner->payee == PAYEE_INTERRUPTS)
+			continue;
+		estimates->usage_uj += share_take(&usage, runner->cpu_ns);
+		estimates->ratio_uj += share_take(&ratio, runner->cpu_ns);
+	}
+}
+
+struct payout attribution_pay(struct attribution *attribution,
+			      const struct regression_settings *settings, struct workload *workload,
+			      const struct pot *pot)
+{
+	struct regression *regression = &attribution->regressions[pot->domain];
+	bool is_dram = pot->domain == GERYON_DOMAIN_DRAM;
+	enum gain_kind kind = is_dram ? GAIN_DRAM : GAIN_PACKAGE;
+	fixed static_w = fixed_ratio(pot->static_uw, 1000000);
+	u64 regression_sum, paid_uj[NR_PAYEES] = { 0 };
+	struct observation observation = {
+		.workload = workload,
+		.history = &attribution->history,
+		.regression = regression,
+		.seats = &attribution->seats,
+		.reseated = attribution->reseated[kind],
+		.has_counters = attribution->has_counters,
+		.basis = is_dram && attribution->has_misses ? FEATURE_MISSES : FEATURE_TIME,
+		.dynamic_w = watts(pot->measured_uj, workload->duration_ns) - static_w,
+		.static_w = static_w,
+	};
+
+	if (!workload->own_ns)
+		return (struct payout){ .unattributed_uj = pot->dynamic_uj };
+
+	/* A missed reading is replaced by what was expected, which teaches nothing. */
+	if (pot->partial)
+		observation.dynamic_w =
+			regression_predict(regression->coefficients, workload->totals);
+	regression_learn(regression, &attribution->history, settings, observation.dynamic_w,
+			 is_dram ? FOR_BOTH_KINDS(observation.basis) | 1U << TERM_AWAKE :
+				   ALL_TERMS);
+	regression_sum = regression_weigh(&observation);
+
+	/* The cores, the GPU and the platform go by the package's gains. */
+	if (is_dram || !attribution->weight_sums[GAIN_PACKAGE]) {
+		attribution->weight_sums[kind] =
+			estimator_weigh(&attribution->estimators[kind], &observation);
+		attribution->reseated[kind] = 0;
+	}
+	pay_runners(workload, pot, attribution->windows, kind, attribution->weight_sums[kind],
+		    regression_sum, paid_uj);
+	return (struct payout){
+		.tasks_uj = paid_uj[PAYEE_TASK],
+		.interrupts_uj = paid_uj[PAYEE_INTERRUPTS],
+		.unattributed_uj = paid_uj[PAYEE_UNKNOWN],
+	};
+}

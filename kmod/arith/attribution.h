@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_ARITH_ATTRIBUTION_H
+#define GERYON_ARITH_ATTRIBUTION_H
+
+#include "books.h"
+#include "estimates.h"
+#include "estimator.h"
+
+/* All that one package has learned. Zero it, and call attribution_init(). */
+struct attribution {
+	u64 windows;
+	bool has_counters;
+	bool has_misses;
+	struct typical_rates typical;
+	struct history history;
+	struct seats seats;
+	u32 reseated[NR_GAIN_KINDS];
+	struct regression regressions[GERYON_NR_DOMAINS];
+	struct estimator estimators[NR_GAIN_KINDS];
+	u64 weight_sums[NR_GAIN_KINDS];
+};
+
+/* What one domain has to share out for one window. */
+struct pot {
+	enum geryon_domain domain;
+	unsigned int lane;
+	u64 dynamic_uj;
+	u64 usage_uj;
+	u64 ratio_uj;
+	/* To learn from: the debt and the floor at zero would bias dynamic_uj. */
+	u64 measured_uj;
+	u64 static_uw;
+	bool partial;
+};
+
+/* Books the static part of a busy stretch, and fills the pot with the rest. */
+void pot_fill(struct pot *pot, struct books *books, struct power_sample *busy,
+	      const struct workload *workload);
+
+void attribution_init(struct attribution *attribution);
+/* Once a window, and then attribution_pay() for each domain, the package's first. */
+void attribution_begin(struct attribution *attribution, const struct regression_settings *settings,
+		       struct workload *workload);
+/* Adds to each runner's estimates, and says what kinds of runner the energy went to. */
+struct payout attribution_pay(struct attribution *attribution,
+			      const struct regression_settings *settings, struct workload *workload,
+			      const struct pot *pot);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_ARITH_ESTIMATES_H
+#define GERYON_ARITH_ESTIMATES_H
+
+#include "wide.h"
+
+#define DOUBT_BITS 8
+
+/* What each estimator has billed someone, in one domain. */
+struct estimates {
+	u64 energy_uj;
+	u64 usage_uj;
+	u64 ratio_uj;
+	u64 regression_uj;
+	/* The sum of energy_uj x its relative variance, with DOUBT_BITS binary places. */
+	u64 doubt;
+};
+
+static inline void estimates_add(struct estimates *sum, const struct estimates *part)
+{
+	sum->energy_uj += part->energy_uj;
+	sum->usage_uj += part->usage_uj;
+	sum->ratio_uj += part->ratio_uj;
+	sum->regression_uj += part->regression_uj;
+	sum->doubt += part->doubt;
+}
+
+/* One standard deviation, taking the errors of all windows to be in the same direction. */
+static inline u64 estimates_uncertainty_uj(const struct estimates *estimates)
+{
+	return wide_sqrt((wide_t)estimates->energy_uj * estimates->doubt >> DOUBT_BITS);
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Signed numbers with 32 binary places. Results saturate at FIXED_LIMIT, which
+ * leaves room to add or subtract three of them with the ordinary operators.
+ */
+#ifndef GERYON_ARITH_FIXED_H
+#define GERYON_ARITH_FIXED_H
+
+#include "wide.h"
+
+typedef s64 fixed;
+typedef __int128 fixed_sum; /* of products, before rounding */
+
+#define FRACTION(numerator, denominator) ((fixed)(((s64)(numerator) << 32) / (denominator)))
+#define FIXED_LIMIT ((fixed)1 << 61)
+
+static inline fixed_sum fixed_product(fixed a, fixed b)
+{
+	return (fixed_sum)a * b;
+}
+
+/* For a sum that is known to fit. */
+static inline fixed fixed_round(fixed_sum sum)
+{
+	return (fixed)(sum >> 32);
+}
+
+static inline fixed fixed_mul(fixed a, fixed b)
+{
+	fixed_sum product = fixed_product(a, b) + (1LL << 31);
+	s64 top = (s64)(product >> 93);
+
+	if (top == 0 || top == -1)
+		return fixed_round(product);
+	return top < 0 ? -FIXED_LIMIT : FIXED_LIMIT;
+}
+
+/* A zero denominator gives the limit. */
+static inline fixed fixed_ratio(u64 numerator, u64 denominator)
+{
+	if (numerator < FIXED_LIMIT >> 32 && denominator)
+		return (numerator << 32) / denominator;
+	return lesser(wide_divide((wide_t)numerator << 32, denominator), FIXED_LIMIT);
+}
+
+/* The divisor is not negative. */
+static inline fixed fixed_div(fixed dividend, fixed divisor)
+{
+	return dividend < 0 ? -fixed_ratio(-dividend, divisor) : fixed_ratio(dividend, divisor);
+}
+
+/* Of a value that is not negative, in units of 2^-32: exact, and fit for share.h. */
+static inline u64 fixed_weight(fixed value)
+{
+	return value;
+}
+
+static inline fixed fixed_sqrt(fixed value)
+{
+	return value > 0 ? wide_sqrt((wide_t)value << 32) : 0;
+}
+
+#endif

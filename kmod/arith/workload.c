@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Turns time and counts into features.
+ *
+ * What a cycle or an instruction costs goes with the square of the voltage, which
+ * rises with frequency. A task's own cycles give its frequency, as a multiple x of
+ * the nominal one, and its work is weighted by (1 + x^2) / 2. Where that is not the
+ * part's curve, the model bends it with two more terms: time, and time x x^3. So
+ * one model serves every frequency, and has nothing to relearn when that changes.
+ *
+ * Every feature is held to a multiple of the task's time, whatever the counters say.
+ */
+#include "workload.h"
+
+#define MAX_SPEED FRACTION(4, 1)
+#define MAX_INSTRUCTIONS_PER_CYCLE FRACTION(12, 1)
+#define MAX_MISSES_PER_NS FRACTION(1, 2)
+#define MAX_CORE_UJ_PER_NS FRACTION(1, 10)
+/* One unit of each: ten misses a microsecond, and ten watts. */
+#define MISSES_SCALE 100
+#define CORE_ENERGY_SCALE 100
+#define TYPICAL_MEMORY_NS (10 * NSEC_PER_SEC)
+
+static fixed rate(u64 count, u64 duration_ns, fixed highest)
+{
+	fixed value = fixed_ratio(count, duration_ns);
+
+	return value < highest ? value : highest;
+}
+
+static void update_typical(struct typical_rates *typical, const struct counts *counts,
+			   u64 counted_ns, fixed max_cycles)
+{
+	fixed weight = mean_weight(typical->seen_ns, TYPICAL_MEMORY_NS, counted_ns);
+
+	mean_add(&typical->cycles, rate(counts->cycles, counted_ns, max_cycles), weight);
+	mean_add(&typical->instructions,
+		 rate(counts->instructions, counted_ns,
+		      times(max_cycles, MAX_INSTRUCTIONS_PER_CYCLE)),
+		 weight);
+	mean_add(&typical->misses, rate(counts->misses, counted_ns, MAX_MISSES_PER_NS), weight);
+	typical->seen_ns = lesser(typical->seen_ns + counted_ns, TYPICAL_MEMORY_NS);
+}
+
+static void measure_runner(struct runner *runner, u64 duration_ns, fixed ns_per_cycle,
+			   fixed max_cycles, const struct typical_rates *typical)
+{
+	fixed time = fixed_ratio(runner->own_ns, duration_ns);
+	fixed instructions = typical->instructions;
+	fixed cycles = typical->cycles;
+	fixed misses = typical->misses;
+	fixed *features = runner->features;
+	fixed speed, speed_squared, weighted_time;
+
+	if (runner->counted_ns) {
+		cycles = rate(runner->counts.cycles, runner->counted_ns, max_cycles);
+		instructions = rate(runner->counts.instructions, runner->counted_ns,
+				    times(cycles, MAX_INSTRUCTIONS_PER_CYCLE));
+		misses = rate(runner->counts.misses, runner->counted_ns, MAX_MISSES_PER_NS);
+	}
+	/* With no cycle counter, the nominal frequency will have to do. */
+	speed = cycles ? times(cycles, ns_per_cycle) : ONE;
+	speed_squared = times(speed, speed);
+	weighted_time = times(time, (ONE + speed_squared) / 2);
+
+	features[FEATURE_TIME] = time;
+	features[FEATURE_CYCLES] = times(weighted_time, speed);
+	features[FEATURE_FAST_CYCLES] = times(times(time, speed), speed_squared);
+	features[FEATURE_SOLO_CYCLES] =
+		times(features[FEATURE_CYCLES],
+		      rate(surplus(runner->cpu_ns, runner->shared_ns), runner->cpu_ns, ONE));
+	features[FEATURE_INSTRUCTIONS] = times(weighted_time, times(instructions, ns_per_cycle));
+	features[FEATURE_MISSES] = times(time, misses * MISSES_SCALE);
+	features[FEATURE_CORE_ENERGY] =
+		runner->core_uj ?
+			times(time, rate(runner->core_uj, runner->cpu_ns, MAX_CORE_UJ_PER_NS) *
+					    CORE_ENERGY_SCALE) :
+			0;
+}
+
+void workload_measure(struct workload *workload, struct typical_rates *typical)
+{
+	struct runner *runner, *end = workload->runners + workload->nr_runners;
+	fixed ns_per_cycle = fixed_ratio(NSEC_PER_MSEC, greater(workload->nominal_khz, 100000));
+	fixed max_cycles = fixed_div(MAX_SPEED, ns_per_cycle);
+	u64 cpu_ns = 0, own_ns = 0, counted_ns = 0;
+	struct counts counts = { 0 };
+	unsigned int i;
+
+	for (runner = workload->runners; runner != end; runner++) {
+		own_ns += runner->own_ns;
+		cpu_ns += runner->payee == PAYEE_INTERRUPTS ? 0 : runner->cpu_ns;
+		if (!runner->counted_ns)
+			continue;
+		counted_ns += runner->counted_ns;
+		counts.cycles += runner->counts.cycles;
+		counts.instructions += runner->counts.instructions;
+		counts.misses += runner->counts.misses;
+	}
+	if (counted_ns)
+		update_typical(typical, &counts, counted_ns, max_cycles);
+	workload->cpu_ns = cpu_ns;
+	workload->own_ns = own_ns;
+	/* The CPUs' clocks and the window's can disagree, but no CPU is more than busy. */
+	workload->duration_ns = greater(workload->duration_ns, own_ns / workload->cpus + 1);
+
+	memset(workload->totals, 0, sizeof(workload->totals));
+	for (runner = workload->runners; runner != end; runner++) {
+		fixed *totals = &workload->totals[runner->core_kind * NR_FEATURES];
+
+		measure_runner(runner, workload->duration_ns, ns_per_cycle, max_cycles, typical);
+#pragma GCC unroll 8
+		for (i = 0; i < NR_FEATURES; i++)
+			totals[i] += runner->features[i];
+	}
+	workload->time = workload->totals[FEATURE_TIME] +
+			 workload->totals[CORE_EFFICIENCY * NR_FEATURES + FEATURE_TIME];
+	workload->totals[TERM_AWAKE] = ONE - workload->asleep;
+}
+
+const char *term_name(unsigned int term)
+{
+	static const char *const names[NR_TERMS] = {
+		"time",		  "cycles",	   "fast_cycles",   "solo_cycles",
+		"instructions",	  "cache_misses",  "core_energy",   "e_time",
+		"e_cycles",	  "e_fast_cycles", "e_solo_cycles", "e_instructions",
+		"e_cache_misses", "e_core_energy", "awake",
+	};
+
+	return names[term];
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What ran in one window, in the terms that the models use. */
+#ifndef GERYON_ARITH_WORKLOAD_H
+#define GERYON_ARITH_WORKLOAD_H
+
+#include "mean.h"
+
+/* Each is a rate, scaled so that an ordinary busy CPU gives about one. */
+enum feature {
+	FEATURE_TIME,
+	FEATURE_CYCLES,
+	FEATURE_FAST_CYCLES,
+	FEATURE_SOLO_CYCLES, /* while the SMT sibling was idle */
+	FEATURE_INSTRUCTIONS,
+	FEATURE_MISSES,
+	FEATURE_CORE_ENERGY,
+
+	NR_FEATURES
+};
+
+enum core_kind {
+	CORE_PERFORMANCE,
+	CORE_EFFICIENCY,
+
+	NR_CORE_KINDS
+};
+
+/* A model has a term for each feature on each kind of core, and one for the package. */
+#define TERM_AWAKE (NR_CORE_KINDS * NR_FEATURES)
+#define NR_TERMS (TERM_AWAKE + 1)
+
+enum gain_kind {
+	GAIN_PACKAGE,
+	GAIN_DRAM,
+
+	NR_GAIN_KINDS
+};
+
+struct gain {
+	fixed value;
+	fixed variance;
+};
+
+/* Kept by the caller for each task, and zero at first. */
+struct task_state {
+	u64 program; /* whose gains these are relative to */
+	struct gain gains[NR_GAIN_KINDS];
+};
+
+struct counts {
+	u64 cycles;
+	u64 instructions;
+	u64 misses;
+};
+
+enum payee {
+	PAYEE_TASK,
+	PAYEE_INTERRUPTS,
+	PAYEE_UNKNOWN,
+
+	NR_PAYEES
+};
+
+struct estimates;
+
+/* One task on one kind of core, or all the interrupts, or all the tasks with no record. */
+struct runner {
+	u64 own_ns; /* CPU time, less interrupts */
+	u64 cpu_ns;
+	u64 shared_ns; /* of cpu_ns, with the SMT sibling busy */
+	u64 counted_ns; /* of cpu_ns, what the counts cover */
+	struct counts counts;
+	u64 core_uj; /* its part of what per-core sensors measured */
+	u64 program; /* not zero */
+	struct task_state *state;
+	struct estimates *estimates; /* by lane */
+	u8 payee;
+	u8 core_kind;
+
+	/* The models' working. */
+	u8 seat;
+	fixed features[NR_FEATURES];
+	fixed modelled;
+	fixed variance;
+	u64 regression_weight;
+	u64 gained_weights[NR_GAIN_KINDS];
+};
+
+struct workload {
+	struct runner *runners;
+	unsigned int nr_runners;
+	u64 duration_ns;
+	unsigned int cpus;
+	u32 nominal_khz;
+	fixed asleep; /* the part of the window in which no CPU was busy */
+
+	/* Set by workload_measure(). */
+	u64 cpu_ns;
+	u64 own_ns;
+	fixed time;
+	fixed totals[NR_TERMS];
+};
+
+/* Counts per nanosecond of recent tasks, which stand in for those of uncounted ones. */
+struct typical_rates {
+	u64 seen_ns;
+	fixed cycles, instructions, misses;
+};
+
+static inline void workload_begin(struct workload *workload)
+{
+	workload->nr_runners = 0;
+	workload->asleep = ONE;
+}
+
+/* With no record of when each CPU was busy, they are taken to be independent. */
+static inline void workload_add_cpu(struct workload *workload, u64 busy_ns)
+{
+	workload->asleep =
+		times(workload->asleep, fixed_ratio(surplus(workload->duration_ns, busy_ns),
+						    greater(workload->duration_ns, 1)));
+}
+
+void workload_measure(struct workload *workload, struct typical_rates *typical);
+const char *term_name(unsigned int term);
+
+#endif
