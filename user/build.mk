@@ -15,7 +15,7 @@ CTL_LIBS = $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lcsv -lm
 
 # Also what a linter needs to parse the sources.
 USER_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DGERYON_VERSION=\"$(VERSION)\" \
-	-Iuapi -Iuser/lib -Iuser/ctl \
+	-Iuapi -Iuser/lib -Iuser/cli -Iuser/ctl -Ikmod/arith \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(CTL_PACKAGES)))
 USER_FLAGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
 	$(if $(filter 1,$(WERROR)),-Werror) \
@@ -24,14 +24,17 @@ USER_SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-om
 
 user_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIB_OBJECTS = $(call user_objects,user/lib/*.c)
+CLI_OBJECTS = $(call user_objects,user/cli/*.c)
 CTL_OBJECTS = $(call user_objects,user/ctl/*.c)
+ANALYZE_OBJECTS = $(call user_objects,user/analyze/*.c $(REPLAYED_SOURCES))
+REPLAYED_SOURCES = $(addprefix kmod/arith/,regression.c wide.c workload.c)
 USER_TEST_OBJECTS = $(call user_objects,tests/unit/user/*.c)
 USER_TESTS = $(patsubst tests/unit/user/%.c,$(BUILD)/unit/user/%,$(wildcard tests/unit/user/test_*.c))
-USER_OBJECTS = $(LIB_OBJECTS) $(CTL_OBJECTS) $(USER_TEST_OBJECTS)
+USER_OBJECTS = $(LIB_OBJECTS) $(CLI_OBJECTS) $(CTL_OBJECTS) $(ANALYZE_OBJECTS) $(USER_TEST_OBJECTS)
 
 .PHONY: test-unit-user run-unit-user check-user-libraries
 
-programs: $(BUILD)/bin/geryonctl
+programs: $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze
 
 check-user-libraries:
 	@$(PKG_CONFIG) --print-errors --short-errors --exists $(CTL_PACKAGES) || \
@@ -44,7 +47,7 @@ $(USER_OBJECTS): $(BUILD)/obj/%.o: %.c user/build.mk VERSION | check-user-librar
 	@$(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(USER_FLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/lib/libgeryon.a: $(LIB_OBJECTS)
-$(BUILD)/obj/geryonctl.a: $(filter-out %/main.o,$(CTL_OBJECTS))
+$(BUILD)/obj/geryonctl.a: $(filter-out %/main.o,$(CTL_OBJECTS)) $(CLI_OBJECTS)
 $(BUILD)/lib/libgeryon.a $(BUILD)/obj/geryonctl.a:
 	@mkdir -p $(@D)
 	@rm -f $@
@@ -56,7 +59,10 @@ define link_user_program
 @$(CC) $(USER_FLAGS) $(LDFLAGS) -o $@ $^ $(CTL_LIBS) $(1)
 endef
 
-$(BUILD)/bin/geryonctl: $(CTL_OBJECTS) $(BUILD)/lib/libgeryon.a
+$(BUILD)/bin/geryonctl: $(CTL_OBJECTS) $(CLI_OBJECTS) $(BUILD)/lib/libgeryon.a
+	$(call link_user_program)
+
+$(BUILD)/bin/geryon-analyze: $(ANALYZE_OBJECTS) $(CLI_OBJECTS)
 	$(call link_user_program)
 
 $(USER_TESTS): $(BUILD)/unit/user/%: $(BUILD)/obj/tests/unit/user/%.o \

@@ -3,11 +3,6 @@
 
 #include "book_columns.h"
 
-static union cell get_number(void *book, size_t offset)
-{
-	return (union cell){ .number = *(uint64_t *)((char *)book + offset) };
-}
-
 static union cell get_flag(void *book, size_t offset)
 {
 	return (union cell){ .number = *(bool *)((char *)book + offset) };
@@ -30,7 +25,7 @@ static union cell get_label(void *row, size_t label)
 	return (union cell){ .text = geryon_static_method_name(book->static_method) };
 }
 
-#define NUMBER(member) get_number, offsetof(struct geryon_book, member)
+#define NUMBER(member) column_number_at, offsetof(struct geryon_book, member)
 #define FLAG(member) get_flag, offsetof(struct geryon_book, member)
 
 const struct column book_columns[] = {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Numbers with units, as people type and read them. */
-#ifndef GERYONCTL_QUANTITY_H
-#define GERYONCTL_QUANTITY_H
+#ifndef GERYON_CLI_QUANTITY_H
+#define GERYON_CLI_QUANTITY_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,4 +23,4 @@ char *format_power(uint64_t power_uw);
 char *format_count(uint64_t count);
 char *format_duration(uint64_t duration_ns);
 
-#endif /* GERYONCTL_QUANTITY_H */
+#endif /* GERYON_CLI_QUANTITY_H */

@@ -41,6 +41,16 @@ static void add_named_columns(struct report *report, const struct column *column
 		report_add_column(report, column_require(columns, *name));
 }
 
+void report_init_empty(struct report *report, enum report_format format)
+{
+	*report = (struct report){
+		.format = format,
+		.columns = g_ptr_array_new(),
+		.headings = true,
+		.members = json_object(),
+	};
+}
+
 void report_init(struct report *report, const struct column *columns, const char *table_columns,
 		 unsigned int flags)
 {
@@ -48,13 +58,9 @@ void report_init(struct report *report, const struct column *columns, const char
 
 	if (asked.json && asked.csv)
 		usage_error("--json and --csv exclude each other");
-	*report = (struct report){
-		.format = REPORT_TABLE,
-		.columns = g_ptr_array_new(),
-		.headings = !asked.no_headings,
-		.has_defaults = keeps_defaults,
-		.members = json_object(),
-	};
+	report_init_empty(report, REPORT_TABLE);
+	report->headings = !asked.no_headings;
+	report->has_defaults = keeps_defaults;
 	if (asked.json || asked.csv)
 		report->format = asked.json ? REPORT_JSON : REPORT_CSV;
 
@@ -131,6 +137,8 @@ static void print_json(const struct report *report, const char *key, void *const
 
 			json_object_set_new_nocheck(object, column->key, allocated(value));
 		}
+		if (report->extend_json_row)
+			report->extend_json_row(object, rows[row]);
 	}
 	if (json_dumpf(document, stdout, JSON_FLAGS))
 		err(EXIT_FAILURE, "cannot write the output");

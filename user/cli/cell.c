@@ -25,6 +25,13 @@ static char *format_time_of_day(uint64_t unix_us)
 	return g_date_time_format(time, "%T");
 }
 
+static char *format_margin(uint64_t margin_uj)
+{
+	g_autofree char *energy = format_energy(margin_uj);
+
+	return g_strconcat(g_get_charset(NULL) ? "\u00b1" : "+/-", energy, NULL);
+}
+
 char *cell_for_table(enum column_type type, union cell cell)
 {
 	if (!cell_is_known(type, cell))
@@ -41,6 +48,8 @@ char *cell_for_table(enum column_type type, union cell cell)
 		return format_duration(cell.number);
 	case COLUMN_MICROJOULES:
 		return format_energy(cell.number);
+	case COLUMN_MARGIN_MICROJOULES:
+		return format_margin(cell.number);
 	case COLUMN_MILLIWATTS:
 		return format_power(cell.number * 1000);
 	case COLUMN_WATTS:

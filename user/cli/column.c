@@ -7,6 +7,11 @@
 #include "column.h"
 #include "command.h"
 
+union cell column_number_at(void *row, size_t offset)
+{
+	return (union cell){ .number = *(uint64_t *)((char *)row + offset) };
+}
+
 bool cell_is_known(enum column_type type, union cell cell)
 {
 	return type == COLUMN_TEXT ? cell.text != NULL : cell.number != GERYON_UNKNOWN;

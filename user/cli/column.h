@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A column is declared once, and serves tables, JSON, CSV, sorting and --help. */
-#ifndef GERYONCTL_COLUMN_H
-#define GERYONCTL_COLUMN_H
+#ifndef GERYON_CLI_COLUMN_H
+#define GERYON_CLI_COLUMN_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -15,6 +15,7 @@ enum column_type {
 	COLUMN_EVENTS,
 	COLUMN_NANOSECONDS,
 	COLUMN_MICROJOULES,
+	COLUMN_MARGIN_MICROJOULES, /* tables put a plus-minus sign first */
 	COLUMN_MILLIWATTS,
 	/* These hold millionths, and scripts get a decimal fraction. */
 	COLUMN_WATTS,
@@ -52,6 +53,9 @@ static inline union cell column_get(const struct column *column, void *row)
 	return column->get(row, column->which);
 }
 
+/* A getter for a row that is a structure, with a uint64_t at @offset. */
+union cell column_number_at(void *row, size_t offset);
+
 bool cell_is_known(enum column_type type, union cell cell);
 
 /* By key or heading, whatever the case, with '-' and '_' alike. NULL if there is none. */
@@ -65,4 +69,4 @@ const struct column *column_require(const struct column *columns, const char *na
  */
 int column_compare(const struct column *column, void *row_a, void *row_b, bool reverse);
 
-#endif /* GERYONCTL_COLUMN_H */
+#endif /* GERYON_CLI_COLUMN_H */

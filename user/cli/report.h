@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Rows on standard output, in the format and with the columns that the options ask for. */
-#ifndef GERYONCTL_REPORT_H
-#define GERYONCTL_REPORT_H
+#ifndef GERYON_CLI_REPORT_H
+#define GERYON_CLI_REPORT_H
 
 #include <glib.h>
 #include <jansson.h>
@@ -22,6 +22,7 @@ struct report {
 	bool has_defaults; /* --output did not replace the default columns */
 	bool printed;
 	json_t *members; /* what the JSON document has beside the rows */
+	void (*extend_json_row)(json_t *object, void *row); /* for what no column can hold */
 };
 
 extern const struct command_option report_options[];
@@ -32,6 +33,8 @@ extern const struct command_option report_options[];
  */
 void report_init(struct report *report, const struct column *columns, const char *table_columns,
 		 unsigned int flags);
+/* With no columns yet, whatever the options say. */
+void report_init_empty(struct report *report, enum report_format format);
 void report_clear(struct report *report);
 
 /* Adds a column at the end, unless the report has it. */
@@ -43,4 +46,4 @@ void report_print(struct report *report, const char *key, void *const *rows, siz
 /* Exits if anything printed so far could not be written. */
 void flush_output(void);
 
-#endif /* GERYONCTL_REPORT_H */
+#endif /* GERYON_CLI_REPORT_H */

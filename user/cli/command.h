@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A subcommand, declared once: parsing, --help and the shell's completion all come from this. */
-#ifndef GERYONCTL_COMMAND_H
-#define GERYONCTL_COMMAND_H
+#ifndef GERYON_CLI_COMMAND_H
+#define GERYON_CLI_COMMAND_H
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -37,13 +37,10 @@ struct command {
 	int (*run)(char **operands);
 };
 
-extern const struct command status_command, pid_command, list_command, static_command, load_command,
-	unload_command, debug_command;
-
 /* Parses the options after argv[0], runs the command and returns its exit status. */
 int command_run(const struct command *command, int argc, char **argv);
 
 /* Says what is wrong with the command line, points at --help, and exits. */
 _Noreturn void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-#endif /* GERYONCTL_COMMAND_H */
+#endif /* GERYON_CLI_COMMAND_H */

@@ -24,9 +24,9 @@ static const struct command_option help_option = {
 static _Noreturn void point_at_help(void)
 {
 	if (running)
-		fprintf(stderr, "Try 'geryonctl %s --help'.\n", running->name);
+		fprintf(stderr, "Try '%s %s --help'.\n", g_get_prgname(), running->name);
 	else
-		fputs("Try 'geryonctl --help'.\n", stderr);
+		fprintf(stderr, "Try '%s --help'.\n", g_get_prgname());
 	exit(EXIT_USAGE);
 }
 
@@ -67,9 +67,10 @@ static void print_option(const struct command_option *option)
 
 static void print_help(const struct command *command, const GPtrArray *options)
 {
-	printf("Usage: geryonctl %s [OPTION]...%s%s\n\n%c%s.\n\nOptions:\n", command->name,
-	       command->operands ? " " : "", command->operands ? command->operands : "",
-	       g_ascii_toupper(command->summary[0]), command->summary + 1);
+	printf("Usage: %s %s [OPTION]...%s%s\n\n%c%s.\n\nOptions:\n", g_get_prgname(),
+	       command->name, command->operands ? " " : "",
+	       command->operands ? command->operands : "", g_ascii_toupper(command->summary[0]),
+	       command->summary + 1);
 	for (unsigned int i = 0; i < options->len; i++)
 		print_option(options->pdata[i]);
 	if (command->columns) {
@@ -118,7 +119,7 @@ static void parse_options(const GPtrArray *options, int argc, char **argv)
 			g_string_append_printf(letters, "%c%s", option->letter,
 					       option->argument ? ":" : "");
 	}
-	argv[0] = "geryonctl"; /* for getopt_long()'s messages */
+	argv[0] = (char *)g_get_prgname(); /* for getopt_long()'s messages */
 	while ((code = getopt_long(argc, argv, letters->str, names, NULL)) != -1)
 		apply_option(options, code);
 	g_free(names);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One value in each output format. Text is whatever bytes a task chose to call itself. */
-#ifndef GERYONCTL_CELL_H
-#define GERYONCTL_CELL_H
+#ifndef GERYON_CLI_CELL_H
+#define GERYON_CLI_CELL_H
 
 #include <stdio.h>
 
@@ -14,4 +14,4 @@ char *cell_for_table(enum column_type type, union cell cell);
 json_t *cell_to_json(enum column_type type, union cell cell);
 void cell_write_csv(FILE *stream, enum column_type type, union cell cell);
 
-#endif /* GERYONCTL_CELL_H */
+#endif /* GERYON_CLI_CELL_H */

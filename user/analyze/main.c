@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "program.h"
+
+extern const struct command replay_command;
+
+static const struct command *const commands[] = { &replay_command, NULL };
+
+int main(int argc, char **argv)
+{
+	static const struct program geryon_analyze = {
+		.name = "geryon-analyze",
+		.description = "Work on recorded files. Needs neither the module nor privileges.",
+		.manual_section = 1,
+		.commands = commands,
+	};
+
+	return program_run(&geryon_analyze, argc, argv);
+}
