@@ -2,14 +2,16 @@
 obj-m := geryon.o
 
 geryon-y := $(addprefix kmod/, \
-	main.o params.o health.o probes.o \
-	thread.o adopt.o tally.o slice.o counters.o \
+	main.o params.o calibration.o health.o probes.o \
+	thread.o adopt.o tally.o slice.o sheet.o interrupts.o counters.o \
 	rapl.o core_energy.o package.o hotplug.o window.o \
-	worker.o settle.o platform.o \
-	rows.o access.o netlink.o netlink_status.o netlink_books.o netlink_tasks.o debugfs.o)
+	worker.o gather.o settle.o platform.o \
+	rows.o access.o netlink.o netlink_status.o netlink_books.o \
+	netlink_model.o netlink_tasks.o debugfs.o)
 
 geryon-y += $(addprefix kmod/arith/, \
-	wide.o share.o rapl_units.o odometer.o static_power.o books.o)
+	wide.o share.o rapl_units.o odometer.o static_power.o books.o \
+	workload.o regression.o seats.o gains.o estimator.o attribution.o)
 
 ccflags-y := -include $(src)/kmod/compat/compat.h
 ccflags-y += -DGERYON_VERSION='"$(shell cat $(src)/VERSION)"'

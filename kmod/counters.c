@@ -27,6 +27,7 @@ static const char *const event_names[] = {
 };
 
 unsigned int nr_counters __read_mostly;
+struct model_counters model_counters __read_mostly;
 static enum perf_hw_id chosen[GERYON_MAX_COUNTERS];
 static char note[200];
 
@@ -105,6 +106,15 @@ static int choose(const char *name, unsigned long *asked_for)
 	return 0;
 }
 
+static unsigned int index_of(enum perf_hw_id id)
+{
+	unsigned int i = 0;
+
+	while (i < nr_counters && chosen[i] != id)
+		i++;
+	return i;
+}
+
 int counters_init(void)
 {
 	unsigned long asked_for = 0;
@@ -124,6 +134,9 @@ int counters_init(void)
 			error = choose(name, &asked_for);
 	}
 	kfree(list);
+	model_counters.cycles = index_of(PERF_COUNT_HW_CPU_CYCLES);
+	model_counters.instructions = index_of(PERF_COUNT_HW_INSTRUCTIONS);
+	model_counters.misses = index_of(PERF_COUNT_HW_CACHE_MISSES);
 	if (!nr_counters)
 		strscpy(note, "this machine has no PMU that perf can use", sizeof(note));
 	return error;

@@ -11,6 +11,11 @@ extern unsigned int nr_counters;
 const char *counter_name(unsigned int index);
 const char *counters_note(void);
 
+/* Where the models' inputs are among a slot's counts. A missing one is where none counts. */
+extern struct model_counters {
+	unsigned int cycles, instructions, misses;
+} model_counters;
+
 struct counter {
 	struct perf_event *event;
 	u64 last;

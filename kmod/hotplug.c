@@ -4,8 +4,10 @@
 #include <linux/topology.h>
 
 #include "counters.h"
+#include "gather.h"
 #include "hotplug.h"
 #include "package.h"
+#include "sheet.h"
 #include "slice.h"
 
 static int hotplug_state;
@@ -18,10 +20,12 @@ static int on_cpu_up(unsigned int cpu)
 
 	if (!package)
 		return -ENOMEM;
-	core_energy_online(cpu);
-	error = slice_start(cpu, window_nudge_of(cpu));
+	error = sheets_allocate(cpu);
 	if (error)
 		return error;
+	gather_note_core_kind();
+	core_energy_online(cpu);
+	slice_start(window_nudge_of(cpu));
 
 	/* With more than two threads to a core, each follows one of the others. */
 	sibling = cpumask_any_but(topology_sibling_cpumask(cpu), cpu);

@@ -4,7 +4,7 @@
  *
  *   slice.c    records who ran, at every context switch, on each CPU's own sheet
  *   window.c   reads the energy registers and collects the sheets
- *   settle.c   shares the window's energy among the tasks that ran in it
+ *   settle.c   shares the window's energy among the tasks that ran in it, by arith/
  *   netlink.c  answers questions from the settled figures
  *
  * Locks nest in this order:
@@ -15,14 +15,17 @@
 #include <linux/module.h>
 
 #include "adopt.h"
+#include "calibration.h"
 #include "counters.h"
 #include "debugfs.h"
+#include "gather.h"
 #include "hotplug.h"
 #include "netlink.h"
 #include "package.h"
 #include "params.h"
 #include "probes.h"
 #include "rapl.h"
+#include "sheet.h"
 #include "slice.h"
 #include "thread.h"
 #include "window.h"
@@ -33,10 +36,13 @@ static const struct stage {
 	void (*exit)(void);
 } stages[] = {
 	{ params_check },
+	{ calibration_init },
 	{ rapl_init, rapl_exit },
 	{ counters_init },
 	{ threads_init, threads_exit },
-	{ slices_init, slices_exit },
+	{ slices_init },
+	{ sheets_init, sheets_exit },
+	{ gather_init, gather_exit },
 	{ packages_init, packages_exit },
 	{ windows_init, windows_exit },
 	{ worker_init, worker_exit },

@@ -16,7 +16,20 @@ static const struct nla_policy task_get_policy[] = {
 static const struct nla_policy static_set_policy[] = {
 	[GERYON_A_PACKAGE] = { .type = NLA_U32 },
 	[GERYON_A_DOMAIN] = NLA_POLICY_MAX(NLA_U32, GERYON_NR_DOMAINS - 1),
+	[GERYON_A_STATIC_METHOD] = NLA_POLICY_RANGE(NLA_U32, GERYON_STATIC_METHOD_SET,
+						    GERYON_STATIC_METHOD_CALIBRATED),
 	[GERYON_A_STATIC_MW] = { .type = NLA_U32 },
+};
+
+static struct netlink_range_validation memory_range = { GERYON_MIN_MODEL_MEMORY_MS,
+							GERYON_MAX_MODEL_MEMORY_MS };
+static struct netlink_range_validation ppm_range = { 0, GERYON_MAX_MODEL_PPM };
+
+static const struct nla_policy model_set_policy[] = {
+	[GERYON_A_MODEL_MEMORY_MS] = NLA_POLICY_FULL_RANGE(NLA_U32, &memory_range),
+	[GERYON_A_MODEL_THRESHOLD_PPM] = NLA_POLICY_FULL_RANGE(NLA_U32, &ppm_range),
+	[GERYON_A_MODEL_RIDGE_PPM] = NLA_POLICY_FULL_RANGE(NLA_U32, &ppm_range),
+	[GERYON_A_MODEL_LASSO_PPM] = NLA_POLICY_FULL_RANGE(NLA_U32, &ppm_range),
 };
 
 /* For commands that take no attributes: with no policy, a dump would ignore them. */
@@ -81,6 +94,8 @@ static const struct genl_ops operations[] = {
 	  POLICY(task_get_policy) },
 	{ .cmd = GERYON_CMD_SYNC, .doit = sync_books, POLICY(empty_policy) },
 	{ .cmd = GERYON_CMD_STATIC_SET, .doit = static_set, POLICY(static_set_policy) },
+	{ .cmd = GERYON_CMD_MODEL_GET, .dumpit = model_dump, POLICY(empty_policy) },
+	{ .cmd = GERYON_CMD_MODEL_SET, .doit = model_set, POLICY(model_set_policy) },
 };
 
 static struct genl_family family __ro_after_init = {

@@ -27,9 +27,22 @@ static inline int put_flag_if(struct sk_buff *message, enum geryon_attribute att
 	return set ? nla_put_flag(message, attribute) : 0;
 }
 
+struct package_lane {
+	struct package *package;
+	unsigned int lane;
+};
+
+/* Dumps a message for each package and domain, whose subject is a struct package_lane. */
+int dump_package_lanes(struct sk_buff *page, struct netlink_callback *dump, message_writer write);
+int put_package_lane(struct sk_buff *message, const struct package_lane *which);
+int put_sharing(struct sk_buff *message, const struct package_lane *which);
+int put_model_settings(struct sk_buff *message);
+
 int status_get(struct sk_buff *request, struct genl_info *info);
 int books_dump(struct sk_buff *page, struct netlink_callback *dump);
 int static_set(struct sk_buff *request, struct genl_info *info);
+int model_dump(struct sk_buff *page, struct netlink_callback *dump);
+int model_set(struct sk_buff *request, struct genl_info *info);
 int task_get(struct sk_buff *request, struct genl_info *info);
 int task_dump(struct sk_buff *page, struct netlink_callback *dump);
 

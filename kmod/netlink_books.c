@@ -3,11 +3,6 @@
 #include "netlink.h"
 #include "package.h"
 
-struct package_lane {
-	struct package *package;
-	unsigned int lane;
-};
-
 static int put_mw(struct sk_buff *message, enum geryon_attribute attribute, u64 power_uw)
 {
 	return nla_put_u32(message, attribute, DIV_ROUND_CLOSEST_ULL(power_uw, 1000));
@@ -36,7 +31,16 @@ static int put_figures(struct sk_buff *message, const struct books *books)
 	       put_u64(message, GERYON_A_TASKS_UJ, books->tasks_uj) ||
 	       put_u64(message, GERYON_A_INTERRUPTS_UJ, books->interrupts_uj) ||
 	       put_u64(message, GERYON_A_UNATTRIBUTED_UJ, books->unattributed_uj) ||
-	       put_u64(message, GERYON_A_STATIC_EXCESS_UJ, books->static_excess_uj);
+	       put_u64(message, GERYON_A_STATIC_EXCESS_UJ, books->static_excess_uj) ||
+	       put_u64(message, GERYON_A_IDLE_NS, books->idle_ns) ||
+	       put_u64(message, GERYON_A_IDLE_UJ, books->idle_uj);
+}
+
+int put_package_lane(struct sk_buff *message, const struct package_lane *which)
+{
+	return nla_put_u32(message, GERYON_A_PACKAGE, which->package->id) ||
+	       (rapl_counts_per_die() && nla_put_u32(message, GERYON_A_DIE, which->package->die)) ||
+	       nla_put_u32(message, GERYON_A_DOMAIN, lane_domains[which->lane]);
 }
 
 static int write_books(struct sk_buff *message, const void *subject)
@@ -46,9 +50,7 @@ static int write_books(struct sk_buff *message, const void *subject)
 	struct package *package = which->package;
 	bool has_tdp = domain == GERYON_DOMAIN_PACKAGE && package->tdp_mw;
 
-	return nla_put_u32(message, GERYON_A_PACKAGE, package->id) ||
-	       (rapl_counts_per_die() && nla_put_u32(message, GERYON_A_DIE, package->die)) ||
-	       nla_put_u32(message, GERYON_A_DOMAIN, domain) ||
+	return put_package_lane(message, which) || put_sharing(message, which) ||
 	       nla_put_u32(message, GERYON_A_DOMAIN_STATE,
 			   package_lane_state(package, which->lane)) ||
 	       put_flag_if(message, GERYON_A_UNIT_UNCERTAIN, rapl_domain_is_uncertain(domain)) ||
@@ -59,7 +61,7 @@ static int write_books(struct sk_buff *message, const void *subject)
 	       put_static_power(message, &package->books[which->lane].static_power);
 }
 
-int books_dump(struct sk_buff *page, struct netlink_callback *dump)
+int dump_package_lanes(struct sk_buff *page, struct netlink_callback *dump, message_writer write)
 {
 	int error = access_check_read(dump->skb, dump->extack);
 	long *sent = &dump->args[0];
@@ -73,7 +75,7 @@ int books_dump(struct sk_buff *page, struct netlink_callback *dump)
 		for (which.lane = 0; which.lane < nr_lanes; which.lane++) {
 			if (!package_has_lane(which.package, which.lane) || position++ < *sent)
 				continue;
-			if (!dump_add(page, dump, write_books, &which))
+			if (!dump_add(page, dump, write, &which))
 				goto unlock;
 			++*sent;
 		}
@@ -81,6 +83,11 @@ int books_dump(struct sk_buff *page, struct netlink_callback *dump)
 unlock:
 	mutex_unlock(&ledger_lock);
 	return page->len;
+}
+
+int books_dump(struct sk_buff *page, struct netlink_callback *dump)
+{
+	return dump_package_lanes(page, dump, write_books);
 }
 
 static bool is_addressed(const struct package *package, unsigned int lane, const struct nlattr *id)
@@ -91,6 +98,7 @@ static bool is_addressed(const struct package *package, unsigned int lane, const
 int static_set(struct sk_buff *request, struct genl_info *info)
 {
 	const struct nlattr *level_mw = info->attrs[GERYON_A_STATIC_MW];
+	const struct nlattr *method = info->attrs[GERYON_A_STATIC_METHOD];
 	const struct nlattr *id = info->attrs[GERYON_A_PACKAGE];
 	int lane, error = access_check_change(request, info->extack);
 	struct package *package;
@@ -113,7 +121,8 @@ int static_set(struct sk_buff *request, struct genl_info *info)
 		if (lane < 0 || !is_addressed(package, lane, id))
 			continue;
 		if (level_mw)
-			package_set_static(package, lane, nla_get_u32(level_mw));
+			package_set_static(package, lane, nla_get_u32(level_mw),
+					   method ? nla_get_u32(method) : GERYON_STATIC_METHOD_SET);
 		else
 			static_power_unset(&package->books[lane].static_power);
 		error = 0;

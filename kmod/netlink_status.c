@@ -34,7 +34,9 @@ static int write_status(struct sk_buff *message, const void *unused)
 	    put_note(message, GERYON_A_SOURCE_NOTE, rapl_note()) ||
 	    put_note(message, GERYON_A_COUNTERS_NOTE, counters_note()) ||
 	    put_u64(message, GERYON_A_WINDOW_NS, window_ns()) ||
-	    put_u64(message, GERYON_A_LOADED_NS, books_opened_ns))
+	    put_u64(message, GERYON_A_LOADED_NS, books_opened_ns) ||
+	    put_flag_if(message, GERYON_A_INTERRUPTS, params.interrupts) ||
+	    put_model_settings(message))
 		return -EMSGSIZE;
 	for (i = 0; i < nr_counters; i++) {
 		if (nla_put_string(message, GERYON_A_COUNTER_NAME, counter_name(i)))

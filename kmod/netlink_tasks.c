@@ -3,6 +3,7 @@
 #include "counters.h"
 #include "netlink.h"
 #include "package.h"
+#include "params.h"
 #include "rows.h"
 
 struct task_message {
@@ -30,7 +31,9 @@ static int put_estimates(struct sk_buff *message, unsigned int lane,
 	if (!nest || nla_put_u32(message, GERYON_A_DOMAIN, lane_domains[lane]) ||
 	    put_u64(message, GERYON_A_ENERGY_UJ, estimates->energy_uj) ||
 	    put_u64(message, GERYON_A_USAGE_UJ, estimates->usage_uj) ||
-	    put_u64(message, GERYON_A_RATIO_UJ, estimates->ratio_uj))
+	    put_u64(message, GERYON_A_RATIO_UJ, estimates->ratio_uj) ||
+	    put_u64(message, GERYON_A_REGRESSION_UJ, estimates->regression_uj) ||
+	    put_u64(message, GERYON_A_UNCERTAINTY_UJ, estimates_uncertainty_uj(estimates)))
 		return -EMSGSIZE;
 	nla_nest_end(message, nest);
 	return 0;
@@ -42,6 +45,7 @@ static int put_tally(struct sk_buff *message, const struct tally *tally, unsigne
 	unsigned int i;
 
 	if (put_u64(message, GERYON_A_CPU_NS, tally->cpu_ns) ||
+	    (params.interrupts && put_u64(message, GERYON_A_INTERRUPT_NS, tally->interrupt_ns)) ||
 	    (nr_counters && put_u64(message, GERYON_A_UNCOUNTED_NS, tally->uncounted_ns)))
 		return -EMSGSIZE;
 	for (i = 0; i < nr_counters && !never_counted; i++) {

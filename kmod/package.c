@@ -3,6 +3,8 @@
 #include <linux/timekeeping.h>
 #include <linux/topology.h>
 
+#include "calibration.h"
+#include "health.h"
 #include "package.h"
 #include "params.h"
 
@@ -37,7 +39,8 @@ static void open_lane(struct package *package, unsigned int lane)
 }
 
 /* The level is for a whole package, so its dies take equal parts. */
-void package_set_static(struct package *package, unsigned int lane, u32 level_mw)
+void package_set_static(struct package *package, unsigned int lane, u32 level_mw,
+			enum geryon_static_method method)
 {
 	const struct package *other;
 	unsigned int dies = 1;
@@ -45,19 +48,22 @@ void package_set_static(struct package *package, unsigned int lane, u32 level_mw
 	for_each_package(other)
 		dies += other != package && other->id == package->id &&
 			package_has_lane(other, lane);
-	static_power_set(&package->books[lane].static_power, level_mw * 1000ULL / dies);
+	static_power_set(&package->books[lane].static_power, level_mw * 1000ULL / dies, method);
 }
 
-static void apply_static_parameter(u32 id)
+static void apply_static_parameters(struct package *package)
 {
-	int lane = lane_of(GERYON_DOMAIN_PACKAGE);
-	struct package *package;
+	unsigned int lane;
 
-	if (lane < 0 || params.static_mw == PARAM_UNSET)
-		return;
-	for_each_package(package) {
-		if (package->id == id)
-			package_set_static(package, lane, params.static_mw);
+	for (lane = 0; lane < nr_lanes; lane++) {
+		int level_mw = calibrated_mw(package->id, lane_domains[lane]);
+
+		if (lane_domains[lane] == GERYON_DOMAIN_PACKAGE && params.static_mw != PARAM_UNSET)
+			package_set_static(package, lane, params.static_mw,
+					   GERYON_STATIC_METHOD_SET);
+		else if (level_mw >= 0)
+			package_set_static(package, lane, level_mw,
+					   GERYON_STATIC_METHOD_CALIBRATED);
 	}
 }
 
@@ -65,14 +71,14 @@ struct package *package_of(unsigned int cpu)
 {
 	u32 die = rapl_counts_per_die() ? topology_die_id(cpu) : 0;
 	u32 id = topology_physical_package_id(cpu);
-	struct package *package;
+	struct package *package, *other;
 	unsigned int lane;
 
 	for_each_package(package) {
 		if (package->id == id && package->die == die)
 			return package;
 	}
-	package = kzalloc_node(sizeof(*package), GFP_KERNEL, cpu_to_node(cpu));
+	package = kvzalloc_node(sizeof(*package), GFP_KERNEL, cpu_to_node(cpu));
 	if (!package)
 		return NULL;
 	package->id = id;
@@ -80,13 +86,18 @@ struct package *package_of(unsigned int cpu)
 	package->tdp_mw = rapl_read_tdp_mw();
 	package->settled_ns = ktime_get_ns();
 	raw_spin_lock_init(&package->lock);
+	attribution_init(&package->attribution);
+	health_add(HEALTH_TABLE_BYTES, sizeof(*package));
 	window_clock_init(&package->clock);
 
 	mutex_lock(&ledger_lock);
 	for (lane = 0; lane < nr_lanes; lane++)
 		open_lane(package, lane);
 	list_add_tail_rcu(&package->list, &packages);
-	apply_static_parameter(id);
+	for_each_package(other) {
+		if (other->id == id)
+			apply_static_parameters(other);
+	}
 	mutex_unlock(&ledger_lock);
 	return package;
 }
@@ -140,5 +151,5 @@ void packages_exit(void)
 	struct package *package, *next;
 
 	list_for_each_entry_safe(package, next, &packages, list)
-		kfree(package);
+		kvfree(package);
 }

@@ -7,10 +7,13 @@
 #include <linux/rculist.h>
 #include <linux/sched/isolation.h>
 
-#include "arith/books.h"
+#include "arith/attribution.h"
 #include "platform.h"
 #include "rapl.h"
 #include "window.h"
+
+/* Less work than this in a window is an idle machine's housekeeping. */
+#define REAL_WORK_NS (2 * NSEC_PER_MSEC)
 
 /* The CPUs that share a set of energy registers: a package, or on some Intel parts a die. */
 struct package {
@@ -29,9 +32,10 @@ struct package {
 	/* ledger_lock */
 	struct books books[GERYON_NR_DOMAINS]; /* by lane */
 	struct platform_claim platform;
-	u64 windows_settled;
 	u64 settled_ns;
 	u64 last_busy_ns; /* the end of the last window with real work in it */
+	struct task_state standing_states[NR_PAYEES]; /* of the interrupts, and of unknown tasks */
+	struct attribution attribution;
 };
 
 /* Protects every settled figure: the books and the tallies. */
@@ -56,7 +60,8 @@ bool package_has_lane(const struct package *package, unsigned int lane);
 enum geryon_domain_state package_lane_state(struct package *package, unsigned int lane);
 
 /* These need ledger_lock. */
-void package_set_static(struct package *package, unsigned int lane, u32 level_mw);
+void package_set_static(struct package *package, unsigned int lane, u32 level_mw,
+			enum geryon_static_method method);
 bool lane_has_moved(unsigned int lane);
 /* The time up to which every online package is settled. */
 u64 packages_settled_ns(void);

@@ -8,11 +8,14 @@
 
 struct params params __read_mostly = {
 	.counters = true,
+	.interrupts = true,
 	.window_ms = 20,
 	.static_mw = PARAM_UNSET,
 	.gid = PARAM_UNSET,
 	.max_tasks = 262144,
 };
+
+struct regression_settings model_settings = REGRESSION_DEFAULTS;
 
 module_param_named(counters, params.counters, bool, 0444);
 MODULE_PARM_DESC(counters, "Use hardware counters (default 1)");
@@ -22,6 +25,18 @@ module_param_named(window_ms, params.window_ms, uint, 0444);
 MODULE_PARM_DESC(window_ms, "Time between energy readings, 2 to 1000 (default 20)");
 module_param_named(static_mw, params.static_mw, int, 0444);
 MODULE_PARM_DESC(static_mw, "Each package's idle power (default -1: learn it)");
+module_param_named(calibration, params.calibration, charp, 0444);
+MODULE_PARM_DESC(calibration, "Static levels, as 'geryonctl calibrate' stores them");
+module_param_named(interrupts, params.interrupts, bool, 0444);
+MODULE_PARM_DESC(interrupts, "Book interrupt work apart from the tasks it interrupts (default 1)");
+module_param_named(model_memory_ms, model_settings.memory_ms, uint, 0444);
+MODULE_PARM_DESC(model_memory_ms, "The regression's memory, 1000 to 3600000 (default 20000)");
+module_param_named(model_threshold_ppm, model_settings.error_threshold_ppm, uint, 0444);
+MODULE_PARM_DESC(model_threshold_ppm, "Refit while its error is above this (default 5000)");
+module_param_named(model_ridge_ppm, model_settings.ridge_ppm, uint, 0444);
+MODULE_PARM_DESC(model_ridge_ppm, "Its L2 penalty (default 25)");
+module_param_named(model_lasso_ppm, model_settings.lasso_ppm, uint, 0444);
+MODULE_PARM_DESC(model_lasso_ppm, "Its L1 penalty (default 3)");
 module_param_named(gid, params.gid, long, 0444);
 MODULE_PARM_DESC(gid, "The group whose members may read (default -1: none)");
 module_param_named(max_tasks, params.max_tasks, uint, 0444);
@@ -39,6 +54,12 @@ int params_check(void)
 {
 	if (in_bounds("window_ms", params.window_ms, 2, 1000) &&
 	    in_bounds("static_mw", params.static_mw, PARAM_UNSET, GERYON_MAX_STATIC_MW) &&
+	    in_bounds("model_memory_ms", model_settings.memory_ms, GERYON_MIN_MODEL_MEMORY_MS,
+		      GERYON_MAX_MODEL_MEMORY_MS) &&
+	    in_bounds("model_threshold_ppm", model_settings.error_threshold_ppm, 0,
+		      GERYON_MAX_MODEL_PPM) &&
+	    in_bounds("model_ridge_ppm", model_settings.ridge_ppm, 0, GERYON_MAX_MODEL_PPM) &&
+	    in_bounds("model_lasso_ppm", model_settings.lasso_ppm, 0, GERYON_MAX_MODEL_PPM) &&
 	    in_bounds("gid", params.gid, PARAM_UNSET, U32_MAX - 1) &&
 	    in_bounds("max_tasks", params.max_tasks, 16, 4194304))
 		return 0;

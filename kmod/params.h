@@ -5,12 +5,16 @@
 #include <linux/time64.h>
 #include <linux/types.h>
 
+#include "arith/regression.h"
+
 #define PARAM_UNSET (-1)
 
 /* Fixed once the module has loaded. */
 struct params {
 	bool counters;
+	bool interrupts;
 	char *events;
+	char *calibration;
 	unsigned int window_ms;
 	int static_mw;
 	long gid;
@@ -18,6 +22,8 @@ struct params {
 };
 
 extern struct params params;
+/* These can be changed later, under ledger_lock. */
+extern struct regression_settings model_settings;
 
 static inline u64 window_ns(void)
 {

@@ -9,20 +9,12 @@
 #include "arith/wide.h"
 #include "package.h"
 
-/* A package with less work than this leaves the keeper asleep. */
-#define REAL_WORK_NS (2 * NSEC_PER_MSEC)
-
 static struct package *keeper;
 
 bool platform_elect(struct package *package)
 {
 	keeper = keeper ?: package;
 	return keeper == package;
-}
-
-struct package *platform_keeper(void)
-{
-	return keeper;
 }
 
 static void divide(const struct window *window, unsigned int lane)
@@ -56,9 +48,9 @@ static void divide(const struct window *window, unsigned int lane)
 	}
 
 	usage_uj = scale(busy.energy_uj, busy.busy_ns, busy.duration_ns ?: 1);
-	share_begin(&energy, dynamic_uj, busy_ns, keeper->windows_settled);
-	share_begin(&usage, usage_uj, busy_ns, keeper->windows_settled);
-	share_begin(&ratio, busy.energy_uj, busy_ns, keeper->windows_settled);
+	share_begin(&energy, dynamic_uj, busy_ns, keeper->attribution.windows);
+	share_begin(&usage, usage_uj, busy_ns, keeper->attribution.windows);
+	share_begin(&ratio, busy.energy_uj, busy_ns, keeper->attribution.windows);
 	for_each_package(package) {
 		struct platform_claim *claim = &package->platform;
 
@@ -83,20 +75,24 @@ static void write_off_departed(unsigned int lane)
 	}
 }
 
-struct estimates platform_take_pots(struct package *package, const struct window *window,
-				    u64 busy_ns, unsigned int lane)
+struct books *platform_fill_pot(struct pot *pot, struct package *package,
+				const struct window *window, u64 busy_ns)
 {
-	struct estimates pots;
+	struct platform_claim *claim = &package->platform;
 
-	package->platform.busy_ns += busy_ns;
+	if (!keeper)
+		return NULL;
+	claim->busy_ns += busy_ns;
 	if (package == keeper) {
-		divide(window, lane);
-		write_off_departed(lane);
-	} else if (keeper && package->platform.busy_ns > REAL_WORK_NS) {
+		divide(window, pot->lane);
+		write_off_departed(pot->lane);
+	} else if (claim->busy_ns > REAL_WORK_NS) {
 		window_hasten(keeper);
 	}
 
-	pots = package->platform.owed;
-	package->platform.owed = (struct estimates){ 0 };
-	return pots;
+	pot->dynamic_uj = pot->measured_uj = claim->owed.energy_uj;
+	pot->usage_uj = claim->owed.usage_uj;
+	pot->ratio_uj = claim->owed.ratio_uj;
+	claim->owed = (struct estimates){ 0 };
+	return &keeper->books[pot->lane];
 }

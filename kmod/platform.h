@@ -2,7 +2,7 @@
 #ifndef GERYON_PLATFORM_H
 #define GERYON_PLATFORM_H
 
-#include "tally.h"
+#include "arith/attribution.h"
 
 struct package;
 struct window;
@@ -15,8 +15,8 @@ struct platform_claim {
 
 /* All need ledger_lock. The first package to stand keeps the psys books. */
 bool platform_elect(struct package *package);
-struct package *platform_keeper(void);
-struct estimates platform_take_pots(struct package *package, const struct window *window,
-				    u64 busy_ns, unsigned int lane);
+/* Returns the keeper's books, if there is a keeper. */
+struct books *platform_fill_pot(struct pot *pot, struct package *package,
+				const struct window *window, u64 busy_ns);
 
 #endif

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds and attaches to tracepoints, which are not exported and go by name. */
+#include <linux/interrupt.h>
 #include <linux/tracepoint.h>
+#include <trace/events/irq.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
+#include <asm/trace/irq_vectors.h>
 
+#include "interrupts.h"
+#include "params.h"
 #include "probes.h"
 #include "slice.h"
 #include "thread.h"
@@ -11,11 +16,26 @@
 static struct probe {
 	const char *name;
 	void *function;
+	const bool *wanted; /* if not always */
 	struct tracepoint *tracepoint;
 } probes[] = {
 	/* First on and last off: a record whose death went unseen would outlive its task. */
 	{ "sched_switch", slice_on_switch },
 	{ "task_newtask", thread_on_fork },
+	{ "task_rename", thread_on_rename },
+	/* Each exit before its entry, so that no interrupt is left open. */
+	{ "softirq_exit", interrupt_on_softirq_exit, &params.interrupts },
+	{ "softirq_entry", interrupt_on_softirq_entry, &params.interrupts },
+	{ "irq_handler_exit", interrupt_on_handler_exit, &params.interrupts },
+	{ "irq_handler_entry", interrupt_on_handler_entry, &params.interrupts },
+	{ "local_timer_exit", interrupt_on_vector_exit, &params.interrupts },
+	{ "local_timer_entry", interrupt_on_vector_entry, &params.interrupts },
+	{ "call_function_exit", interrupt_on_vector_exit, &params.interrupts },
+	{ "call_function_entry", interrupt_on_vector_entry, &params.interrupts },
+	{ "call_function_single_exit", interrupt_on_vector_exit, &params.interrupts },
+	{ "call_function_single_entry", interrupt_on_vector_entry, &params.interrupts },
+	{ "irq_work_exit", interrupt_on_vector_exit, &params.interrupts },
+	{ "irq_work_entry", interrupt_on_vector_entry, &params.interrupts },
 };
 
 /* Attaching by name hides a changed signature from the compiler. */
@@ -23,6 +43,13 @@ static void check_signatures(void)
 {
 	check_trace_callback_type_sched_switch(slice_on_switch);
 	check_trace_callback_type_task_newtask(thread_on_fork);
+	check_trace_callback_type_task_rename(thread_on_rename);
+	check_trace_callback_type_softirq_entry(interrupt_on_softirq_entry);
+	check_trace_callback_type_softirq_exit(interrupt_on_softirq_exit);
+	check_trace_callback_type_irq_handler_entry(interrupt_on_handler_entry);
+	check_trace_callback_type_irq_handler_exit(interrupt_on_handler_exit);
+	check_trace_callback_type_local_timer_entry(interrupt_on_vector_entry);
+	check_trace_callback_type_local_timer_exit(interrupt_on_vector_exit);
 }
 
 static void match_by_name(struct tracepoint *tracepoint, void *data)
@@ -35,6 +62,8 @@ static void match_by_name(struct tracepoint *tracepoint, void *data)
 
 static int attach(struct probe *probe)
 {
+	if (probe->wanted && !*probe->wanted)
+		return 0;
 	for_each_kernel_tracepoint(match_by_name, probe);
 	if (!probe->tracepoint) {
 		pr_err("this kernel has no %s tracepoint\n", probe->name);
@@ -45,9 +74,11 @@ static int attach(struct probe *probe)
 
 static void detach(unsigned int attached)
 {
-	while (attached--)
-		tracepoint_probe_unregister(probes[attached].tracepoint, probes[attached].function,
-					    NULL);
+	while (attached--) {
+		if (probes[attached].tracepoint)
+			tracepoint_probe_unregister(probes[attached].tracepoint,
+						    probes[attached].function, NULL);
+	}
 	tracepoint_synchronize_unregister();
 }
 

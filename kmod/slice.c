@@ -4,58 +4,17 @@
  * the outgoing task's slot on its own sheet. It allocates nothing, divides nothing
  * and, but for a task's first slice of a window, writes nothing that other cores do.
  */
-#include <linux/hash.h>
 #include <linux/sched/clock.h>
-#include <linux/slab.h>
 
-#include "counters.h"
-#include "health.h"
-#include "params.h"
+#include "recorder.h"
 #include "slice.h"
 #include "thread.h"
 
-#define SLOTS_PER_MS 32
-#define MIN_SLOTS 512U
-#define MAX_SLOTS 16384U
 #define MAX_SKEW_NS (100 * NSEC_PER_MSEC)
 
-struct recorder {
-	/* Another CPU takes it only to turn the sheet, once a window. */
-	raw_spinlock_t lock;
-	bool busy;
-	bool watched;
-	bool reads_core_energy;
-	struct slot *running;
-	struct sheet *open;
-	u64 since_ns;
-	const s64 *sibling_clock;
-	u64 sibling_busy_ns;
-	struct counter *counters_end;
-	struct counter counters[GERYON_MAX_COUNTERS];
-
-	/*
-	 * Busy time so far, in one word that the sibling can read without a lock.
-	 * The lowest bit says that the CPU is busy, and that the clock is to be added.
-	 */
-	s64 busy_clock;
-	u64 busy_at_turn_ns;
-	struct sheet *closed;
-	struct irq_work *nudge;
-};
-
-static DEFINE_PER_CPU_ALIGNED(struct recorder, recorders);
+DEFINE_PER_CPU_ALIGNED(struct recorder, recorders);
 static const s64 no_sibling;
-
 static const struct task_struct *ignored_task __read_mostly;
-static unsigned int nr_slots __read_mostly;
-static unsigned int index_mask __read_mostly; /* the index is never over half full */
-
-static __always_inline u64 busy_ns_at(const s64 *busy_clock, u64 now_ns)
-{
-	s64 clock = READ_ONCE(*busy_clock);
-
-	return (clock >> 1) + (clock & 1 ? now_ns : 0);
-}
 
 static void set_busy_clock(struct recorder *recorder, u64 busy_ns)
 {
@@ -104,25 +63,14 @@ static __always_inline void charge_counts(struct recorder *recorder)
 	}
 }
 
-static void nudge(struct recorder *recorder)
-{
-	if (recorder->nudge)
-		irq_work_queue(recorder->nudge);
-}
-
-static unsigned int filling_mark(void)
-{
-	return nr_slots - nr_slots / 4;
-}
-
 /* Where the task's slot is, or would go. */
 static __always_inline struct slot **index_entry(struct sheet *sheet,
 						 const struct task_struct *task)
 {
-	unsigned int i = hash_ptr(task, 16) & index_mask;
+	unsigned int i = hash_ptr(task, 16) & sheet_index_mask;
 
 	while (sheet->index[i] && unlikely(sheet->index[i]->key != task))
-		i = (i + 1) & index_mask;
+		i = (i + 1) & sheet_index_mask;
 	return &sheet->index[i];
 }
 
@@ -142,7 +90,7 @@ static noinline struct slot *first_slot(struct recorder *recorder, struct slot *
 	struct sheet *sheet = recorder->open;
 
 	sheet->unknown.key = task;
-	if (sheet->used == nr_slots) {
+	if (sheet->used == sheet_slots) {
 		sheet->overflows++;
 		return &sheet->unknown;
 	}
@@ -150,7 +98,7 @@ static noinline struct slot *first_slot(struct recorder *recorder, struct slot *
 		sheet->saw_stray = true;
 		return &sheet->unknown;
 	}
-	if (sheet->used == filling_mark())
+	if (sheet->used == sheet_filling_mark())
 		nudge(recorder);
 	return add_slot(sheet, entry, thread);
 }
@@ -213,90 +161,36 @@ void slice_on_switch(void *unused, bool preempt, struct task_struct *prev, struc
 	raw_spin_unlock(&recorder->lock);
 }
 
-static bool has_counters(const struct recorder *recorder)
+void recorder_charge(struct recorder *recorder, u64 now_ns, bool is_local)
 {
-	return recorder->counters_end != recorder->counters;
+	charge_interrupt(recorder, now_ns);
+	charge_time(recorder, now_ns);
+	if (!is_local)
+		return;
+	charge_counts(recorder);
+	if (recorder->reads_core_energy)
+		core_energy_read(&recorder->open->core_energy, now_ns, !recorder->busy);
 }
 
-/* The running task's slice goes on, on the new sheet. */
-static struct slot *carry_over(struct recorder *recorder)
+void recorder_carry_over(struct recorder *recorder)
 {
 	struct thread *thread = recorder->running->thread;
 	struct sheet *sheet = recorder->open;
 
 	if (thread) {
 		refcount_inc(&thread->references);
-		return add_slot(sheet, index_entry(sheet, thread->key), thread);
+		recorder->running = add_slot(sheet, index_entry(sheet, thread->key), thread);
+	} else if (recorder->running == &recorder->closed->idle) {
+		recorder->running = &sheet->idle;
+	} else {
+		/* It may have been adopted since, and it may never switch. */
+		recorder->running = slot_for(recorder, recorder->closed->unknown.key);
 	}
-	if (recorder->running == &recorder->closed->idle)
-		return &sheet->idle;
-	/* It may have been adopted since, and it may never switch. */
-	return slot_for(recorder, recorder->closed->unknown.key);
-}
-
-struct sheet *slice_turn_sheet(unsigned int cpu, bool may_refuse)
-{
-	struct recorder *recorder = per_cpu_ptr(&recorders, cpu);
-	bool is_local = cpu == smp_processor_id();
-	struct sheet *closed = NULL;
-	u64 busy_ns;
-
-	raw_spin_lock(&recorder->lock);
-	/* Registers can be read only by their own CPU. */
-	if (!is_local && may_refuse && recorder->busy &&
-	    (has_counters(recorder) || recorder->reads_core_energy))
-		goto unlock;
-
-	charge_time(recorder, cpu_clock(cpu));
-	if (is_local) {
-		charge_counts(recorder);
-		if (recorder->reads_core_energy)
-			core_energy_read(&recorder->open->core_energy, recorder->since_ns,
-					 !recorder->busy);
-	}
-	closed = recorder->open;
-	busy_ns = busy_ns_at(&recorder->busy_clock, recorder->since_ns);
-	closed->busy_ns = busy_ns - recorder->busy_at_turn_ns;
-	recorder->busy_at_turn_ns = busy_ns;
-
-	swap(recorder->open, recorder->closed);
-	recorder->open->counted = has_counters(recorder);
-	recorder->running = carry_over(recorder);
-unlock:
-	raw_spin_unlock(&recorder->lock);
-	return closed;
-}
-
-struct sheet *slice_closed_sheet(unsigned int cpu)
-{
-	return per_cpu(recorders, cpu).closed;
-}
-
-void sheet_clean(struct sheet *sheet)
-{
-	struct slot *slot, *end = &sheet->slots[sheet->used];
-
-	for (slot = sheet->slots; slot != end; slot++) {
-		*slot->indexed_at = NULL;
-		thread_put(slot->thread);
-	}
-	*sheet = (struct sheet){ .index = sheet->index };
 }
 
 bool slice_is_busy(unsigned int cpu)
 {
 	return READ_ONCE(per_cpu(recorders, cpu).busy);
-}
-
-bool slice_is_filling(void)
-{
-	struct recorder *recorder = this_cpu_ptr(&recorders);
-	bool filling;
-
-	raw_spin_lock(&recorder->lock);
-	filling = recorder->open->used > filling_mark();
-	raw_spin_unlock(&recorder->lock);
-	return filling;
 }
 
 bool slice_watch(unsigned int cpu, bool watched)
@@ -343,39 +237,18 @@ void slice_ignore(const struct task_struct *worker)
 	ignored_task = worker;
 }
 
-static size_t sheet_size(void)
+void slice_start(struct irq_work *nudge)
 {
-	return sizeof(struct sheet) + nr_slots * sizeof(struct slot) +
-	       (index_mask + 1) * sizeof(struct slot *);
-}
-
-static struct sheet *new_sheet(unsigned int cpu)
-{
-	struct sheet *sheet = kvzalloc_node(sheet_size(), GFP_KERNEL, cpu_to_node(cpu));
-
-	if (sheet)
-		sheet->index = (struct slot **)&sheet->slots[nr_slots];
-	return sheet;
-}
-
-int slice_start(unsigned int cpu, struct irq_work *nudge)
-{
-	struct recorder *recorder = per_cpu_ptr(&recorders, cpu);
-
-	if (recorder->running)
-		return 0;
-	recorder->open = recorder->open ?: new_sheet(cpu);
-	recorder->closed = recorder->closed ?: new_sheet(cpu);
-	if (!recorder->open || !recorder->closed)
-		return -ENOMEM;
+	struct recorder *recorder = this_cpu_ptr(&recorders);
 
 	raw_spin_lock_irq(&recorder->lock);
-	recorder->nudge = nudge;
-	recorder->reads_core_energy = rapl_counts_per_core();
-	recorder->since_ns = local_clock();
-	switch_to_task(recorder, current);
+	if (!recorder->running) {
+		recorder->nudge = nudge;
+		recorder->reads_core_energy = rapl_counts_per_core();
+		recorder->since_ns = local_clock();
+		switch_to_task(recorder, current);
+	}
 	raw_spin_unlock_irq(&recorder->lock);
-	return 0;
 }
 
 int slices_init(void)
@@ -383,32 +256,11 @@ int slices_init(void)
 	struct recorder *recorder;
 	unsigned int cpu;
 
-	nr_slots =
-		rounddown_pow_of_two(clamp(params.window_ms * SLOTS_PER_MS, MIN_SLOTS, MAX_SLOTS));
-	index_mask = 2 * nr_slots - 1;
 	for_each_possible_cpu(cpu) {
 		recorder = per_cpu_ptr(&recorders, cpu);
 		raw_spin_lock_init(&recorder->lock);
 		recorder->sibling_clock = &no_sibling;
 		recorder->counters_end = recorder->counters;
 	}
-	health_add(HEALTH_BYTES_PER_CPU, sizeof(*recorder) + 2 * sheet_size());
 	return 0;
-}
-
-static void free_sheet(struct sheet *sheet)
-{
-	if (sheet)
-		sheet_clean(sheet);
-	kvfree(sheet);
-}
-
-void slices_exit(void)
-{
-	unsigned int cpu;
-
-	for_each_possible_cpu(cpu) {
-		free_sheet(per_cpu(recorders, cpu).open);
-		free_sheet(per_cpu(recorders, cpu).closed);
-	}
 }

@@ -5,17 +5,13 @@
 #include <linux/overflow.h>
 #include <linux/types.h>
 
+#include "arith/estimates.h"
 #include "rapl.h"
-
-struct estimates {
-	u64 energy_uj;
-	u64 usage_uj;
-	u64 ratio_uj;
-};
 
 /* What someone has used so far. Only the first tally_size() bytes need exist. */
 struct tally {
 	u64 cpu_ns;
+	u64 interrupt_ns;
 	u64 uncounted_ns;
 	u64 counts[GERYON_MAX_COUNTERS];
 	struct estimates lanes[GERYON_NR_DOMAINS];

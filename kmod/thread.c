@@ -16,6 +16,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "arith/seats.h"
 #include "health.h"
 #include "params.h"
 #include "thread.h"
@@ -109,6 +110,7 @@ static bool track(const struct task_struct *task, struct process *process, bool 
 	refcount_set(&thread->references, 1);
 	if (founded) {
 		founded->predates_load = predates_load;
+		founded->program = program_id(READ_ONCE(task->group_leader)->comm);
 		INIT_LIST_HEAD(&founded->threads);
 	}
 	tracked = true;
@@ -140,6 +142,19 @@ void thread_on_fork(void *unused, struct task_struct *task, unsigned long clone_
 	} else {
 		track(task, NULL, false);
 	}
+	rcu_read_unlock();
+}
+
+void thread_on_rename(void *unused, struct task_struct *task, const char *name)
+{
+	struct process *process;
+
+	if (!thread_group_leader(task))
+		return;
+	rcu_read_lock();
+	process = process_find(task);
+	if (process)
+		WRITE_ONCE(process->program, program_id(name));
 	rcu_read_unlock();
 }
 

@@ -7,13 +7,13 @@
 #include <linux/refcount.h>
 #include <linux/sched.h>
 
+#include "arith/workload.h"
 #include "tally.h"
-
-struct slot;
 
 /* A process's figures are the sum over its list of threads. */
 struct process {
 	u64 id;
+	u64 program; /* from the leader's name */
 	bool predates_load;
 	unsigned int unfinished; /* table_lock: threads that may still be billed */
 	struct list_head threads; /* table_lock to add; ledger_lock as well to remove; RCU */
@@ -36,7 +36,8 @@ struct thread {
 	bool predates_load;
 
 	/* ledger_lock */
-	struct slot *merging_into;
+	unsigned int runner; /* in the window being settled, if it ran there */
+	struct task_state state;
 	struct tally tally; /* last: it is cut short */
 };
 
@@ -48,6 +49,7 @@ struct thread *thread_find(const struct task_struct *task);
 struct process *process_find(struct task_struct *task);
 
 void thread_on_fork(void *unused, struct task_struct *task, unsigned long clone_flags);
+void thread_on_rename(void *unused, struct task_struct *task, const char *name);
 void thread_on_death(const struct task_struct *task);
 /* Under RCU. Returns false if there was no room or no memory. */
 bool thread_adopt(struct task_struct *task, bool predates_load);

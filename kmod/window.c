@@ -18,8 +18,10 @@
 #include <linux/wait.h>
 
 #include "health.h"
+#include "interrupts.h"
 #include "package.h"
 #include "params.h"
+#include "sheet.h"
 #include "slice.h"
 #include "worker.h"
 
@@ -34,6 +36,8 @@
 #define QUIET_NUDGES 128
 /* A window with less than this part of one CPU's time in it counts as empty. */
 #define EMPTY_DIVISOR 200
+/* An idle CPU's interrupts count as work above this part: the timer's own are below it. */
+#define INTERRUPT_WORK_DIVISOR 20
 /* The rate limit on sync: however many ask, they cannot make a window shorter. */
 #define HASTENED_WINDOW_NS (20 * NSEC_PER_MSEC)
 /* Outlasts a heartbeat, and no more: while it waits, no netlink family can register. */
@@ -119,7 +123,7 @@ static void sheet_arrived(struct package *package)
 
 static void turn_own_sheet(void *unused)
 {
-	slice_turn_sheet(smp_processor_id(), false);
+	sheet_turn(smp_processor_id(), false);
 	sheet_arrived(this_cpu_read(window_cpus.package));
 }
 
@@ -127,6 +131,7 @@ static void turn_own_sheet(void *unused)
 static bool close_window(struct package *package, u64 now_ns)
 {
 	struct window_clock *clock = &package->clock;
+	u64 length_ns = now_ns - clock->opened_ns;
 	struct sheet *sheet;
 	u64 busy_ns = 0;
 	unsigned int cpu;
@@ -144,9 +149,11 @@ static bool close_window(struct package *package, u64 now_ns)
 	for_each_cpu(cpu, &package->members) {
 		bool may_ask = cpumask_test_cpu(cpu, &package->online) && !cpu_is_undisturbed(cpu);
 
-		sheet = slice_turn_sheet(cpu, may_ask);
+		sheet = sheet_turn(cpu, may_ask);
 		if (sheet) {
 			busy_ns += sheet->busy_ns;
+			if (sheet->idle.interrupt_ns > length_ns / INTERRUPT_WORK_DIVISOR)
+				busy_ns += sheet->idle.interrupt_ns;
 			continue;
 		}
 		busy_ns += window_ns();
@@ -228,7 +235,7 @@ static void note_stir(struct package *package)
 
 	read_energy(package, now_ns);
 	if (clock->open.busy.duration_ns > clock->work_at_beat_ns + QUIET_WORK_NS ||
-	    ++clock->nudges > QUIET_NUDGES) {
+	    ++clock->nudges > QUIET_NUDGES || sheet_idle_interrupt_ns() >= INTERRUPT_WORK_NS) {
 		set_quiet(package, false);
 		arm(package, min(clock->deadline_ns,
 				 now_ns + surplus(window_ns(), clock->open.busy.duration_ns)));
@@ -248,7 +255,7 @@ static void on_nudge(struct irq_work *work)
 		return;
 	raw_spin_lock(&package->lock);
 	if (is_on(package)) {
-		if (slice_is_filling() && !package->clock.settling) {
+		if (sheet_is_filling() && !package->clock.settling) {
 			health_count(HEALTH_EARLY_WINDOWS);
 			end_window(package);
 		} else if (package->clock.quiet) {

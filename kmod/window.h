@@ -26,6 +26,17 @@ static inline struct power_sample stretch_sample(const struct stretch *stretch, 
 	};
 }
 
+static inline void stretch_move(struct stretch *to, struct stretch *from)
+{
+	unsigned int lane;
+
+	to->duration_ns += from->duration_ns;
+	to->partial_lanes |= from->partial_lanes;
+	for (lane = 0; lane < GERYON_NR_DOMAINS; lane++)
+		to->energy_uj[lane] += from->energy_uj[lane];
+	*from = (struct stretch){ 0 };
+}
+
 struct window {
 	struct stretch idle; /* when the package was known to be idle */
 	struct stretch busy; /* the rest */

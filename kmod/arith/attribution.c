@@ -48,7 +48,7 @@ void attribution_begin(struct attribution *attribution, const struct regression_
 
 	workload_measure(workload, &attribution->typical);
 	attribution->windows++;
-	attribution->weight_sums[GAIN_PACKAGE] = 0;
+	memset(attribution->weight_sums, 0, sizeof(attribution->weight_sums));
 	if (!workload->own_ns)
 		return;
 
@@ -58,6 +58,19 @@ void attribution_begin(struct attribution *attribution, const struct regression_
 	reseated = seats_assign(&attribution->seats, workload);
 	for (kind = 0; kind < NR_GAIN_KINDS; kind++)
 		attribution->reseated[kind] |= reseated;
+}
+
+static enum feature basis_of(const struct attribution *attribution, enum geryon_domain domain)
+{
+	return domain == GERYON_DOMAIN_DRAM && attribution->has_misses ? FEATURE_MISSES :
+									 FEATURE_TIME;
+}
+
+u32 attribution_terms(const struct attribution *attribution, enum geryon_domain domain)
+{
+	if (domain == GERYON_DOMAIN_DRAM)
+		return FOR_BOTH_KINDS(basis_of(attribution, domain)) | 1U << TERM_AWAKE;
+	return ALL_TERMS;
 }
 
 static fixed watts(u64 energy_uj, u64 duration_ns)
@@ -99,8 +112,7 @@ struct payout attribution_pay(struct attribution *attribution,
 			      const struct pot *pot)
 {
 	struct regression *regression = &attribution->regressions[pot->domain];
-	bool is_dram = pot->domain == GERYON_DOMAIN_DRAM;
-	enum gain_kind kind = is_dram ? GAIN_DRAM : GAIN_PACKAGE;
+	enum gain_kind kind = gain_kind_of(pot->domain);
 	fixed static_w = fixed_ratio(pot->static_uw, 1000000);
 	u64 regression_sum, paid_uj[NR_PAYEES] = { 0 };
 	struct observation observation = {
@@ -110,7 +122,7 @@ struct payout attribution_pay(struct attribution *attribution,
 		.seats = &attribution->seats,
 		.reseated = attribution->reseated[kind],
 		.has_counters = attribution->has_counters,
-		.basis = is_dram && attribution->has_misses ? FEATURE_MISSES : FEATURE_TIME,
+		.basis = basis_of(attribution, pot->domain),
 		.dynamic_w = watts(pot->measured_uj, workload->duration_ns) - static_w,
 		.static_w = static_w,
 	};
@@ -123,12 +135,10 @@ struct payout attribution_pay(struct attribution *attribution,
 		observation.dynamic_w =
 			regression_predict(regression->coefficients, workload->totals);
 	regression_learn(regression, &attribution->history, settings, observation.dynamic_w,
-			 is_dram ? FOR_BOTH_KINDS(observation.basis) | 1U << TERM_AWAKE :
-				   ALL_TERMS);
+			 attribution_terms(attribution, pot->domain));
 	regression_sum = regression_weigh(&observation);
 
-	/* The cores, the GPU and the platform go by the package's gains. */
-	if (is_dram || !attribution->weight_sums[GAIN_PACKAGE]) {
+	if (!attribution->weight_sums[kind]) {
 		attribution->weight_sums[kind] =
 			estimator_weigh(&attribution->estimators[kind], &observation);
 		attribution->reseated[kind] = 0;

@@ -37,6 +37,15 @@ struct pot {
 void pot_fill(struct pot *pot, struct books *books, struct power_sample *busy,
 	      const struct workload *workload);
 
+/* The cores, the GPU and the platform go by the package's gains. */
+static inline enum gain_kind gain_kind_of(enum geryon_domain domain)
+{
+	return domain == GERYON_DOMAIN_DRAM ? GAIN_DRAM : GAIN_PACKAGE;
+}
+
+/* A bit for each term that the domain's regression may use. */
+u32 attribution_terms(const struct attribution *attribution, enum geryon_domain domain);
+
 void attribution_init(struct attribution *attribution);
 /* Once a window, and then attribution_pay() for each domain, the package's first. */
 void attribution_begin(struct attribution *attribution, const struct regression_settings *settings,

@@ -43,8 +43,11 @@ void books_enter_idle(struct books *books, const struct power_sample *sample,
 {
 	u64 static_uj, excess_uj;
 
-	if (can_learn_from(books, sample))
+	if (can_learn_from(books, sample)) {
 		static_power_observe_idle(&books->static_power, sample, whole_machine_idle);
+		books->idle_ns += sample->duration_ns;
+		books->idle_uj += sample->energy_uj;
+	}
 
 	/* With no level to hold it against, what idleness drew is static by definition. */
 	if (books->static_power.method == GERYON_STATIC_METHOD_UNKNOWN) {

@@ -12,6 +12,8 @@ struct books {
 	u64 interrupts_uj;
 	u64 unattributed_uj;
 	u64 static_excess_uj;
+	u64 idle_ns; /* with idle_uj, all the idle time that could be learned from */
+	u64 idle_uj;
 
 	struct static_power static_power;
 	u64 idle_debt_uj;

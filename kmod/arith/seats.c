@@ -7,15 +7,17 @@
 #include "seats.h"
 
 #define TRIAL_NS (250 * NSEC_PER_MSEC)
+#define MAX_NAME_LENGTH 15 /* what the kernel keeps */
 #define MEMORY_NS (120 * NSEC_PER_SEC)
 
 /* FNV-1a. Two names that collide share a gain, and nothing else. */
 u64 program_id(const char *name)
 {
 	u64 hash = 0xcbf29ce484222325ULL;
+	unsigned int i;
 
-	while (*name)
-		hash = (hash ^ (u8)*name++) * 0x100000001b3ULL;
+	for (i = 0; i < MAX_NAME_LENGTH && name[i]; i++)
+		hash = (hash ^ (u8)name[i]) * 0x100000001b3ULL;
 	return hash | 1ULL << 63;
 }
 

@@ -82,17 +82,23 @@ static void extrapolate(struct static_power *power, u64 seen_ns)
 	power->high_uw = light_uw;
 }
 
+static bool is_fixed(const struct static_power *power)
+{
+	return power->method == GERYON_STATIC_METHOD_SET ||
+	       power->method == GERYON_STATIC_METHOD_CALIBRATED;
+}
+
 static void adopt_idle_level(struct static_power *power)
 {
-	if (power->method == GERYON_STATIC_METHOD_SET || power->idle.duration_ns < ENOUGH_NS)
+	if (is_fixed(power) || power->idle.duration_ns < ENOUGH_NS)
 		return;
 	power->method = GERYON_STATIC_METHOD_IDLE;
 	power->level_uw = mean_power_uw(&power->idle);
 }
 
-void static_power_set(struct static_power *power, u64 level_uw)
+void static_power_set(struct static_power *power, u64 level_uw, enum geryon_static_method method)
 {
-	power->method = GERYON_STATIC_METHOD_SET;
+	power->method = method;
 	power->level_uw = level_uw;
 }
 
@@ -126,7 +132,7 @@ void static_power_observe_load(struct static_power *power, const struct power_sa
 	unsigned int bin;
 	u64 seen_ns = 0;
 
-	if (power->method == GERYON_STATIC_METHOD_IDLE || power->method == GERYON_STATIC_METHOD_SET)
+	if (power->method == GERYON_STATIC_METHOD_IDLE || is_fixed(power))
 		return;
 	add_sample(&power->by_load[load_of(sample) * STATIC_POWER_BINS / (FULL_LOAD + 1)], sample);
 	power->since_extrapolation_ns += sample->duration_ns;
@@ -147,7 +153,7 @@ void static_power_lower(struct static_power *power, u64 excess_uj, u64 duration_
 {
 	u64 drop_uw = power_uw_of(excess_uj, greater(duration_ns, LOWERING_TIME_NS));
 
-	if (power->method == GERYON_STATIC_METHOD_SET)
+	if (is_fixed(power))
 		return;
 	power->level_uw = surplus(power->level_uw, drop_uw);
 	power->low_uw = lesser(power->low_uw, power->level_uw);

@@ -25,7 +25,8 @@ struct static_power {
 	u64 since_extrapolation_ns;
 };
 
-void static_power_set(struct static_power *power, u64 level_uw);
+/* A level that is set or calibrated stays as it is. */
+void static_power_set(struct static_power *power, u64 level_uw, enum geryon_static_method method);
 void static_power_unset(struct static_power *power);
 void static_power_observe_idle(struct static_power *power, const struct power_sample *sample,
 			       bool whole_machine_idle);

@@ -30,7 +30,7 @@ static struct books set_to(double watts)
 {
 	struct books books = { 0 };
 
-	static_power_set(&books.static_power, WATTS(watts));
+	static_power_set(&books.static_power, WATTS(watts), GERYON_STATIC_METHOD_SET);
 	return books;
 }
 
@@ -46,7 +46,8 @@ TEST(any_history_balances_and_only_grows)
 		sample.busy_ns = random_bits() % (sample.duration_ns + 1);
 		before = books;
 		if (i % 1000 == 300)
-			static_power_set(&books.static_power, random_magnitude(33));
+			static_power_set(&books.static_power, random_magnitude(33),
+					 GERYON_STATIC_METHOD_SET);
 		if (i % 1000 == 600)
 			static_power_unset(&books.static_power);
 		if (i > 50000 && i % 3 == 0)
@@ -81,7 +82,7 @@ TEST(a_night_at_too_high_a_level_does_not_stop_the_billing)
 	for (int i = 0; i < 30000; i++)
 		work(&books, drawing(60, MS(1000), 0.1));
 	assert_near(books.static_excess_uj, 30000 * 440e6, 0.001);
-	static_power_set(&books.static_power, WATTS(50));
+	static_power_set(&books.static_power, WATTS(50), GERYON_STATIC_METHOD_SET);
 	work(&books, drawing(60, MS(20), 0.1));
 	assert_int_equal(work(&books, drawing(60, MS(20), 0.1)), 200000);
 }

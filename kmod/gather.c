@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Merges a window's sheets into one runner per task, for the estimators. */
+#include <linux/slab.h>
+#include <linux/topology.h>
+#include <asm/tsc.h>
+
+#include "adopt.h"
+#include "counters.h"
+#include "gather.h"
+#include "health.h"
+#include "package.h"
+#include "sheet.h"
+#include "thread.h"
+
+#define MIN_RUNNERS 256
+/* Interrupts and unknown tasks, on each kind of core. */
+#define NR_STANDING_RUNNERS (2 * NR_CORE_KINDS)
+#define MIN_INTERRUPT_WORK_NS (2 * NSEC_PER_MSEC)
+#define CPUID_HYBRID_LEAF 0x1a
+#define CPUID_CORE_TYPE_ATOM 0x20
+
+/* ledger_lock */
+static struct runner *runners;
+static unsigned int capacity;
+static struct estimates nobodys_estimates[GERYON_NR_DOMAINS];
+
+static DEFINE_PER_CPU(u8, core_kinds);
+
+/* One sheet's reading. */
+struct reading {
+	struct workload *workload;
+	struct package *package;
+	enum core_kind core_kind;
+	bool counted;
+	fixed core_uj_per_ns;
+	struct runner *interrupts;
+};
+
+void gather_note_core_kind(void)
+{
+	if (boot_cpu_has(X86_FEATURE_HYBRID_CPU) &&
+	    cpuid_eax(CPUID_HYBRID_LEAF) >> 24 == CPUID_CORE_TYPE_ATOM)
+		this_cpu_write(core_kinds, CORE_EFFICIENCY);
+}
+
+/* If this fails, the tasks that do not fit are unattributed. */
+static int make_room(unsigned int tasks)
+{
+	unsigned int wanted = roundup_pow_of_two(tasks + NR_STANDING_RUNNERS);
+	struct runner *larger;
+
+	if (wanted <= capacity)
+		return 0;
+	larger = kvmalloc_array(wanted, sizeof(*larger), GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+	if (!larger) {
+		health_count(HEALTH_FAILED_ALLOCATIONS);
+		return -ENOMEM;
+	}
+	health_add(HEALTH_TABLE_BYTES, (wanted - capacity) * sizeof(*larger));
+	kvfree(runners);
+	runners = larger;
+	capacity = wanted;
+	return 0;
+}
+
+static __always_inline struct runner *add_runner(const struct reading *reading, enum payee payee,
+						 struct task_state *state, u64 program,
+						 struct estimates *estimates)
+{
+	struct runner *runner = &runners[reading->workload->nr_runners++];
+
+	runner->own_ns = runner->cpu_ns = runner->shared_ns = 0;
+	runner->counted_ns = runner->core_uj = 0;
+	runner->counts = (struct counts){ 0 };
+	runner->program = program;
+	runner->state = state;
+	runner->estimates = estimates;
+	runner->payee = payee;
+	runner->core_kind = reading->core_kind;
+	return runner;
+}
+
+/* An index left over from an earlier window does not point back, so none is ever reset. */
+static __always_inline struct runner *find_runner(const struct reading *reading, unsigned int index,
+						  const struct task_state *state)
+{
+	struct runner *runner = &runners[index];
+
+	if (index < reading->workload->nr_runners && runner->state == state &&
+	    runner->core_kind == reading->core_kind)
+		return runner;
+	return NULL;
+}
+
+static struct runner *standing_runner(const struct reading *reading, enum payee payee)
+{
+	static unsigned int indices[NR_PAYEES][NR_CORE_KINDS];
+	struct task_state *state = &reading->package->standing_states[payee];
+	unsigned int *index = &indices[payee][reading->core_kind];
+	struct runner *runner = find_runner(reading, *index, state);
+
+	if (runner)
+		return runner;
+	*index = reading->workload->nr_runners;
+	/* No name's id is this small. */
+	return add_runner(reading, payee, state, payee, nobodys_estimates);
+}
+
+static __always_inline struct runner *runner_of(const struct reading *reading,
+						struct thread *thread)
+{
+	struct runner *runner = find_runner(reading, thread->runner, &thread->state);
+
+	if (runner)
+		return runner;
+	if (unlikely(reading->workload->nr_runners + NR_STANDING_RUNNERS >= capacity))
+		return standing_runner(reading, PAYEE_UNKNOWN);
+	thread->runner = reading->workload->nr_runners;
+	return add_runner(reading, PAYEE_TASK, &thread->state, READ_ONCE(thread->process->program),
+			  thread->tally.lanes);
+}
+
+static void add_interrupts(struct reading *reading, const struct slot *slot, u64 interrupt_ns)
+{
+	struct runner *runner = reading->interrupts ?: standing_runner(reading, PAYEE_INTERRUPTS);
+
+	reading->interrupts = runner;
+	runner->own_ns += interrupt_ns;
+	runner->cpu_ns += interrupt_ns;
+	if (slot->shared_ns > 0)
+		runner->shared_ns +=
+			scale(lesser(slot->shared_ns, slot->cpu_ns), interrupt_ns, slot->cpu_ns);
+	runner->core_uj += times(reading->core_uj_per_ns, interrupt_ns);
+}
+
+static __always_inline void add_slot(struct reading *reading, struct runner *runner,
+				     const struct slot *slot, u64 interrupt_ns)
+{
+	runner->own_ns += slot->cpu_ns - interrupt_ns;
+	runner->cpu_ns += slot->cpu_ns;
+	runner->shared_ns += max(slot->shared_ns, 0LL);
+	runner->core_uj += times(reading->core_uj_per_ns, slot->cpu_ns);
+	if (reading->counted) {
+		runner->counted_ns += slot->cpu_ns;
+		runner->counts.cycles += slot->counts[model_counters.cycles];
+		runner->counts.instructions += slot->counts[model_counters.instructions];
+		runner->counts.misses += slot->counts[model_counters.misses];
+	}
+	if (interrupt_ns)
+		add_interrupts(reading, slot, interrupt_ns);
+}
+
+static void read_sheet(struct reading *reading, const struct sheet *sheet)
+{
+	const struct slot *slot, *end = &sheet->slots[sheet->used];
+	unsigned int i;
+
+	for (slot = sheet->slots; slot != end; slot++) {
+		u64 interrupt_ns = min(slot->interrupt_ns, slot->cpu_ns);
+		struct tally *tally = &slot->thread->tally;
+
+		tally->cpu_ns += slot->cpu_ns;
+		tally->interrupt_ns += interrupt_ns;
+		if (!reading->counted)
+			tally->uncounted_ns += slot->cpu_ns;
+		for (i = 0; i < nr_counters; i++)
+			tally->counts[i] += slot->counts[i];
+		add_slot(reading, runner_of(reading, slot->thread), slot, interrupt_ns);
+	}
+	slot = &sheet->unknown;
+	if (slot->cpu_ns)
+		add_slot(reading, standing_runner(reading, PAYEE_UNKNOWN), slot,
+			 min(slot->interrupt_ns, slot->cpu_ns));
+}
+
+/* A core's sensor covers both its threads, and either may have read it. */
+static fixed core_uj_per_ns(unsigned int cpu, const struct window *window)
+{
+	u64 energy_uj = 0, busy_ns = 0;
+	unsigned int sibling;
+
+	if (!rapl_counts_per_core())
+		return 0;
+	for_each_cpu_and(sibling, topology_sibling_cpumask(cpu), &window->cpus) {
+		energy_uj += sheet_closed(sibling)->core_energy.recent_uj;
+		busy_ns += sheet_closed(sibling)->busy_ns;
+	}
+	return busy_ns ? min(fixed_ratio(energy_uj, busy_ns), ONE) : 0;
+}
+
+static void report_trouble(const struct sheet *sheet)
+{
+	if (sheet->overflows)
+		health_add(HEALTH_SLOT_OVERFLOWS, sheet->overflows);
+	if (sheet->outage)
+		counters_note_outage();
+	if (sheet->saw_stray)
+		adopt_note_stray();
+}
+
+static bool has_interrupt_work(const struct sheet *sheet, u64 duration_ns)
+{
+	return sheet->idle.interrupt_ns > max_t(u64, duration_ns / 100, MIN_INTERRUPT_WORK_NS);
+}
+
+/* Neither an isolated CPU nor an interrupt says when it starts work. */
+static bool worked_unannounced(unsigned int cpu, const struct sheet *sheet, u64 idle_ns)
+{
+	return (cpu_is_undisturbed(cpu) && sheet->busy_ns > idle_ns / 1000) ||
+	       has_interrupt_work(sheet, idle_ns);
+}
+
+static void survey(struct activity *activity, struct window *window)
+{
+	unsigned int cpu, slots = 0;
+
+	for_each_cpu(cpu, &window->cpus) {
+		const struct sheet *sheet = sheet_closed(cpu);
+
+		slots += sheet->used;
+		activity->busy_ns += sheet->busy_ns;
+		activity->core_energy.recent_uj += sheet->core_energy.recent_uj;
+		activity->core_energy.asleep_uj += sheet->core_energy.asleep_uj;
+		activity->core_energy.stale_uj += sheet->core_energy.stale_uj;
+		if (worked_unannounced(cpu, sheet, window->idle.duration_ns))
+			stretch_move(&window->busy, &window->idle);
+		report_trouble(sheet);
+	}
+	make_room(slots);
+}
+
+void gather(struct activity *activity, struct package *package, struct window *window)
+{
+	struct workload *workload = &activity->workload;
+	u64 idle_interrupt_ns, all_idle_interrupts_ns = 0;
+	unsigned int cpu;
+
+	*activity = (struct activity){ 0 };
+	survey(activity, window);
+	workload->runners = runners;
+	workload->duration_ns = window->busy.duration_ns;
+	workload->cpus = window->online_cpus;
+	workload->nominal_khz = tsc_khz;
+	workload_begin(workload);
+
+	for_each_cpu(cpu, &window->cpus) {
+		const struct sheet *sheet = sheet_closed(cpu);
+		struct reading reading = {
+			.workload = workload,
+			.package = package,
+			.core_kind = per_cpu(core_kinds, cpu),
+			.counted = sheet->counted && !sheet->outage,
+			.core_uj_per_ns = core_uj_per_ns(cpu, window),
+		};
+
+		read_sheet(&reading, sheet);
+		/* Those that came in an idle stretch are part of static power. */
+		idle_interrupt_ns = scale(min(sheet->idle.interrupt_ns, sheet->idle.cpu_ns),
+					  window->busy.duration_ns,
+					  window->busy.duration_ns + window->idle.duration_ns + 1);
+		if (idle_interrupt_ns)
+			add_interrupts(&reading, &sheet->idle, idle_interrupt_ns);
+		all_idle_interrupts_ns += idle_interrupt_ns;
+		workload_add_cpu(workload, sheet->busy_ns + idle_interrupt_ns);
+		cond_resched();
+	}
+	/* Geryon's own timer and worker are not billed for a window in which they ran alone. */
+	if (!activity->busy_ns && all_idle_interrupts_ns < window->busy.duration_ns / 100)
+		workload->nr_runners = 0;
+	activity->busy_ns += all_idle_interrupts_ns;
+	health_add(HEALTH_SETTLED_TASKS, workload->nr_runners);
+}
+
+int gather_init(void)
+{
+	return make_room(MIN_RUNNERS - NR_STANDING_RUNNERS);
+}
+
+void gather_exit(void)
+{
+	kvfree(runners);
+}

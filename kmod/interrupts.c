@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Notes how much of each slice went to hard and soft interrupts, on idle CPUs too.
+ * Only the outermost is timed, and no counter is read.
+ */
+#include <linux/sched/clock.h>
+
+#include "interrupts.h"
+#include "recorder.h"
+
+static __always_inline void enter(void)
+{
+	if (this_cpu_inc_return(recorders.interrupt_depth) == 1)
+		this_cpu_write(recorders.interrupted_at_ns, local_clock());
+}
+
+static void leave_with_interrupts_off(void)
+{
+	struct recorder *recorder = this_cpu_ptr(&recorders);
+
+	/* An exit comes without its entry while the probes are being attached. */
+	if (!recorder->interrupt_depth || --recorder->interrupt_depth)
+		return;
+	raw_spin_lock(&recorder->lock);
+	if (likely(recorder->running)) {
+		u64 before_ns = recorder->open->idle.interrupt_ns;
+
+		charge_interrupt(recorder, local_clock());
+		if (recorder->watched && before_ns < INTERRUPT_WORK_NS &&
+		    recorder->open->idle.interrupt_ns >= INTERRUPT_WORK_NS)
+			nudge(recorder);
+	}
+	WRITE_ONCE(recorder->interrupted_at_ns, 0);
+	raw_spin_unlock(&recorder->lock);
+}
+
+static void leave(void)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	leave_with_interrupts_off();
+	local_irq_restore(flags);
+}
+
+void interrupt_on_handler_entry(void *unused, int irq, struct irqaction *action)
+{
+	enter();
+}
+
+void interrupt_on_handler_exit(void *unused, int irq, struct irqaction *action, int result)
+{
+	leave();
+}
+
+void interrupt_on_vector_entry(void *unused, int vector)
+{
+	enter();
+}
+
+void interrupt_on_vector_exit(void *unused, int vector)
+{
+	leave();
+}
+
+void interrupt_on_softirq_entry(void *unused, unsigned int vector)
+{
+	enter();
+}
+
+void interrupt_on_softirq_exit(void *unused, unsigned int vector)
+{
+	leave();
+}

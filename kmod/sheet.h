@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_SHEET_H
+#define GERYON_SHEET_H
+
+#include <linux/irq_work.h>
+#include <linux/sched.h>
+
+#include "../uapi/geryon.h"
+#include "core_energy.h"
+
+struct thread;
+
+/* One task's slices on one CPU in one window. */
+struct slot {
+	const struct task_struct *key;
+	struct thread *thread; /* holds a reference */
+	u64 cpu_ns;
+	s64 shared_ns; /* while the SMT sibling was busy; clock skew can make it negative */
+	u64 counts[GERYON_MAX_COUNTERS];
+	u64 interrupt_ns;
+	struct slot **indexed_at;
+};
+
+/* One CPU's record of one window. Its CPU writes it while open; then settlement owns it. */
+struct sheet {
+	struct slot **index;
+	unsigned int used;
+	unsigned int overflows;
+	bool counted; /* the CPU had counters throughout */
+	bool outage; /* but perf took one off the PMU */
+	bool saw_stray;
+	u64 busy_ns; /* Geryon's own worker aside */
+	struct core_energy core_energy;
+	struct slot idle;
+	struct slot unknown; /* tasks with no record, or for which there was no slot */
+	struct slot slots[];
+};
+
+extern unsigned int sheet_slots;
+extern unsigned int sheet_index_mask; /* the index is never over half full */
+
+static inline unsigned int sheet_filling_mark(void)
+{
+	return sheet_slots - sheet_slots / 4;
+}
+
+int sheets_init(void);
+void sheets_exit(void);
+int sheets_allocate(unsigned int cpu);
+
+/*
+ * Closes the open sheet and opens the other, which must be clean. Returns NULL if
+ * only the CPU itself can do that now, and @may_refuse is set. Needs interrupts off.
+ */
+struct sheet *sheet_turn(unsigned int cpu, bool may_refuse);
+/* Of the calling CPU's open sheet. Both need its package's lock, so that it is not turned. */
+bool sheet_is_filling(void);
+u64 sheet_idle_interrupt_ns(void);
+
+struct sheet *sheet_closed(unsigned int cpu);
+/* Drops the slots' references; needs ledger_lock. */
+void sheet_clean(struct sheet *sheet);
+
+#endif
