@@ -18,6 +18,15 @@ definitions:
   - name: max-static-mw
     type: const
     value: 10000000
+  - name: min-model-memory-ms
+    type: const
+    value: 1000
+  - name: max-model-memory-ms
+    type: const
+    value: 3600000
+  - name: max-model-ppm
+    type: const
+    value: 1000000
   - name: domain
     type: enum
     entries:
@@ -49,6 +58,16 @@ definitions:
       - name: extrapolated
       - name: idle
       - name: set
+      - name: calibrated
+  - name: sharing
+    type: enum
+    entries:
+      - name: learning
+        doc: By the model, times gains.
+      - name: holding
+        doc: The same, but power is flat, so the gains hold still.
+      - name: cpu-time
+        doc: By CPU time, which predicts better than the model does.
   - name: scope
     type: enum
     entries:
@@ -95,7 +114,7 @@ attribute-sets:
         doc: One figure about the module itself. Show it by its name; the set may change.
       - name: value
         type: u64
-        doc: A health figure or a counter's value.
+        doc: A health figure, a counter's value or a coefficient.
       - name: loss
         type: flag
         doc: A value above zero means that detail was lost.
@@ -143,7 +162,7 @@ attribute-sets:
       - name: static-method
         type: u32
         enum: static-method
-        doc: How the static level was got.
+        doc: How the static level was got. static-set takes set, the default, or calibrated.
       - name: static-mw
         type: u32
         doc: The static level. Left out of static-set, the level is learned again.
@@ -171,7 +190,7 @@ attribute-sets:
         doc: Threads only.
       - name: name
         type: string
-        doc: A task's name, of any bytes but NUL, or a health figure's.
+        doc: A task's name, of any bytes but NUL, or a health figure's or a term's.
       - name: uid
         type: u32
         doc: The real user id, in the caller's user namespace.
@@ -212,6 +231,66 @@ attribute-sets:
       - name: ratio-uj
         type: u64
         doc: Each window's energy x the task's CPU time / all tasks' CPU time.
+      - name: regression-uj
+        type: u64
+        doc: The task's share of the energy above static, by the regression alone.
+      - name: uncertainty-uj
+        type: u64
+        doc: One standard deviation of energy-uj.
+      - name: interrupt-ns
+        type: u64
+        doc: The part of cpu-ns that interrupts took. Absent with interrupts=0.
+      - name: sharing
+        type: u32
+        enum: sharing
+        doc: What energy-uj is being shared by.
+      - name: idle-ns
+        type: u64
+        doc: Time for which the package was known to be idle.
+      - name: idle-uj
+        type: u64
+        doc: What the domain drew in that time.
+      - name: interrupts
+        type: flag
+        doc: Interrupt work is booked apart from tasks.
+      - name: model-memory-ms
+        type: u32
+        doc: How long the regression remembers.
+      - name: model-threshold-ppm
+        type: u32
+        doc: A model whose error is less than this part of its mean power is not refitted.
+      - name: model-ridge-ppm
+        type: u32
+        doc: The penalty on squared coefficients.
+      - name: model-lasso-ppm
+        type: u32
+        doc: The penalty on the sum of the coefficients.
+      - name: samples
+        type: u64
+        doc: Windows learned from. Until the first, the attributes after fits are absent.
+      - name: fits
+        type: u64
+        doc: Times that the coefficients were fitted.
+      - name: dynamic-uw
+        type: u64
+        doc: Recent mean power above static.
+      - name: regression-error-uw
+        type: u64
+        doc: The regression's recent mean absolute error.
+      - name: gained-error-uw
+        type: u64
+        doc: The same with gains; package and DRAM only.
+      - name: time-error-uw
+        type: u64
+        doc: The same by CPU time alone; package and DRAM only.
+      - name: programs
+        type: u32
+        doc: Programs with a gain of their own on this package.
+      - name: coefficient
+        type: nest
+        multi-attr: true
+        nested-attributes: coefficient
+        doc: Microwatts per unit of a term that the machine has. geryonctl(8) lists the units.
   - name: health
     subset-of: geryon
     attributes:
@@ -230,6 +309,13 @@ attribute-sets:
       - name: energy-uj
       - name: usage-uj
       - name: ratio-uj
+      - name: regression-uj
+      - name: uncertainty-uj
+  - name: coefficient
+    subset-of: geryon
+    attributes:
+      - name: name
+      - name: value
 
 operations:
   name-prefix: geryon-cmd-
@@ -250,6 +336,11 @@ operations:
             - window-ns
             - loaded-ns
             - health
+            - interrupts
+            - model-memory-ms
+            - model-threshold-ppm
+            - model-ridge-ppm
+            - model-lasso-ppm
     - name: books-get
       doc: A message for each package and domain.
       attribute-set: geryon
@@ -274,6 +365,9 @@ operations:
             - static-low-mw
             - static-high-mw
             - tdp-mw
+            - sharing
+            - idle-ns
+            - idle-uj
     - name: task-get
       doc: |
         One process or thread, or all of them. ESRCH if there is no such PID,
@@ -297,6 +391,7 @@ operations:
             - settled-ns
             - cpu-ns
             - uncounted-ns
+            - interrupt-ns
             - counter
             - energy
       dump:
@@ -319,3 +414,32 @@ operations:
             - domain
             - package
             - static-mw
+            - static-method
+    - name: model-get
+      doc: A message for each package and domain, with what has been learned of it.
+      attribute-set: geryon
+      dump:
+        reply:
+          attributes:
+            - package
+            - die
+            - domain
+            - sharing
+            - samples
+            - fits
+            - dynamic-uw
+            - regression-error-uw
+            - gained-error-uw
+            - time-error-uw
+            - programs
+            - coefficient
+    - name: model-set
+      doc: Changes the settings that are given, for every model. Needs CAP_SYS_ADMIN.
+      attribute-set: geryon
+      do:
+        request:
+          attributes:
+            - model-memory-ms
+            - model-threshold-ppm
+            - model-ridge-ppm
+            - model-lasso-ppm

@@ -91,6 +91,8 @@ static bool adopt_header(struct sheet *sheet)
 	const char *const *names = sheet->row.names;
 	unsigned int count = 0;
 
+	if (sheet->header_width && find_heading(sheet->fields, names[0], 0) == ABSENT)
+		return false;
 	for (unsigned int i = 0; i < sheet->nr_names; i++) {
 		if (find_heading(sheet->fields, names[i], 0) != ABSENT)
 			count++;

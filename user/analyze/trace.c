@@ -45,9 +45,13 @@ static double require_decimal(const struct sheet_row *row, size_t column, double
 	char *end;
 	double number = g_ascii_strtod(text, &end);
 
+	if (!*text)
+		sheet_reject(row, column, "is empty; fill it in or remove the row");
 	if (end == text || *end || !isfinite(number))
 		sheet_reject(row, column,
 			     "is not a plain number; write it with no unit or thousands separator");
+	if (column == TIME && number > max)
+		sheet_reject(row, column, "is not a Unix time in seconds");
 	if (number < 0 || number > max)
 		sheet_reject(row, column, "is not between 0 and %g", max);
 	return number;

@@ -31,7 +31,7 @@ void report_add_column(struct report *report, const struct column *column)
 		g_ptr_array_add(report->columns, (void *)column);
 }
 
-static void add_named_columns(struct report *report, const struct column *columns, const char *list)
+void report_add_columns(struct report *report, const struct column *columns, const char *list)
 {
 	g_auto(GStrv) names = g_strsplit(list, ",", -1);
 
@@ -69,10 +69,10 @@ void report_init(struct report *report, const struct column *columns, const char
 			if (!(column->flags & ~flags))
 				report_add_column(report, column);
 	} else if (keeps_defaults) {
-		add_named_columns(report, columns, table_columns);
+		report_add_columns(report, columns, table_columns);
 	}
 	if (asked.output)
-		add_named_columns(report, columns, asked.output + keeps_defaults);
+		report_add_columns(report, columns, asked.output + keeps_defaults);
 }
 
 void report_clear(struct report *report)

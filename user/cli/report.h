@@ -39,6 +39,8 @@ void report_clear(struct report *report);
 
 /* Adds a column at the end, unless the report has it. */
 void report_add_column(struct report *report, const struct column *column);
+/* The same for each of @columns that is named in the comma-separated @list. */
+void report_add_columns(struct report *report, const struct column *columns, const char *list);
 
 /* JSON has the rows under @key. Printing again gives another line of JSON, or more CSV rows. */
 void report_print(struct report *report, const char *key, void *const *rows, size_t count);

@@ -11,7 +11,8 @@ static union cell get_flag(void *book, size_t offset)
 enum book_label {
 	DOMAIN_NAME,
 	STATE_NAME,
-	METHOD_NAME
+	METHOD_NAME,
+	SHARING_NAME
 };
 
 static union cell get_label(void *row, size_t label)
@@ -22,6 +23,8 @@ static union cell get_label(void *row, size_t label)
 		return (union cell){ .text = geryon_domain_name(book->domain) };
 	if (label == STATE_NAME)
 		return (union cell){ .text = geryon_domain_state_name(book->state) };
+	if (label == SHARING_NAME)
+		return (union cell){ .text = geryon_sharing_name(book->sharing) };
 	return (union cell){ .text = geryon_static_method_name(book->static_method) };
 }
 
@@ -49,13 +52,19 @@ const struct column book_columns[] = {
 	  .help = "the part billed to nobody" },
 	{ "static_mw", "LEVEL", COLUMN_MILLIWATTS, NUMBER(static_mw), .help = "static power" },
 	{ "static_method", "METHOD", COLUMN_TEXT, get_label, METHOD_NAME,
-	  .help = "the level is unknown, extrapolated, idle or set" },
+	  .help = "unknown, extrapolated, idle, set or calibrated" },
 	{ "static_low_mw", "LOW", COLUMN_MILLIWATTS, NUMBER(static_low_mw),
 	  .help = "the least that an extrapolated level may be" },
 	{ "static_high_mw", "HIGH", COLUMN_MILLIWATTS, NUMBER(static_high_mw),
 	  .help = "the most that it may be" },
 	{ "static_excess_uj", "EXCESS", COLUMN_MICROJOULES, NUMBER(static_excess_uj),
 	  .help = "static energy that was due but never drawn" },
+	{ "idle_ns", "IDLE", COLUMN_NANOSECONDS, NUMBER(idle_ns),
+	  .help = "time for which the package was known to be idle" },
+	{ "idle_uj", "IDLE_ENERGY", COLUMN_MICROJOULES, NUMBER(idle_uj),
+	  .help = "what the domain drew in that time" },
+	{ "sharing", "SHARING", COLUMN_TEXT, get_label, SHARING_NAME,
+	  .help = "learning, holding or cpu-time" },
 	{ "tdp_mw", "TDP", COLUMN_MILLIWATTS, NUMBER(tdp_mw), .help = "thermal design power" },
 	{ "unit_uncertain", "UNCERTAIN", COLUMN_BOOLEAN, FLAG(unit_uncertain),
 	  .help = "sources disagree on this counter's unit" },

@@ -14,9 +14,14 @@ static _Noreturn void exit_not_loaded(void)
 	     "Load it with 'sudo geryonctl load'; from a container, do so on the host.");
 }
 
+bool module_is_loaded(void)
+{
+	return !access("/sys/module/" MODULE_NAME, F_OK);
+}
+
 void require_module(void)
 {
-	if (access("/sys/module/" MODULE_NAME, F_OK))
+	if (!module_is_loaded())
 		exit_not_loaded();
 }
 
@@ -41,6 +46,14 @@ void client_check(const struct client *client, int error)
 	}
 }
 
+void client_check_change(const struct client *client, int error)
+{
+	if (error == -EPERM)
+		errx(EXIT_NO_PERMISSION, "permission denied: %s\nUse sudo.",
+		     geryon_error(client->geryon));
+	client_check(client, error);
+}
+
 void client_sync(struct client *client)
 {
 	int error = geryon_sync(client->geryon);
@@ -49,6 +62,13 @@ void client_sync(struct client *client)
 		warnx("the figures may lag: %s", geryon_error(client->geryon));
 	else
 		client_check(client, error);
+}
+
+void client_read_status(struct client *client)
+{
+	geryon_status_free(client->status);
+	client->status = NULL;
+	client_check(client, geryon_get_status(client->geryon, &client->status));
 }
 
 void client_read_books(struct client *client)
@@ -64,7 +84,7 @@ void client_open(struct client *client)
 	if (!client->geryon)
 		errx(EXIT_FAILURE, "out of memory");
 	client_sync(client);
-	client_check(client, geryon_get_status(client->geryon, &client->status));
+	client_read_status(client);
 	client_read_books(client);
 }
 
@@ -127,4 +147,12 @@ void client_warn_of_energy(const struct client *client, unsigned int domains)
 	for (struct geryon_book **book = client->books; *book; book++)
 		if ((*book)->total_uj != GERYON_UNKNOWN && (domains & domain_bit(*book)))
 			warn_of_book(*book);
+}
+
+void client_require_energy(const struct client *client)
+{
+	if (client->status->source != GERYON_SOURCE_NONE)
+		return;
+	client_warn_of_energy(client, 0);
+	exit(EXIT_FAILURE);
 }

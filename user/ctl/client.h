@@ -19,6 +19,7 @@ void client_open(struct client *client);
 void client_close(struct client *client);
 
 void client_sync(struct client *client);
+void client_read_status(struct client *client);
 void client_read_books(struct client *client);
 size_t client_count_books(const struct client *client);
 
@@ -28,9 +29,15 @@ unsigned int client_domains(const struct client *client);
 /* Warns of whatever makes the energy in @domains missing or doubtful. */
 void client_warn_of_energy(const struct client *client, unsigned int domains);
 
+/* Exits, saying why, if the machine has no source of energy figures. */
+void client_require_energy(const struct client *client);
+
 /* Exits if @error, from libgeryon, is not zero. */
 void client_check(const struct client *client, int error);
+/* The same after a change of settings, which the readers' group may not make. */
+void client_check_change(const struct client *client, int error);
 
+bool module_is_loaded(void);
 /* Exits unless the kernel has the module. */
 void require_module(void);
 

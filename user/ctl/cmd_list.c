@@ -179,7 +179,8 @@ static void listing_init(struct listing *listing, char **operands)
 	listing->limit =
 		asked.limit ? require_number("--limit", asked.limit, 1, UINT_MAX) : UINT_MAX;
 	task_report_init(&listing->tasks,
-			 asked.watch ? "user,%cpu,power,energy,name" : "user,cpu,energy,name",
+			 asked.watch ? "user,%cpu,power,energy,uncertainty" :
+				       "user,cpu,energy,uncertainty",
 			 asked.watch);
 	task_report_require_column(&listing->tasks, listing->sort);
 }

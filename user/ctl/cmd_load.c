@@ -8,6 +8,7 @@
 
 #include <glib.h>
 
+#include "calibration_file.h"
 #include "client.h"
 #include "command.h"
 #include "module.h"
@@ -60,6 +61,15 @@ static GStrv read_parameter_names(const struct kmod_module *module)
 	return g_strv_builder_end(names);
 }
 
+/* libkmod reads modprobe.d only for an installed module. */
+static void add_stored_calibration(GString *options, GStrv known)
+{
+	g_autofree char *parameter = calibration_read_parameter();
+
+	if (parameter && g_strv_contains((const char *const *)known, CALIBRATION_PARAMETER))
+		g_string_append_printf(options, " %s", parameter);
+}
+
 /* The kernel would load the module in spite of a misspelt name, so names are checked here. */
 static char *build_options(const struct kmod_module *module, char **parameters)
 {
@@ -67,9 +77,11 @@ static char *build_options(const struct kmod_module *module, char **parameters)
 	const struct group *readers = getgrnam(READERS_GROUP);
 	GString *options = g_string_new(NULL);
 
-	/* It comes first so that the user's own gid= overrides it. */
+	/* These come first so that the user's own parameters override them. */
 	if (readers)
 		g_string_printf(options, "gid=%u", readers->gr_gid);
+	if (module_file)
+		add_stored_calibration(options, known);
 	for (; *parameters; parameters++) {
 		const char *value = strchr(*parameters, '=');
 		g_autofree char *name =

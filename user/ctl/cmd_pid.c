@@ -78,7 +78,7 @@ static int run_pid(char **operands)
 	int status = EXIT_SUCCESS;
 	struct task_report tasks;
 
-	task_report_init(&tasks, "user,cpu,energy,usage,ratio,name", false);
+	task_report_init(&tasks, "user,cpu,energy,uncertainty,usage,ratio", false);
 	task_report_open(&tasks);
 	for (unsigned int i = 0; i < pids->len; i++) {
 		int row_status = add_row(&tasks, rows, g_array_index(pids, pid_t, i));

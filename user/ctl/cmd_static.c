@@ -58,12 +58,10 @@ static void apply(struct client *client, const struct change *change)
 				    geryon_set_static(geryon, change->package, change->domain,
 						      change->static_mw);
 
-	if (error == -EPERM)
-		errx(EXIT_NO_PERMISSION, "permission denied: %s\nUse sudo.", geryon_error(geryon));
 	if (error == -ENOENT)
 		errx(EXIT_FAILURE, "%s; 'geryonctl status' lists the packages and domains",
 		     geryon_error(geryon));
-	client_check(client, error);
+	client_check_change(client, error);
 	client_sync(client);
 	client_read_books(client);
 }
@@ -87,21 +85,16 @@ static int run_static(char **operands)
 	struct change change = require_change(operands);
 	struct client client;
 	struct report report;
-	bool has_energy;
 
 	report_init(&report, book_columns, "pkg,domain,level,method,low,high", 0);
 	client_open(&client);
-	has_energy = client.status->source != GERYON_SOURCE_NONE;
-	if (has_energy) {
-		if (operands[0])
-			apply(&client, &change);
-		print_levels(&report, client.books, &change);
-	} else {
-		client_warn_of_energy(&client, ALL_DOMAINS);
-	}
+	client_require_energy(&client);
+	if (operands[0])
+		apply(&client, &change);
+	print_levels(&report, client.books, &change);
 	client_close(&client);
 	report_clear(&report);
-	return has_energy ? EXIT_SUCCESS : EXIT_FAILURE;
+	return EXIT_SUCCESS;
 }
 
 const struct command static_command = {

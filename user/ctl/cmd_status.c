@@ -36,7 +36,47 @@ static void describe_in_json(json_t *members, const struct geryon_status *status
 	json_object_set_new(members, "counters_note", json_text(status->counters_note));
 	json_object_set_new(members, "window_ns", json_figure(status->window_ns));
 	json_object_set_new(members, "loaded_ns", json_figure(status->loaded_ns));
+	json_object_set_new(members, "interrupts", json_boolean(status->interrupts_apart));
 	json_object_set_new(members, "health", health);
+}
+
+/* Returns whether any book is shared in that way. */
+static bool describe_sharing(struct geryon_book **books, enum geryon_sharing sharing,
+			     const char *how)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (; *books; books++) {
+		const struct geryon_book *book = *books;
+
+		if (book->sharing != sharing || !geryon_domain_name(book->domain))
+			continue;
+		g_string_append_printf(names, "%s%s %" PRIu64, names->len ? ", " : "",
+				       geryon_domain_name(book->domain), book->package);
+		if (book->die != GERYON_UNKNOWN)
+			g_string_append_printf(names, " die %" PRIu64, book->die);
+	}
+	if (names->len)
+		printf("Sharing:     %s: %s\n", names->str, how);
+	return names->len;
+}
+
+static void describe_attribution(const struct geryon_status *status, struct geryon_book **books)
+{
+	bool fallen_back, holding;
+
+	printf("Interrupts:  %s\n", status->interrupts_apart ?
+					    "booked apart" :
+					    "billed to the tasks that they interrupt");
+	if (!books[0] || books[0]->sharing == GERYON_UNKNOWN)
+		return;
+	fallen_back =
+		describe_sharing(books, GERYON_SHARING_CPU_TIME,
+				 "fallen back to CPU time, which predicts better than the model");
+	holding = describe_sharing(books, GERYON_SHARING_HOLDING,
+				   "gains are holding still, because power is flat");
+	if (!fallen_back && !holding)
+		puts("Sharing:     by the learned model and gains");
 }
 
 static void describe_in_words(const struct geryon_status *status)
@@ -47,14 +87,14 @@ static void describe_in_words(const struct geryon_status *status)
 	g_autofree char *counters = g_strjoinv(", ", status->counters);
 	const char *source = geryon_source_name(status->source);
 
-	printf("Module:    " MODULE_NAME " %s, loaded %s ago\n", status->version, age);
-	printf("Energy:    %s", source ? source : "a source newer than this program");
+	printf("Module:      " MODULE_NAME " %s, loaded %s ago\n", status->version, age);
+	printf("Energy:      %s", source ? source : "a source newer than this program");
 	if (status->source != GERYON_SOURCE_NONE)
 		printf(" (%s)", status->measured ? "measured" : "modelled");
-	printf("\nCounters:  %s", counters[0] ? counters : "none");
+	printf("\nCounters:    %s", counters[0] ? counters : "none");
 	if (status->counters_note)
 		printf(" (%s)", status->counters_note);
-	printf("\nWindow:    %s\n", window);
+	printf("\nWindow:      %s\n", window);
 }
 
 static void warn_of_losses(const struct geryon_status *status)
@@ -69,6 +109,10 @@ static void warn_of_losses(const struct geryon_status *status)
 static void add_telling_columns(struct report *report, struct geryon_book **books)
 {
 	for (; *books; books++) {
+		if ((*books)->static_method == GERYON_STATIC_METHOD_EXTRAPOLATED) {
+			report_add_column(report, column_require(book_columns, "low"));
+			report_add_column(report, column_require(book_columns, "high"));
+		}
 		if ((*books)->die != GERYON_UNKNOWN)
 			report_add_column(report, column_require(book_columns, "die"));
 		if ((*books)->state != GERYON_DOMAIN_STATE_LIVE)
@@ -82,12 +126,13 @@ static int run_status(char **operands G_GNUC_UNUSED)
 	struct report report;
 
 	report_init(&report, book_columns,
-		    "pkg,domain,total,static,tasks,interrupts,unattributed,level", 0);
+		    "pkg,domain,total,static,tasks,interrupts,unattributed,level,method", 0);
 	client_open(&client);
 
 	describe_in_json(report.members, client.status);
 	if (report.format == REPORT_TABLE && report.headings) {
 		describe_in_words(client.status);
+		describe_attribution(client.status, client.books);
 		if (client.books[0])
 			putchar('\n');
 	}

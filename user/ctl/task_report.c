@@ -5,16 +5,20 @@
 #include "task_report.h"
 
 #define SCOPE_CHOICES "process|thread"
+#define ESTIMATOR_COLUMNS "energy,uncertainty,regression,usage,ratio,external"
 
 static struct {
 	const char *by;
 	const char *domain;
+	bool estimators;
 } asked;
 
 const struct command_option task_options[] = {
 	{ "by", 'b', SCOPE_CHOICES, "what a row is (default: process)", .value = &asked.by },
 	{ "domain", 'd', DOMAIN_CHOICES, "whose energy to show (default: package+dram)",
 	  .value = &asked.domain },
+	{ "estimators", 'e', NULL, "show all the estimators side by side",
+	  .flag = &asked.estimators },
 	{ 0 },
 };
 
@@ -42,7 +46,8 @@ void task_report_init(struct task_report *tasks, const char *table_columns, bool
 	enum geryon_scope scope = require_scope(asked.by);
 	bool by_thread = scope == GERYON_SCOPE_THREAD;
 	g_autofree char *columns =
-		g_strconcat(by_thread ? "pid,tid," : "pid,", table_columns, NULL);
+		g_strconcat(by_thread ? "pid,tid," : "pid,", table_columns,
+			    asked.estimators ? "," ESTIMATOR_COLUMNS : "", ",name", NULL);
 
 	*tasks = (struct task_report){ .scope = scope, .watching = watching };
 	task_view_init(&tasks->view,
@@ -50,6 +55,8 @@ void task_report_init(struct task_report *tasks, const char *table_columns, bool
 	report_init(&tasks->report, task_columns, columns,
 		    (by_thread ? COLUMN_OF_THREADS : COLUMN_OF_PROCESSES) |
 			    (watching ? COLUMN_OF_WATCH : 0));
+	if (asked.estimators)
+		report_add_columns(&tasks->report, task_columns, ESTIMATOR_COLUMNS);
 	for (unsigned int i = 0; i < tasks->report.columns->len; i++)
 		task_report_require_column(tasks, tasks->report.columns->pdata[i]);
 }

@@ -17,7 +17,7 @@ struct task_report {
 
 extern const struct command_option task_options[];
 
-/* Checks the options. A table shows the task's ids and then @table_columns. */
+/* Checks the options. A table shows the task's ids, @table_columns and its name. */
 void task_report_init(struct task_report *tasks, const char *table_columns, bool watching);
 /* Exits with a usage error if @column could only ever be unknown. */
 void task_report_require_column(const struct task_report *tasks, const struct column *column);

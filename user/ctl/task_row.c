@@ -124,6 +124,13 @@ static union cell get_energy(void *data, size_t estimator)
 	return (union cell){ .number = energy_uj };
 }
 
+static union cell get_uncertainty(void *data, size_t which G_GNUC_UNUSED)
+{
+	const struct task_row *row = data;
+
+	return (union cell){ .number = geryon_task_uncertainty_uj(row->task, row->view->domains) };
+}
+
 static union cell get_event(void *data, size_t event)
 {
 	const struct task_row *row = data;
@@ -195,18 +202,22 @@ const struct column task_columns[] = {
 	{ "threads", "THREADS", COLUMN_INTEGER, NUMBER(threads), .help = "live threads",
 	  .flags = COLUMN_OF_PROCESSES },
 	{ "cpu_ns", "CPU", COLUMN_NANOSECONDS, NUMBER(cpu_ns), .help = "CPU time" },
+	{ "interrupt_ns", "INTERRUPTED", COLUMN_NANOSECONDS, NUMBER(interrupt_ns),
+	  .help = "the part of it that interrupts took" },
 	{ "cpu_percent", "%CPU", COLUMN_PERCENT, get_cpu_percent, 0,
 	  .help = "share of one CPU over the interval (--watch)", .flags = COLUMN_OF_WATCH },
 	{ "power_w", "POWER", COLUMN_WATTS, get_power, GERYON_ESTIMATOR_ENERGY,
 	  .help = "ENERGY per second over the interval (--watch)", .flags = COLUMN_OF_WATCH },
 	{ "energy_uj", "ENERGY", ESTIMATOR(ENERGY),
 	  .help = "its share of the energy above static" },
+	{ "uncertainty_uj", "UNCERTAINTY", COLUMN_MARGIN_MICROJOULES, get_uncertainty,
+	  .help = "one standard deviation of ENERGY" },
 	{ "usage_uj", "USAGE", ESTIMATOR(USAGE),
 	  .help = "all energy x its share of the CPUs' capacity" },
 	{ "ratio_uj", "RATIO", ESTIMATOR(RATIO),
 	  .help = "all energy x its share of the busy time" },
 	{ "regression_uj", "REGRESSION", ESTIMATOR(REGRESSION),
-	  .help = "by a model learned on line, if the module has one" },
+	  .help = "as ENERGY, by the learned model with no gains" },
 	{ "external_uj", "EXTERNAL", ESTIMATOR(EXTERNAL),
 	  .help = "by a model trained offline, if the module has one" },
 	{ "cycles", EVENT(CYCLES), .help = "CPU cycles" },

@@ -32,6 +32,9 @@ static int decode_book(const struct attributes *reply, void *books)
 	book->static_low_mw = get_u32(reply, GERYON_A_STATIC_LOW_MW);
 	book->static_high_mw = get_u32(reply, GERYON_A_STATIC_HIGH_MW);
 	book->tdp_mw = get_u32(reply, GERYON_A_TDP_MW);
+	book->sharing = get_u32(reply, GERYON_A_SHARING);
+	book->idle_ns = get_u64(reply, GERYON_A_IDLE_NS);
+	book->idle_uj = get_u64(reply, GERYON_A_IDLE_UJ);
 	return 0;
 }
 
@@ -56,15 +59,15 @@ void geryon_books_free(struct geryon_book **books)
 }
 
 static int request_static(struct geryon *geryon, uint32_t package, enum geryon_domain domain,
-			  struct argument level)
+			  struct argument level, struct argument method)
 {
 	struct request request = {
 		.command = GERYON_CMD_STATIC_SET,
-		.arguments = { { GERYON_A_DOMAIN, domain }, level },
+		.arguments = { { GERYON_A_DOMAIN, domain }, level, method },
 	};
 
 	if (package != GERYON_ALL_PACKAGES)
-		request.arguments[2] = (struct argument){ GERYON_A_PACKAGE, package };
+		request.arguments[3] = (struct argument){ GERYON_A_PACKAGE, package };
 	return geryon_request(geryon, &request);
 }
 
@@ -72,10 +75,20 @@ int geryon_set_static(struct geryon *geryon, uint32_t package, enum geryon_domai
 		      uint32_t static_mw)
 {
 	return request_static(geryon, package, domain,
-			      (struct argument){ GERYON_A_STATIC_MW, static_mw });
+			      (struct argument){ GERYON_A_STATIC_MW, static_mw },
+			      (struct argument){ 0 });
+}
+
+int geryon_set_calibrated(struct geryon *geryon, uint32_t package, enum geryon_domain domain,
+			  uint32_t static_mw)
+{
+	return request_static(
+		geryon, package, domain, (struct argument){ GERYON_A_STATIC_MW, static_mw },
+		(struct argument){ GERYON_A_STATIC_METHOD, GERYON_STATIC_METHOD_CALIBRATED });
 }
 
 int geryon_learn_static(struct geryon *geryon, uint32_t package, enum geryon_domain domain)
 {
-	return request_static(geryon, package, domain, (struct argument){ 0 });
+	return request_static(geryon, package, domain, (struct argument){ 0 },
+			      (struct argument){ 0 });
 }

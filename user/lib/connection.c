@@ -230,7 +230,9 @@ int geryon_request_list(struct geryon *geryon, struct request *request, void ***
 	request->result = &list;
 	error = geryon_request(geryon, request);
 	request->result = NULL;
-	if (error)
+	if (error && request->free_items)
+		request->free_items(list.items);
+	else if (error)
 		geryon_list_free(list.items);
 	else
 		*items = list.items;

@@ -27,6 +27,17 @@ const char *geryon_domain_state_name(enum geryon_domain_state state)
 	return NAME_OF(names, state);
 }
 
+const char *geryon_sharing_name(enum geryon_sharing sharing)
+{
+	static const char *const names[] = {
+		[GERYON_SHARING_LEARNING] = "learning",
+		[GERYON_SHARING_HOLDING] = "holding",
+		[GERYON_SHARING_CPU_TIME] = "cpu-time",
+	};
+
+	return NAME_OF(names, sharing);
+}
+
 const char *geryon_source_name(enum geryon_source source)
 {
 	static const char *const names[] = {
@@ -44,6 +55,7 @@ const char *geryon_static_method_name(enum geryon_static_method method)
 		[GERYON_STATIC_METHOD_EXTRAPOLATED] = "extrapolated",
 		[GERYON_STATIC_METHOD_IDLE] = "idle",
 		[GERYON_STATIC_METHOD_SET] = "set",
+		[GERYON_STATIC_METHOD_CALIBRATED] = "calibrated",
 	};
 
 	return NAME_OF(names, method);

@@ -59,10 +59,11 @@ struct argument {
 struct request {
 	enum geryon_command command;
 	bool dump;
-	struct argument arguments[3];
+	struct argument arguments[4];
 	/* Called for each reply. A request that is not a dump must then get one. */
 	int (*decode)(const struct attributes *reply, void *result);
 	void *result;
+	void (*free_items)(void **items); /* for a list whose items own memory */
 };
 
 int geryon_request(struct geryon *geryon, const struct request *request);

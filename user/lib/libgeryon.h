@@ -27,6 +27,7 @@
 
 #define GERYON_UNKNOWN UINT64_MAX
 #define GERYON_ALL_PACKAGES UINT32_MAX
+#define GERYON_UNCHANGED UINT32_MAX
 
 #define GERYON_DOMAIN_BIT(domain) (1U << (domain))
 #define GERYON_DEFAULT_DOMAINS \
@@ -58,6 +59,11 @@ struct geryon_status {
 	struct geryon_health **health;
 	uint64_t window_ns;
 	uint64_t loaded_ns; /* CLOCK_MONOTONIC */
+	bool interrupts_apart; /* their work is not billed to the tasks that they interrupt */
+	uint64_t model_memory_ms;
+	uint64_t model_threshold_ppm;
+	uint64_t model_ridge_ppm;
+	uint64_t model_lasso_ppm;
 };
 
 /* One package and domain: total = static + tasks + interrupts + unattributed. */
@@ -80,6 +86,30 @@ struct geryon_book {
 	uint64_t static_low_mw;
 	uint64_t static_high_mw;
 	uint64_t tdp_mw;
+	uint64_t sharing; /* enum geryon_sharing */
+	uint64_t idle_ns; /* for which the package was known to be idle */
+	uint64_t idle_uj; /* what the domain drew in that time */
+};
+
+struct geryon_coefficient {
+	char *name;
+	uint64_t power_uw; /* per unit of the term; geryonctl(8) lists the units */
+};
+
+/* What has been learned of one package and domain. Errors are recent mean absolute ones. */
+struct geryon_model {
+	uint64_t package;
+	uint64_t die;
+	enum geryon_domain domain;
+	uint64_t sharing; /* enum geryon_sharing */
+	uint64_t samples;
+	uint64_t fits;
+	uint64_t dynamic_uw; /* recent mean power above static */
+	uint64_t regression_error_uw;
+	uint64_t gained_error_uw;
+	uint64_t time_error_uw;
+	uint64_t programs;
+	struct geryon_coefficient **coefficients;
 };
 
 struct geryon_task {
@@ -94,6 +124,7 @@ struct geryon_task {
 	uint64_t settled_ns; /* CLOCK_MONOTONIC */
 	uint64_t cpu_ns;
 	uint64_t uncounted_ns;
+	uint64_t interrupt_ns; /* of cpu_ns */
 };
 
 /* Returns NULL when out of memory. The first request connects. */
@@ -115,7 +146,16 @@ void geryon_books_free(struct geryon_book **books);
 /* These take a physical package id or GERYON_ALL_PACKAGES, and need CAP_SYS_ADMIN. */
 int geryon_set_static(struct geryon *geryon, uint32_t package, enum geryon_domain domain,
 		      uint32_t static_mw);
+int geryon_set_calibrated(struct geryon *geryon, uint32_t package, enum geryon_domain domain,
+			  uint32_t static_mw);
 int geryon_learn_static(struct geryon *geryon, uint32_t package, enum geryon_domain domain);
+
+int geryon_get_models(struct geryon *geryon, struct geryon_model ***models);
+void geryon_models_free(struct geryon_model **models);
+
+/* Any setting may be GERYON_UNCHANGED. Needs CAP_SYS_ADMIN. */
+int geryon_set_model(struct geryon *geryon, uint32_t memory_ms, uint32_t threshold_ppm,
+		     uint32_t ridge_ppm, uint32_t lasso_ppm);
 
 /* In the scope of a process, any of its thread ids will do. */
 int geryon_get_task(struct geryon *geryon, pid_t pid, enum geryon_scope scope,
@@ -131,6 +171,8 @@ void geryon_tasks_free(struct geryon_task **tasks);
  */
 uint64_t geryon_task_energy_uj(const struct geryon_task *task, unsigned int domains,
 			       enum geryon_estimator estimator);
+/* One standard deviation of GERYON_ESTIMATOR_ENERGY. Domains' errors go together, so they add. */
+uint64_t geryon_task_uncertainty_uj(const struct geryon_task *task, unsigned int domains);
 uint64_t geryon_task_counter(const struct geryon_task *task, unsigned int index);
 
 /* Whether a sum over @domains would count some energy twice. */
@@ -139,6 +181,7 @@ bool geryon_domains_overlap(unsigned int domains);
 /* Each returns NULL for a value that this library does not know. */
 const char *geryon_domain_name(enum geryon_domain domain);
 const char *geryon_domain_state_name(enum geryon_domain_state state);
+const char *geryon_sharing_name(enum geryon_sharing sharing);
 const char *geryon_source_name(enum geryon_source source);
 const char *geryon_static_method_name(enum geryon_static_method method);
 

@@ -79,6 +79,11 @@ static int decode_status(const struct attributes *reply, void *result)
 	status->measured = has(reply, GERYON_A_MEASURED);
 	status->window_ns = get_u64(reply, GERYON_A_WINDOW_NS);
 	status->loaded_ns = get_u64(reply, GERYON_A_LOADED_NS);
+	status->interrupts_apart = has(reply, GERYON_A_INTERRUPTS);
+	status->model_memory_ms = get_u32(reply, GERYON_A_MODEL_MEMORY_MS);
+	status->model_threshold_ppm = get_u32(reply, GERYON_A_MODEL_THRESHOLD_PPM);
+	status->model_ridge_ppm = get_u32(reply, GERYON_A_MODEL_RIDGE_PPM);
+	status->model_lasso_ppm = get_u32(reply, GERYON_A_MODEL_LASSO_PPM);
 	if (copy_text(&status->version, reply->by_type[GERYON_A_VERSION]) ||
 	    copy_text(&status->source_note, reply->by_type[GERYON_A_SOURCE_NOTE]) ||
 	    copy_text(&status->counters_note, reply->by_type[GERYON_A_COUNTERS_NOTE]))

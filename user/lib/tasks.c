@@ -9,6 +9,7 @@ static const enum geryon_attribute estimator_attributes[] = {
 	[GERYON_ESTIMATOR_ENERGY] = GERYON_A_ENERGY_UJ,
 	[GERYON_ESTIMATOR_USAGE] = GERYON_A_USAGE_UJ,
 	[GERYON_ESTIMATOR_RATIO] = GERYON_A_RATIO_UJ,
+	[GERYON_ESTIMATOR_REGRESSION] = GERYON_A_REGRESSION_UJ,
 };
 
 #define NR_ESTIMATORS ARRAY_SIZE(estimator_attributes)
@@ -17,7 +18,8 @@ static const enum geryon_attribute estimator_attributes[] = {
 struct task {
 	struct geryon_task visible;
 	unsigned int domains;
-	uint64_t energy_uj[GERYON_NR_DOMAINS][NR_ESTIMATORS];
+	uint64_t energy_uj[NR_ESTIMATORS][GERYON_NR_DOMAINS];
+	uint64_t uncertainty_uj[GERYON_NR_DOMAINS];
 	uint64_t counters[GERYON_MAX_COUNTERS];
 	char name[];
 };
@@ -34,7 +36,8 @@ static int decode_energy(struct task *task, const struct nlattr *nest)
 		return 0;
 	task->domains |= GERYON_DOMAIN_BIT(domain);
 	for (size_t i = 0; i < NR_ESTIMATORS; i++)
-		task->energy_uj[domain][i] = get_u64(&fields, estimator_attributes[i]);
+		task->energy_uj[i][domain] = get_u64(&fields, estimator_attributes[i]);
+	task->uncertainty_uj[domain] = get_u64(&fields, GERYON_A_UNCERTAINTY_UJ);
 	return 0;
 }
 
@@ -92,6 +95,7 @@ static int decode_task(const struct attributes *reply, void *tasks)
 		.settled_ns = get_u64(reply, GERYON_A_SETTLED_NS),
 		.cpu_ns = get_u64(reply, GERYON_A_CPU_NS),
 		.uncounted_ns = get_u64(reply, GERYON_A_UNCOUNTED_NS),
+		.interrupt_ns = get_u64(reply, GERYON_A_INTERRUPT_NS),
 	};
 	return decode_nests(task, reply);
 }
@@ -140,23 +144,38 @@ void geryon_tasks_free(struct geryon_task **tasks)
 	geryon_list_free((void **)tasks);
 }
 
-uint64_t geryon_task_energy_uj(const struct geryon_task *visible, unsigned int domains,
-			       enum geryon_estimator estimator)
+static uint64_t sum_domains(const struct task *task, unsigned int domains,
+			    const uint64_t *by_domain_uj)
 {
-	const struct task *task = (const struct task *)visible;
 	uint64_t sum_uj = 0;
 
-	if (estimator >= NR_ESTIMATORS || !(domains & task->domains) ||
-	    geryon_domains_overlap(domains))
+	if (!(domains & task->domains) || geryon_domains_overlap(domains))
 		return GERYON_UNKNOWN;
 	for (unsigned int domain = 0; domain < GERYON_NR_DOMAINS; domain++) {
 		if (!(domains & task->domains & GERYON_DOMAIN_BIT(domain)))
 			continue;
-		if (task->energy_uj[domain][estimator] == GERYON_UNKNOWN)
+		if (by_domain_uj[domain] == GERYON_UNKNOWN)
 			return GERYON_UNKNOWN;
-		sum_uj += task->energy_uj[domain][estimator];
+		sum_uj += by_domain_uj[domain];
 	}
 	return sum_uj;
+}
+
+uint64_t geryon_task_energy_uj(const struct geryon_task *visible, unsigned int domains,
+			       enum geryon_estimator estimator)
+{
+	const struct task *task = (const struct task *)visible;
+
+	if (estimator >= NR_ESTIMATORS)
+		return GERYON_UNKNOWN;
+	return sum_domains(task, domains, task->energy_uj[estimator]);
+}
+
+uint64_t geryon_task_uncertainty_uj(const struct geryon_task *visible, unsigned int domains)
+{
+	const struct task *task = (const struct task *)visible;
+
+	return sum_domains(task, domains, task->uncertainty_uj);
 }
 
 uint64_t geryon_task_counter(const struct geryon_task *visible, unsigned int index)

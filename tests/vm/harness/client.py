@@ -29,7 +29,7 @@ def _enum(name: str, prefix: str) -> dict[str, int]:
 COMMANDS = _enum("command", "CMD")
 ATTRIBUTES = _enum("attribute", "A")
 ENUMS = {name: _enum(name, name.upper())
-         for name in ("domain", "domain_state", "source", "static_method", "scope")}
+         for name in ("domain", "domain_state", "source", "static_method", "sharing", "scope")}
 _STRINGS = {name.lower() for name in re.findall(r"GERYON_A_(\w+), /\* string", _HEADER)}
 _REPEATED = {name.lower() for name in re.findall(r"GERYON_A_(\w+), /\* \w+, repeated", _HEADER)}
 
@@ -137,6 +137,22 @@ class Client:
     def tasks(self, scope: str = "process") -> list[Row]:
         return [decode_task(payload)
                 for payload in self._settled("task_get", encode(scope=scope), dump=True)]
+
+    def models(self) -> list[Row]:
+        """Each has its coefficients by name, in microwatts."""
+        models = [decode(payload) for payload in self._settled("model_get", dump=True)]
+        for model in models:
+            model["coefficient"] = {nest["name"]: nest["value"]
+                                    for nest in model.get("coefficient", [])}
+        return models
+
+    def model(self, package: int = 0, domain: str = "package") -> Row:
+        (model,) = [model for model in self.models()
+                    if (model["package"], model["domain"]) == (package, domain)]
+        return model
+
+    def set_model(self, **values: int) -> None:
+        self.send(self.request("model_set", encode(**values))).check()
 
     def set_static(self, **values: Union[int, str]) -> None:
         self.send(self.request("static_set", encode(**values))).check()

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+
+#include "cell.h"
+#include "client.h"
+#include "domains.h"
+#include "model_columns.h"
+#include "model_options.h"
+#include "quantity.h"
+#include "report.h"
+
+static void change_settings(struct client *client, const struct model_settings *settings)
+{
+	client_check_change(client, geryon_set_model(client->geryon, settings->memory_ms,
+						     settings->threshold_ppm, settings->ridge_ppm,
+						     settings->lasso_ppm));
+	client_read_status(client);
+}
+
+static void add_setting(json_t *members, const char *key, uint64_t value)
+{
+	json_object_set_new(members, key,
+			    cell_to_json(COLUMN_INTEGER, (union cell){ .number = value }));
+}
+
+static void describe_in_json(json_t *members, const struct geryon_status *status)
+{
+	add_setting(members, "memory_ms", status->model_memory_ms);
+	add_setting(members, "threshold_ppm", status->model_threshold_ppm);
+	add_setting(members, "ridge_ppm", status->model_ridge_ppm);
+	add_setting(members, "lasso_ppm", status->model_lasso_ppm);
+}
+
+static void describe_in_words(const struct geryon_status *status)
+{
+	g_autofree char *memory = format_duration(status->model_memory_ms * NS_PER_MS);
+
+	printf("Memory:     %s\n", memory);
+	printf("Threshold:  %" PRIu64 " ppm\n", status->model_threshold_ppm);
+	printf("Ridge:      %" PRIu64 " ppm\n", status->model_ridge_ppm);
+	printf("Lasso:      %" PRIu64 " ppm\n\n", status->model_lasso_ppm);
+}
+
+static void add_coefficients_to_json(json_t *object, void *row)
+{
+	const struct geryon_model *model = row;
+	json_t *coefficients = json_object();
+
+	for (struct geryon_coefficient **each = model->coefficients; *each; each++)
+		json_object_set_new(
+			coefficients, (*each)->name,
+			cell_to_json(COLUMN_WATTS, (union cell){ .number = (*each)->power_uw }));
+	json_object_set_new(object, "coefficients_w", coefficients);
+}
+
+static bool has_dies(struct geryon_model **models)
+{
+	return models[0] && models[0]->die != GERYON_UNKNOWN;
+}
+
+static void print_coefficients(struct geryon_model **models)
+{
+	const struct column *die = column_require(coefficient_columns, "die");
+	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
+	struct report report;
+
+	for (struct geryon_model **model = models; *model; model++) {
+		for (struct geryon_coefficient **each = (*model)->coefficients; *each; each++) {
+			struct coefficient_row row = { *model, *each };
+
+			g_ptr_array_add(rows, g_memdup2(&row, sizeof(row)));
+		}
+	}
+	if (!rows->len) {
+		puts("\nNo coefficients yet: a model learns while its package is at work.");
+		return;
+	}
+	report_init_empty(&report, REPORT_TABLE);
+	for (const struct column *column = coefficient_columns; column->key; column++)
+		if (column != die || has_dies(models))
+			report_add_column(&report, column);
+	putchar('\n');
+	report_print(&report, "coefficients", rows->pdata, rows->len);
+	report_clear(&report);
+}
+
+static void print_models(struct report *report, const struct client *client)
+{
+	bool in_full = report->format == REPORT_TABLE && report->headings && report->has_defaults;
+	struct geryon_model **models;
+	size_t count = 0;
+
+	client_check(client, geryon_get_models(client->geryon, &models));
+	while (models[count])
+		count++;
+	describe_in_json(report->members, client->status);
+	if (report->has_defaults) {
+		report->extend_json_row = add_coefficients_to_json;
+		if (has_dies(models))
+			report_add_column(report, column_require(model_columns, "die"));
+	}
+	if (in_full)
+		describe_in_words(client->status);
+	report_print(report, "models", (void **)models, count);
+	if (in_full)
+		print_coefficients(models);
+	geryon_models_free(models);
+}
+
+static int run_model(char **operands G_GNUC_UNUSED)
+{
+	struct model_settings settings = { GERYON_UNCHANGED, GERYON_UNCHANGED, GERYON_UNCHANGED,
+					   GERYON_UNCHANGED };
+	bool changing = model_options_apply(&settings);
+	struct client client;
+	struct report report;
+
+	report_init(&report, model_columns,
+		    "pkg,domain,sharing,samples,fits,programs,dynamic,error,gained,timed", 0);
+	client_open(&client);
+	client_require_energy(&client);
+	if (changing)
+		change_settings(&client, &settings);
+	print_models(&report, &client);
+	client_warn_of_energy(&client, ALL_DOMAINS);
+	client_close(&client);
+	report_clear(&report);
+	return EXIT_SUCCESS;
+}
+
+const struct command model_command = {
+	.name = "model",
+	.summary = "show what the module has learned, or change how it learns",
+	.options = { model_options, report_options },
+	.columns = model_columns,
+	.run = run_model,
+};

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <errno.h>
+
+#include "internal.h"
+
+static int add_coefficient(struct list *list, const struct nlattr *nest)
+{
+	struct geryon_coefficient *coefficient;
+	struct attributes fields;
+	size_t name_bytes;
+
+	if (geryon_parse_nest(&fields, nest) || !has(&fields, GERYON_A_NAME))
+		return -EPROTO;
+	name_bytes = nla_len(fields.by_type[GERYON_A_NAME]);
+	coefficient = geryon_list_add(list, sizeof(*coefficient) + name_bytes);
+	if (!coefficient)
+		return -ENOMEM;
+	coefficient->name = (char *)(coefficient + 1);
+	nla_strlcpy(coefficient->name, fields.by_type[GERYON_A_NAME], name_bytes);
+	coefficient->power_uw = get_u64(&fields, GERYON_A_VALUE);
+	return 0;
+}
+
+static int decode_coefficients(const struct attributes *reply, struct geryon_model *model)
+{
+	struct nlattr *attribute;
+	struct list list;
+	int remaining, error = geryon_list_init(&list);
+
+	nla_for_each_attr(attribute, reply->head, reply->length, remaining) {
+		if (!error && nla_type(attribute) == GERYON_A_COEFFICIENT)
+			error = add_coefficient(&list, attribute);
+	}
+	model->coefficients = (struct geryon_coefficient **)list.items;
+	return error;
+}
+
+static int decode_model(const struct attributes *reply, void *models)
+{
+	struct geryon_model *model;
+
+	if (!has(reply, GERYON_A_DOMAIN))
+		return -EPROTO;
+	model = geryon_list_add(models, sizeof(*model));
+	if (!model)
+		return -ENOMEM;
+
+	*model = (struct geryon_model){
+		.package = get_u32(reply, GERYON_A_PACKAGE),
+		.die = get_u32(reply, GERYON_A_DIE),
+		.domain = get_u32(reply, GERYON_A_DOMAIN),
+		.sharing = get_u32(reply, GERYON_A_SHARING),
+		.samples = get_u64(reply, GERYON_A_SAMPLES),
+		.fits = get_u64(reply, GERYON_A_FITS),
+		.dynamic_uw = get_u64(reply, GERYON_A_DYNAMIC_UW),
+		.regression_error_uw = get_u64(reply, GERYON_A_REGRESSION_ERROR_UW),
+		.gained_error_uw = get_u64(reply, GERYON_A_GAINED_ERROR_UW),
+		.time_error_uw = get_u64(reply, GERYON_A_TIME_ERROR_UW),
+		.programs = get_u32(reply, GERYON_A_PROGRAMS),
+	};
+	return decode_coefficients(reply, model);
+}
+
+static void free_models(void **items)
+{
+	for (size_t i = 0; items && items[i]; i++)
+		geryon_list_free((void **)((struct geryon_model *)items[i])->coefficients);
+	geryon_list_free(items);
+}
+
+int geryon_get_models(struct geryon *geryon, struct geryon_model ***models)
+{
+	struct request request = {
+		.command = GERYON_CMD_MODEL_GET,
+		.dump = true,
+		.decode = decode_model,
+		.free_items = free_models,
+	};
+	void **items;
+	int error = geryon_request_list(geryon, &request, &items);
+
+	if (!error)
+		*models = (struct geryon_model **)items;
+	return error;
+}
+
+void geryon_models_free(struct geryon_model **models)
+{
+	free_models((void **)models);
+}
+
+static struct argument setting(enum geryon_attribute type, uint32_t value)
+{
+	return (struct argument){ value == GERYON_UNCHANGED ? 0 : type, value };
+}
+
+int geryon_set_model(struct geryon *geryon, uint32_t memory_ms, uint32_t threshold_ppm,
+		     uint32_t ridge_ppm, uint32_t lasso_ppm)
+{
+	struct request request = {
+		.command = GERYON_CMD_MODEL_SET,
+		.arguments = { setting(GERYON_A_MODEL_MEMORY_MS, memory_ms),
+			       setting(GERYON_A_MODEL_THRESHOLD_PPM, threshold_ppm),
+			       setting(GERYON_A_MODEL_RIDGE_PPM, ridge_ppm),
+			       setting(GERYON_A_MODEL_LASSO_PPM, lasso_ppm) },
+	};
+
+	return geryon_request(geryon, &request);
+}
