@@ -26,6 +26,7 @@
 #define MIN_WINDOW_NOISE FRACTION(1, 2500)
 #define FOLLOWING_NS (2 * NSEC_PER_SEC)
 #define RECENT_NS NSEC_PER_SEC
+#define TAUGHT_NS (3 * NSEC_PER_SEC)
 #define VERDICT_NS (3 * NSEC_PER_SEC)
 /* Smoothed readings of a constant power deviate by about half of this. */
 #define FLAT_POWER FRACTION(1, 100)
@@ -99,7 +100,12 @@ u64 regression_weigh(const struct observation *observation)
 			shares_awake_by_time(observation) ? awake_w : 0);
 	for (runner = workload->runners; runner != end; runner++)
 		sum += runner->regression_weight = fixed_weight(apply(&model, runner));
-	return sum;
+	if (sum)
+		return sum;
+	/* Slices so short that every feature rounded to nothing. */
+	for (runner = workload->runners; runner != end; runner++)
+		runner->regression_weight = runner->own_ns;
+	return workload->own_ns;
 }
 
 void estimator_init(struct estimator *estimator, enum gain_kind kind)
@@ -155,6 +161,20 @@ static void watch_for_flat_power(struct estimator *estimator, const struct obser
 			     fixed_mul(FLAT_POWER, estimator->power.mean + observation->static_w);
 }
 
+/* Until there is a regression to follow, DRAM's model is its traffic. */
+static void start_from_traffic(struct estimator *estimator, const struct workload *workload)
+{
+	fixed misses =
+		workload->totals[FEATURE_MISSES] + workload->totals[NR_FEATURES + FEATURE_MISSES];
+	unsigned int first;
+
+	for (first = 0; first < TERM_AWAKE; first += NR_FEATURES) {
+		estimator->coefficients[first + FEATURE_TIME] = 0;
+		estimator->coefficients[first + FEATURE_MISSES] =
+			bounded(fixed_div(workload->time, misses), ONE / 10, 10 * ONE);
+	}
+}
+
 /* Only its proportions are taken, so that a refit is no surprise to the gains. */
 static void follow_regression(struct estimator *estimator, const struct observation *observation)
 {
@@ -163,8 +183,8 @@ static void follow_regression(struct estimator *estimator, const struct observat
 	fixed target[NR_TERMS], target_w, demand, rescale;
 	unsigned int i;
 
-	/* At a power cap the load moves and the power cannot, and every fit to that is a lie. */
-	if (estimator->holding &&
+	/* At a power cap the load moves and the power cannot. Keep the model that the gains know. */
+	if (estimator->holding && estimator->taught_ns == TAUGHT_NS &&
 	    estimator->time.deviation > fixed_mul(MOVING_TIME, estimator->time.mean))
 		return;
 	memcpy(target, observation->regression->coefficients, sizeof(target));
@@ -259,6 +279,7 @@ static void teach_tasks(struct estimator *estimator, const struct observation *o
 	step = fixed_div(fixed_mul(slope, residual), variance);
 	shrink = fixed_div(squared(slope), variance);
 
+	estimator->taught_ns = lesser(estimator->taught_ns + workload->duration_ns, TAUGHT_NS);
 	for (runner = workload->runners; runner != end; runner++) {
 		struct gain *gain = &runner->state->gains[estimator->kind];
 		fixed spread = times(gain->variance, runner->modelled);
@@ -322,6 +343,8 @@ u64 estimator_weigh(struct estimator *estimator, const struct observation *obser
 	u64 sum;
 
 	program_gains_reseat(&estimator->programs, observation->reseated, evidence.prior_variance);
+	if (observation->basis == FEATURE_MISSES && estimator->coefficients[FEATURE_TIME])
+		start_from_traffic(estimator, workload);
 	watch_for_flat_power(estimator, observation);
 	follow_regression(estimator, observation);
 	make_unit_model(&model, estimator->coefficients, observation, 0);

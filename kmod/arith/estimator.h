@@ -19,6 +19,7 @@ struct estimator {
 	fixed mean_square_residual; /* of single windows, for the tasks' gains */
 
 	struct fluctuation power, time;
+	u64 taught_ns;
 	bool holding; /* power does not move, so there is nothing to learn from */
 
 	fixed recent_w, recent_time; /* their ratio predicts from CPU time alone */

@@ -5,8 +5,9 @@
  *	mean((y - b.x)^2) + sum(c_j (ridge x b_j^2 + 2 x lasso x mean(y) x b_j))
  *
  * over b >= 0, with each feature scaled to a mean square of one. All that it keeps
- * are running means of x x' and x y. Caution c_j is least for CPU time and cycles,
- * and greatest at first, so wherever the data do not decide, the model is CPU time.
+ * are running means of x x' and x y. Caution c_j is greatest at first, and least for
+ * time, cycles and instructions: where the data do not decide, the model is a blend
+ * of those three.
  *
  * A register lags by up to a millisecond, so what one window lacks the next has in
  * excess. Smoothing both x and y over a few windows cancels most of that.
@@ -27,15 +28,20 @@
 /* Keeps collinear features solvable when the ridge is set to zero. */
 #define MIN_RIDGE FRACTION(1, 1000000)
 
-static fixed caution(unsigned int term)
+static fixed caution(unsigned int term, bool has_core_sensors)
 {
 	static const u8 by_feature[NR_FEATURES] = {
-		[FEATURE_TIME] = 8,	    [FEATURE_CYCLES] = 4,	 [FEATURE_FAST_CYCLES] = 16,
-		[FEATURE_SOLO_CYCLES] = 16, [FEATURE_INSTRUCTIONS] = 32, [FEATURE_MISSES] = 64,
+		[FEATURE_TIME] = 8,	    [FEATURE_CYCLES] = 4,	[FEATURE_FAST_CYCLES] = 16,
+		[FEATURE_SOLO_CYCLES] = 16, [FEATURE_INSTRUCTIONS] = 6, [FEATURE_MISSES] = 64,
 		[FEATURE_CORE_ENERGY] = 1,
 	};
+	enum feature feature = term % NR_FEATURES;
+	unsigned int quarters = term == TERM_AWAKE ? 32 : by_feature[feature];
 
-	return FRACTION(term == TERM_AWAKE ? 32 : by_feature[term % NR_FEATURES], 4);
+	/* A measurement is to be preferred to any count, even one that is less noisy. */
+	if (has_core_sensors && feature != FEATURE_CORE_ENERGY)
+		quarters *= 128;
+	return FRACTION(quarters, 4);
 }
 
 fixed regression_predict(const fixed *coefficients, const fixed *totals)
@@ -87,6 +93,9 @@ static void pose(struct problem *problem, const struct regression *regression,
 	fixed ridge = fixed_mul(fixed_ratio(settings->ridge_ppm, 1000000), warmth);
 	fixed lasso_w = fixed_mul(fixed_mul(fixed_ratio(settings->lasso_ppm, 1000000), warmth),
 				  magnitude(regression->mean_w));
+	bool has_core_sensors =
+		allowed >> FEATURE_CORE_ENERGY & 1 &&
+		history->products[FEATURE_CORE_ENERGY][FEATURE_CORE_ENERGY] >= MIN_MEAN_SQUARE;
 	unsigned int term, row, column;
 
 	problem->size = 0;
@@ -98,14 +107,15 @@ static void pose(struct problem *problem, const struct regression *regression,
 		problem->scales[row] = fixed_div(ONE, fixed_sqrt(history->products[term][term]));
 		problem->targets[row] =
 			fixed_mul(regression->products[term], problem->scales[row]) -
-			fixed_mul(lasso_w, caution(term));
+			fixed_mul(lasso_w, caution(term, has_core_sensors));
 		for (column = 0; column < row; column++) {
 			history->scaled[row][column] = history->scaled[column][row] =
 				fixed_mul(fixed_mul(history->products[term][problem->terms[column]],
 						    problem->scales[row]),
 					  problem->scales[column]);
 		}
-		history->scaled[row][row] = ONE + MIN_RIDGE + fixed_mul(ridge, caution(term));
+		history->scaled[row][row] =
+			ONE + MIN_RIDGE + fixed_mul(ridge, caution(term, has_core_sensors));
 	}
 }
 

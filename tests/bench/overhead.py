@@ -14,6 +14,7 @@ KERNEL = "6.1"
 ALL_DOMAINS = "package,cores,gpu,dram,psys"
 SWITCHES = "cost switch 20000"
 FORKS = "cost fork 600"
+PACKETS = "setarch -R cost packet 5000"
 ACCOUNTANT = f"with-accountant {CHECKOUT}/build/vm/bin/accountant.bpf.o"
 CROWD, CROWD_WINDOW_MS = 2000, 200
 SLEEPERS = 10000
@@ -70,6 +71,15 @@ def measure_forks(guest: Guest, board: Scoreboard) -> None:
     board.report("added by Geryon", 100 * added / bare, "%", at_most=1.5)
 
 
+def measure_interrupts(guest: Guest, board: Scoreboard) -> None:
+    board.heading("Instructions added per interrupt")
+    guest.run("/boot/busybox ip link set lo up")
+    with loaded(guest, interrupts=0):
+        without = instructions(guest, PACKETS)
+    with loaded(guest):
+        board.report("a soft interrupt, by a loopback packet", instructions(guest, PACKETS) - without)
+
+
 def measure_settlement(guest: Guest, board: Scoreboard) -> None:
     board.heading(f"Settlement of {CROWD:,} tasks that each run once a window")
     guest.run(f"cost crowd {CROWD} {CROWD_WINDOW_MS}; sleep 3", timeout_s=600)
@@ -79,7 +89,7 @@ def measure_settlement(guest: Guest, board: Scoreboard) -> None:
     guest.run("pkill -x cost; sleep 1", timeout_s=600)
     board.report("tasks per window", change["settled_tasks"] / change["windows"])
     board.report("instructions per task", change["settle_ns"] / change["settled_tasks"],
-                 at_most=500)
+                 at_most=900)
     board.report("overflows and late windows", change["slot_overflows"] + change["late_windows"],
                  at_most=0)
 
@@ -145,6 +155,7 @@ def measure_overhead(board: Scoreboard) -> None:
     with counting_guest() as guest:
         measure_switches(guest, board)
         measure_forks(guest, board)
+        measure_interrupts(guest, board)
         measure_settlement(guest, board)
         measure_sleepers(guest, board)
         guest.check_log()

@@ -24,6 +24,7 @@ const struct scenario scenarios[] = {
 	{ "12-on-8", SMALL },
 	{ "12-on-8-hybrid", SMALL, .hybrid = true },
 	{ "12-on-8-wild-counters", SMALL, .wild_counters = true },
+	{ "12-on-8-lying-counters", SMALL, .counters_lie_from_s = 15 },
 	{ "steady-core-sensors", .threads = 128, .tasks = 48, .programs = 12, .burst_ms = 100000000,
 	  .core_sensors = true },
 	{ "200-unrelated-core-sensors", UNRELATED, .core_sensors = true },

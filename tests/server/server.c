@@ -155,6 +155,9 @@ static u64 take_count(struct server *server, unsigned int cpu, enum physics_even
 	u64 delta = count - server->cpus[cpu].events[event];
 
 	server->cpus[cpu].events[event] = count;
+	if (server->scenario->counters_lie_from_s &&
+	    server->step > server->scenario->counters_lie_from_s * 1000ULL)
+		return delta * (server->step / 100 % 7 + cpu % 3) / 4;
 	return server->scenario->wild_counters ? delta * draw(server, 300) / 100 : delta;
 }
 

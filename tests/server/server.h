@@ -20,6 +20,7 @@ struct scenario {
 	bool core_sensors;
 	bool interrupts;
 	bool wild_counters;
+	unsigned int counters_lie_from_s;
 };
 
 struct run {

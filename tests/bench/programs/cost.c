@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../../vm/programs/loopback.h"
+
 #define NS_PER_S 1000000000LL
 #define THREAD_STACK_BYTES 65536
 
@@ -68,6 +70,22 @@ static void fork_and_wait(void)
 		err(1, "fork");
 }
 
+static int udp;
+
+static void pass_packet(void)
+{
+	char byte = 0;
+
+	if (send(udp, &byte, 1, 0) != 1 || recv(udp, &byte, 1, 0) != 1)
+		err(1, "loopback");
+}
+
+static double packet_ns(long count)
+{
+	udp = loopback_socket();
+	return mean_ns(pass_packet, count);
+}
+
 static void *wake_periodically(void *period_ms)
 {
 	int64_t period_ns = *(long *)period_ms * 1000000;
@@ -107,9 +125,12 @@ int main(int argc, char **argv)
 		printf("%.1f\n", switch_ns(count));
 	else if (argc == 3 && !strcmp(argv[1], "fork"))
 		printf("%.1f\n", mean_ns(fork_and_wait, count));
+	else if (argc == 3 && !strcmp(argv[1], "packet"))
+		printf("%.1f\n", packet_ns(count));
 	else if (argc == 4 && !strcmp(argv[1], "crowd"))
 		crowd(count, strtol(argv[3], NULL, 10));
 	else
-		errx(2, "usage: cost switch ROUNDS | fork COUNT | crowd THREADS PERIOD_MS");
+		errx(2,
+		     "usage: cost switch ROUNDS | fork COUNT | packet COUNT | crowd THREADS PERIOD_MS");
 	return 0;
 }

@@ -19,6 +19,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "loopback.h"
+
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define NS_PER_MS 1000000
 #define NS_PER_S 1000000000
@@ -87,14 +89,57 @@ static int64_t random_span_ns(long mean_ms)
 	return (int64_t)(2.0 * (double)mean_ms * NS_PER_MS * rand_r(&random_state) / RAND_MAX);
 }
 
-static void bursty(long *arguments)
+static void in_bursts(const long *arguments, void *(*burst)(void *end_ns))
 {
 	int64_t end_ns = deadline_ns(arguments[0]);
 
 	while (now_ns() < end_ns) {
-		spin_until(now_ns() + random_span_ns(arguments[1]));
+		long burst_end_ns = now_ns() + random_span_ns(arguments[1]);
+
+		burst(&burst_end_ns);
 		usleep(random_span_ns(arguments[2]) / 1000);
 	}
+}
+
+static void *spin_burst(void *end_ns)
+{
+	spin_until(*(long *)end_ns);
+	return NULL;
+}
+
+static void *spin_burst_in_thread(void *end_ns)
+{
+	pthread_join(start_thread(spin_burst, end_ns), NULL);
+	return NULL;
+}
+
+static void *packet_burst(void *end_ns)
+{
+	static int udp;
+	char byte = 0;
+
+	udp = udp ?: loopback_socket();
+	while (now_ns() < *(long *)end_ns) {
+		if (send(udp, &byte, 1, 0) != 1)
+			err(1, "send");
+		recv(udp, &byte, 1, MSG_DONTWAIT);
+	}
+	return NULL;
+}
+
+static void bursty(long *arguments)
+{
+	in_bursts(arguments, spin_burst);
+}
+
+static void thread_bursts(long *arguments)
+{
+	in_bursts(arguments, spin_burst_in_thread);
+}
+
+static void udp_bursts(long *arguments)
+{
+	in_bursts(arguments, packet_burst);
 }
 
 static void ping_pong(long *rounds)
@@ -239,6 +284,8 @@ static const struct mode {
 } modes[] = {
 	{ "spin", 1, spin, "MS: never sleeps" },
 	{ "bursty", 3, bursty, "MS BURST_MS GAP_MS: spins and sleeps at random, with these means" },
+	{ "thread-bursts", 3, thread_bursts, "MS BURST_MS GAP_MS: each burst is a new thread" },
+	{ "udp", 3, udp_bursts, "MS BURST_MS GAP_MS: each burst sends packets over loopback" },
 	{ "ping-pong", 1, ping_pong, "ROUNDS: passes a byte to a child and back" },
 	{ "forks", 1, forks, "COUNT: forks, exits and waits" },
 	{ "zombie", 0, zombie, ": leaves a child unreaped" },

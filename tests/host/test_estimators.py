@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The module's estimators on a simulated server. Every run is seeded."""
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.append(str(Path(__file__).parents[1] / "bench"))
+from server import floating_point_difference, simulate  # noqa: E402
+
+
+@pytest.mark.parametrize("counters, limit", [(True, 0.07), (False, 0.09)])
+def test_programs_on_a_large_server_are_told_apart(counters, limit):
+    outcome = simulate("200-of-12", counters=counters)
+    assert outcome["misattributed"]["energy"] < limit < outcome["misattributed"]["time"]
+    assert outcome["within_two_sigma"] > 0.9
+
+
+def test_a_short_job_gets_the_gain_of_its_earlier_runs():
+    error = simulate("short-lived", seconds=30)["misattributed"]
+    assert error["energy"] < error["regression"] / 2
+
+
+@pytest.mark.parametrize("counters", [True, False])
+def test_gains_hold_still_at_a_power_cap(counters):
+    outcome = simulate("200-of-12-capped-later", counters=counters)
+    assert outcome["gain_travel"] < 0.01
+    assert outcome["misattributed"]["energy"] < outcome["misattributed"]["time"] / 2
+
+
+@pytest.mark.parametrize("scenario", ["steady", "always-busy", "200-unrelated-capped"])
+def test_where_nothing_can_be_learned_it_is_no_worse_than_cpu_time_and_says_it_is_unsure(scenario):
+    outcome = simulate(scenario, seconds=20)
+    assert outcome["misattributed"]["energy"] < outcome["misattributed"]["time"] + 0.01
+    assert outcome["within_two_sigma"] > 0.6
+
+
+@pytest.mark.parametrize("scenario", ["200-of-12-frequency", "12-on-8-hybrid"])
+def test_frequency_and_kinds_of_core_do_not_mislead(scenario):
+    assert simulate(scenario)["misattributed"]["energy"] < 0.07
+
+
+def test_per_core_sensors_tell_apart_tasks_that_always_run_together():
+    error = simulate("steady-core-sensors", seconds=10)["misattributed"]
+    assert max(error["regression"], error["energy"]) < error["time"] / 3
+
+
+@pytest.mark.parametrize("field", ["energy_uj", "regression_uj"])
+@pytest.mark.parametrize("scenario", ["200-of-12", "12-on-8"])
+def test_integers_agree_with_floating_point(scenario, field):
+    assert 0 < floating_point_difference(scenario, field, seconds=20) < 0.005

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Properties that hold whatever the input. UBSan turns an overflow or a zero divisor into a failure. */
+#include "test.h"
+
+#include <stdlib.h>
+
+#include "attribution.h"
+
+#define MAX_TASKS 1200
+#define YEAR_NS (365 * 86400 * (u64)NSEC_PER_SEC)
+
+enum counters {
+	SANE,
+	STUCK,
+	COLLINEAR,
+	WILD,
+	NR_COUNTER_KINDS
+};
+
+struct machine {
+	struct regression_settings settings;
+	struct attribution attribution;
+	struct workload workload;
+	struct runner runners[MAX_TASKS];
+	struct task_state states[MAX_TASKS];
+	struct estimates estimates[MAX_TASKS][GERYON_NR_DOMAINS];
+};
+
+static struct machine *new_machine(unsigned int cpus)
+{
+	struct machine *machine = test_calloc(1, sizeof(*machine));
+
+	machine->settings = (struct regression_settings)REGRESSION_DEFAULTS;
+	machine->workload = (struct workload){ .runners = machine->runners,
+					       .cpus = cpus,
+					       .nominal_khz = 2000000 };
+	attribution_init(&machine->attribution);
+	return machine;
+}
+
+static void open_window(struct machine *machine, u64 duration_ns)
+{
+	machine->workload.duration_ns = duration_ns;
+	workload_begin(&machine->workload);
+	workload_add_cpu(&machine->workload, duration_ns);
+}
+
+static struct runner *run(struct machine *machine, unsigned int task, u64 program, u64 cpu_ns)
+{
+	struct runner *runner = &machine->runners[machine->workload.nr_runners++];
+
+	*runner = (struct runner){
+		.own_ns = cpu_ns,
+		.cpu_ns = cpu_ns,
+		.counted_ns = cpu_ns,
+		.counts = { 2 * cpu_ns, 2 * cpu_ns, cpu_ns / 1000 },
+		.program = program + 1,
+		.state = &machine->states[task],
+		.estimates = machine->estimates[task],
+	};
+	return runner;
+}
+
+static struct estimates billed(const struct machine *machine, enum geryon_domain domain)
+{
+	struct estimates sum = { 0 };
+
+	for (unsigned int i = 0; i < machine->workload.nr_runners; i++)
+		estimates_add(&sum, &machine->runners[i].estimates[domain]);
+	return sum;
+}
+
+static void pay_and_check(struct machine *machine, enum geryon_domain domain, u64 energy_uj)
+{
+	struct pot pot = {
+		.domain = domain, .lane = domain, .dynamic_uj = energy_uj, .measured_uj = energy_uj
+	};
+	struct estimates before = billed(machine, domain), after;
+	struct payout payout = attribution_pay(&machine->attribution, &machine->settings,
+					       &machine->workload, &pot);
+	u64 due_uj = machine->workload.own_ns ? energy_uj : 0;
+
+	after = billed(machine, domain);
+	assert_int_equal(payout.tasks_uj + payout.interrupts_uj + payout.unattributed_uj,
+			 energy_uj);
+	assert_int_equal(after.energy_uj - before.energy_uj, due_uj);
+	assert_int_equal(after.regression_uj - before.regression_uj, due_uj);
+	for (unsigned int term = 0; term < NR_TERMS; term++)
+		assert_true(machine->attribution.regressions[domain].coefficients[term] >= 0);
+	/* A negative weight would wrap, and hand one task more than there is. */
+	for (unsigned int i = 0; due_uj && i < machine->workload.nr_runners; i++) {
+		assert_true(machine->runners[i].regression_weight < 1ULL << 56);
+		assert_true(machine->runners[i].gained_weights[gain_kind_of(domain)] < 1ULL << 56);
+	}
+}
+
+static void close_window(struct machine *machine, u64 package_uj, u64 dram_uj)
+{
+	attribution_begin(&machine->attribution, &machine->settings, &machine->workload);
+	pay_and_check(machine, GERYON_DOMAIN_PACKAGE, package_uj);
+	pay_and_check(machine, GERYON_DOMAIN_DRAM, dram_uj);
+}
+
+static void run_at_random(struct machine *machine, unsigned int task, u64 cpu_ns,
+			  enum counters counters)
+{
+	struct runner *runner = run(machine, task, task % 50, cpu_ns);
+
+	runner->shared_ns = random_bits() % (cpu_ns + 1);
+	runner->core_kind = task % 3 == 0;
+	runner->payee = task < NR_PAYEES ? task : PAYEE_TASK;
+	if (counters == SANE)
+		runner->counts.instructions = cpu_ns * (1 + task % 4);
+	if (counters == STUCK)
+		runner->counts = (struct counts){ 0 };
+	if (counters == WILD) {
+		runner->counts = (struct counts){ random_magnitude(64), random_magnitude(64),
+						  random_magnitude(64) };
+		runner->counted_ns = random_bits() % (cpu_ns + 1);
+		runner->shared_ns = random_magnitude(63);
+		runner->core_uj = random_magnitude(64);
+	}
+}
+
+TEST(a_kilowatt_on_1024_cpus_for_a_year)
+{
+	for (enum counters counters = 0; counters < NR_COUNTER_KINDS; counters++) {
+		struct machine *machine = new_machine(1024);
+
+		for (u64 window = 0, elapsed_ns = 0; elapsed_ns < YEAR_NS; window++) {
+			u64 duration_ns = window % 2 ? MS(20) : YEAR_NS / 100;
+
+			open_window(machine, duration_ns);
+			for (unsigned int task = 0; task < 1024; task++)
+				run_at_random(machine, task,
+					      duration_ns - random_bits() % (duration_ns / 8),
+					      counters);
+			close_window(machine, duration_ns, duration_ns / 5);
+			elapsed_ns += duration_ns;
+		}
+		assert_true(billed(machine, GERYON_DOMAIN_PACKAGE).energy_uj >= YEAR_NS);
+		for (unsigned int task = 0; task < 1024; task++) {
+			const struct estimates *estimates = machine->estimates[task];
+
+			assert_true(estimates_uncertainty_uj(estimates) <= estimates->energy_uj);
+		}
+		test_free(machine);
+	}
+}
+
+TEST(any_window_at_all_is_shared_out_exactly)
+{
+	for (int trial = 0; trial < 40; trial++) {
+		struct machine *machine = new_machine(1 + random_magnitude(10));
+
+		machine->settings = (struct regression_settings){
+			.memory_ms = GERYON_MIN_MODEL_MEMORY_MS + random_magnitude(21),
+			.error_threshold_ppm = random_magnitude(19),
+			.ridge_ppm = random_magnitude(19),
+			.lasso_ppm = random_magnitude(19),
+		};
+		machine->workload.nominal_khz = random_magnitude(24);
+		for (int window = 0; window < 500; window++) {
+			unsigned int tasks = random_magnitude(window % 100 ? 6 : 10);
+			unsigned int time_bits = trial % 2 ? 26 : 42;
+
+			open_window(machine, trial % 4 == 1 ? MS(20) : random_magnitude(time_bits));
+			for (unsigned int task = 0; task < tasks; task++)
+				run_at_random(machine, task, random_magnitude(time_bits),
+					      random_bits() % NR_COUNTER_KINDS);
+			close_window(machine, random_magnitude(trial % 3 ? 24 : 50),
+				     random_magnitude(24));
+		}
+		test_free(machine);
+	}
+}
+
+static double coefficient_w(const struct machine *machine, unsigned int term)
+{
+	return (double)machine->attribution.regressions[GERYON_DOMAIN_PACKAGE].coefficients[term] /
+	       ONE;
+}
+
+/* 2 nJ an instruction, which at the nominal 2 GHz is 4 W a unit, and 5 W for being busy. */
+static void run_linear_silicon(struct machine *machine, int windows)
+{
+	while (windows--) {
+		u64 energy_nj = 0;
+
+		open_window(machine, MS(20));
+		for (unsigned int task = 0; task < 4; task++) {
+			struct runner *runner = run(machine, task, task, random_bits() % MS(20));
+
+			runner->counts.instructions = runner->cpu_ns * (1 + 2 * task);
+			energy_nj += 2 * runner->counts.instructions + 5 * runner->cpu_ns;
+		}
+		close_window(machine, energy_nj / 1000, 0);
+	}
+}
+
+TEST(the_regression_finds_a_linear_law)
+{
+	struct machine *machine = new_machine(4);
+
+	machine->settings = (struct regression_settings){ .memory_ms = 20000 };
+	run_linear_silicon(machine, 2000);
+	assert_near(coefficient_w(machine, FEATURE_INSTRUCTIONS), 4, 0.02);
+	assert_near(machine->estimates[3][GERYON_DOMAIN_PACKAGE].regression_uj, 2000 * 10000 * 19.0,
+		    0.04);
+	test_free(machine);
+}
+
+TEST(the_settings_take_effect)
+{
+	struct machine *tolerant = new_machine(4), *sparse = new_machine(4),
+		       *plain = new_machine(4);
+
+	tolerant->settings.error_threshold_ppm = 300000;
+	sparse->settings.lasso_ppm = 20000;
+	plain->settings.error_threshold_ppm = 0;
+	run_linear_silicon(tolerant, 1000);
+	run_linear_silicon(sparse, 1000);
+	run_linear_silicon(plain, 1000);
+	assert_int_equal(plain->attribution.regressions[0].fits, 100);
+	assert_in_range(tolerant->attribution.regressions[0].fits, 1, 10);
+	assert_true(coefficient_w(sparse, FEATURE_INSTRUCTIONS) == 0);
+	test_free(tolerant);
+	test_free(sparse);
+	test_free(plain);
+}
+
+TEST(a_model_that_predicts_worse_than_cpu_time_is_set_aside_and_comes_back)
+{
+	struct machine *machine = new_machine(4);
+	const struct estimator *estimator = &machine->attribution.estimators[GAIN_PACKAGE];
+
+	machine->settings.memory_ms = GERYON_MAX_MODEL_MEMORY_MS;
+	run_linear_silicon(machine, 20000);
+	assert_false(estimator->fallen_back);
+	/* Power now goes by time alone, and the counter is noise. */
+	for (int window = 0; window < 750; window++) {
+		open_window(machine, MS(20));
+		for (unsigned int task = 0; task < 2; task++)
+			run(machine, task, task, MS(10))->counts.instructions =
+				random_bits() % MS(200);
+		memset(machine->estimates, 0, sizeof(machine->estimates));
+		close_window(machine, 200000, 0);
+	}
+	assert_true(estimator->fallen_back);
+	assert_int_equal(machine->estimates[0][GERYON_DOMAIN_PACKAGE].energy_uj, 100000);
+	run_linear_silicon(machine, 1000);
+	assert_false(estimator->fallen_back);
+	test_free(machine);
+}
+
+TEST(from_the_first_window_there_is_no_gap_and_dram_goes_by_traffic)
+{
+	struct machine *machine = new_machine(2);
+
+	open_window(machine, MS(20));
+	run(machine, 0, 0, MS(15))->counts.misses = 10000;
+	run(machine, 1, 1, MS(5))->counts.misses = 90000;
+	close_window(machine, 400000, 100000);
+	assert_near(machine->estimates[0][GERYON_DOMAIN_PACKAGE].regression_uj, 300000, 0.001);
+	assert_near(machine->estimates[0][GERYON_DOMAIN_PACKAGE].energy_uj, 300000, 0.001);
+	assert_near(machine->estimates[1][GERYON_DOMAIN_DRAM].regression_uj, 90000, 0.02);
+	assert_near(machine->estimates[1][GERYON_DOMAIN_DRAM].energy_uj, 90000, 0.02);
+	test_free(machine);
+}
+
+TEST(square_roots_are_exact)
+{
+	for (int i = 0; i < 50000; i++) {
+		wide_t value = (wide_t)random_magnitude(64) * random_magnitude(64);
+		wide_t root = wide_sqrt(value);
+
+		assert_true(root * root <= value &&
+			    (root == U64_MAX || (root + 1) * (root + 1) > value));
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_kilowatt_on_1024_cpus_for_a_year),
+		cmocka_unit_test(any_window_at_all_is_shared_out_exactly),
+		cmocka_unit_test(the_regression_finds_a_linear_law),
+		cmocka_unit_test(the_settings_take_effect),
+		cmocka_unit_test(
+			a_model_that_predicts_worse_than_cpu_time_is_set_aside_and_comes_back),
+		cmocka_unit_test(from_the_first_window_there_is_no_gap_and_dram_goes_by_traffic),
+		cmocka_unit_test(square_roots_are_exact),
+	};
+
+	return cmocka_run_group_tests_name("attribution", tests, NULL, NULL);
+}
