@@ -8,6 +8,8 @@ MANDIR ?= $(DATADIR)/man
 SYSCONFDIR ?= /etc
 DKMS_SOURCE_TREE ?= /usr/src
 
+# Written by 'geryonctl calibrate'. Installing again keeps it.
+CALIBRATION_FILE = /etc/modprobe.d/geryon-calibration.conf
 MODULE_SOURCE_DIR = $(DKMS_SOURCE_TREE)/geryon-$(VERSION)
 MODULE_SOURCES = dkms.conf Kbuild VERSION \
 	$(shell find kmod uapi -type f ! -name build.mk ! -name '*.o' ! -name '.*')
@@ -15,8 +17,11 @@ MODULE_SOURCES = dkms.conf Kbuild VERSION \
 # Calls $(1) with each file's mode, source and destination.
 define installed_files
 $(call $(1),755,$(BUILD)/bin/geryonctl,$(BINDIR)/geryonctl)
+$(call $(1),755,$(BUILD)/bin/geryon-analyze,$(BINDIR)/geryon-analyze)
+$(call $(1),644,Documentation/man/geryon-analyze.1,$(MANDIR)/man1/geryon-analyze.1)
 $(call $(1),644,Documentation/man/geryonctl.8,$(MANDIR)/man8/geryonctl.8)
 $(call $(1),644,scripts/completion/geryonctl.bash,$(DATADIR)/bash-completion/completions/geryonctl)
+$(call $(1),644,scripts/completion/geryonctl.bash,$(DATADIR)/bash-completion/completions/geryon-analyze)
 $(call $(1),644,scripts/boot/sysusers.conf,$(PREFIX)/lib/sysusers.d/geryon.conf)
 $(call $(1),644,scripts/boot/modprobe.conf,$(SYSCONFDIR)/modprobe.d/geryon.conf)
 $(call $(1),644,scripts/boot/modules-load.conf,$(SYSCONFDIR)/modules-load.d/geryon.conf)
@@ -38,4 +43,5 @@ install: programs
 uninstall:
 	$(call set_up_system,deactivate)
 	$(call installed_files,remove_file)
+	rm -f '$(DESTDIR)$(CALIBRATION_FILE)'
 	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)'

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Completion for geryonctl. Commands, options, choices and columns are read from its --help.
+# Completion for geryonctl and geryon-analyze. Commands, options, choices and columns are read
+# from their --help.
 
 # The first word of each entry in a section of the help.
 _geryonctl_section() {
@@ -20,6 +21,11 @@ _geryonctl_offer() {
 _geryonctl_operands() {
 	local command=$1 help=$2 current=$3 words
 	case $command in
+	replay)
+		compopt -o filenames 2>/dev/null
+		_geryonctl_offer -f -- "$current"
+		return
+		;;
 	pid) words=$(cd /proc && echo [0-9]*) ;;
 	load)
 		words=$(PATH=$PATH:/sbin modinfo -F parm geryon 2>/dev/null | sed 's/:.*/=/')
@@ -74,4 +80,4 @@ _geryonctl() {
 	esac
 }
 
-complete -F _geryonctl geryonctl
+complete -F _geryonctl geryonctl geryon-analyze

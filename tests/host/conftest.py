@@ -27,3 +27,8 @@ def make(checkout: Path) -> Callable[..., None]:
 def geryonctl(checkout: Path, make: Callable[..., None]) -> Path:
     make("programs")
     return checkout / "build/bin/geryonctl"
+
+
+@pytest.fixture(scope="session")
+def geryon_analyze(geryonctl: Path) -> Path:
+    return geryonctl.with_name("geryon-analyze")

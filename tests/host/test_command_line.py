@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""geryonctl's usage errors, and its help, manual and completion."""
+"""The programs' usage errors, and their help, manuals and completion."""
 import re
 import shlex
 import subprocess
@@ -12,8 +12,8 @@ def run(program: Path, line: str) -> "subprocess.CompletedProcess[str]":
     return subprocess.run([str(program), *shlex.split(line)], capture_output=True, text=True)
 
 
-def commands(geryonctl: Path) -> list[str]:
-    return re.findall(r"^  ([a-z]+) ", run(geryonctl, "--help").stdout, re.M)
+def commands(program: Path) -> list[str]:
+    return re.findall(r"^  ([a-z]+) ", run(program, "--help").stdout, re.M)
 
 
 @pytest.mark.parametrize("line, cause", [
@@ -45,6 +45,11 @@ def commands(geryonctl: Path) -> list[str]:
     ("static hot", "not 'hot'"),
     ("static 35000", "at most 10000 W"),
     ("static 35 --package first", "--package must be"),
+    ("model --memory 10ms", "not '10ms'"),
+    ("model --memory 2h", "not '2h'"),
+    ("model --ridge-ppm 1000001", "--ridge-ppm must be"),
+    ("calibrate --min-idle 0", "--min-idle must be"),
+    ("calibrate --forget --dry-run", "measures nothing"),
     ("debug secrets", "books|tasks|health"),
 ])
 def test_usage_error_names_its_cause(geryonctl: Path, line: str, cause: str) -> None:
@@ -52,6 +57,20 @@ def test_usage_error_names_its_cause(geryonctl: Path, line: str, cause: str) -> 
     assert (result.returncode, result.stdout) == (2, "")
     assert cause in result.stderr
     assert "--help" in result.stderr
+
+
+@pytest.mark.parametrize("line, cause", [
+    ("", "name a command"),
+    ("trace.csv", "unknown command 'trace.csv'"),
+    ("replay", "give one file"),
+    ("replay a.csv b.csv", "give one file"),
+    ("replay a.csv --lasso-ppm 0.5", "--lasso-ppm must be"),
+])
+def test_analyze_names_a_usage_error(geryon_analyze: Path, line: str, cause: str) -> None:
+    result = run(geryon_analyze, line)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+    assert "Try 'geryon-analyze" in result.stderr
 
 
 def test_version_is_the_projects(geryonctl: Path, checkout: Path) -> None:
@@ -65,23 +84,27 @@ def test_a_failed_write_is_a_failure(geryonctl: Path) -> None:
     assert b"No space left" in result.stderr
 
 
-def test_help_fits_a_terminal(geryonctl: Path) -> None:
-    for command in ["", *commands(geryonctl)]:
-        result = run(geryonctl, f"{command} --help")
+@pytest.mark.parametrize("name", ["geryonctl", "geryon-analyze"])
+def test_help_fits_a_terminal(geryonctl: Path, name: str) -> None:
+    program = geryonctl.with_name(name)
+    for command in ["", *commands(program)]:
+        result = run(program, f"{command} --help")
         assert result.returncode == 0
         assert max(map(len, result.stdout.splitlines())) <= 80
 
 
-def test_manual_has_every_command_and_option(geryonctl: Path, checkout: Path) -> None:
-    page = checkout / "Documentation/man/geryonctl.8"
+@pytest.mark.parametrize("name", ["geryonctl.8", "geryon-analyze.1"])
+def test_manual_has_every_command_and_option(geryonctl: Path, checkout: Path, name: str) -> None:
+    page = checkout / "Documentation/man" / name
+    program = geryonctl.with_name(page.stem)
     rendered = subprocess.run(["man", "--warnings", "-l", page], capture_output=True, check=True)
     assert rendered.stderr == b""
 
     source = page.read_text().replace("\\-", "-")
-    assert "list" in commands(geryonctl)
-    for command in commands(geryonctl):
+    assert commands(program)
+    for command in commands(program):
         assert f".SS {command}\n" in source
-        for option in re.findall(r"--[a-z-]+", run(geryonctl, f"{command} --help").stdout):
+        for option in re.findall(r"--[a-z-]+", run(program, f"{command} --help").stdout):
             assert option in source
 
 
@@ -100,10 +123,21 @@ def test_manual_has_every_command_and_option(geryonctl: Path, checkout: Path) ->
     (["load", "--file", "dkms.c"], ["dkms.conf"]),
 ])
 def test_completion(geryonctl: Path, checkout: Path, words: list[str], offers: list[str]) -> None:
+    assert complete(geryonctl, checkout, words) == offers
+
+
+def test_completion_of_analyze(geryon_analyze: Path, checkout: Path) -> None:
+    assert complete(geryon_analyze, checkout, ["re"]) == ["replay"]
+    assert complete(geryon_analyze, checkout, ["replay", "--m"]) == ["--memory"]
+    assert complete(geryon_analyze, checkout, ["replay", "dkms.c"]) == ["dkms.conf"]
+
+
+def complete(program: Path, checkout: Path, words: list[str]) -> list[str]:
     script = """. scripts/completion/geryonctl.bash
                 COMP_WORDS=("$0" "$@") COMP_CWORD=$#
                 _geryonctl "$0"
                 echo "${COMPREPLY[@]}" """
-    result = subprocess.run(["bash", "-c", script, str(geryonctl), *words], cwd=checkout,
+    result = subprocess.run(["bash", "-c", script, str(program), *words], cwd=checkout,
                             capture_output=True, text=True, check=True)
-    assert (sorted(result.stdout.split()), result.stderr) == (offers, "")
+    assert result.stderr == ""
+    return sorted(result.stdout.split())

@@ -19,13 +19,21 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
     assert {name for name in files_under(root) if not name.startswith(source)} == {
         "etc/modprobe.d/geryon.conf",
         "etc/modules-load.d/geryon.conf",
+        "opt/g/bin/geryon-analyze",
         "opt/g/bin/geryonctl",
         "opt/g/lib/sysusers.d/geryon.conf",
+        "opt/g/share/bash-completion/completions/geryon-analyze",
         "opt/g/share/bash-completion/completions/geryonctl",
+        "opt/g/share/man/man1/geryon-analyze.1",
         "opt/g/share/man/man8/geryonctl.8",
     }
     assert os.access(root / "opt/g/bin/geryonctl", os.X_OK)
     assert {"dkms.conf", "Kbuild", "VERSION", "uapi/geryon.h"} < files_under(root / source)
+
+    calibration = root / "etc/modprobe.d/geryon-calibration.conf"
+    calibration.touch()
+    make("install", *variables)
+    assert calibration.exists()
 
     make("uninstall", *variables)
     assert files_under(root) == set()

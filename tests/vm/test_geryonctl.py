@@ -74,19 +74,26 @@ def test_the_formats_agree_and_the_default_is_package_plus_dram(guest: Guest) ->
     assert (row["pid"], row["name"], row["threads"]) == (pid, "memory", 1)
     assert min(row[key] for key in ("energy_uj", "usage_uj", "ratio_uj", "cycles", "instructions",
                                     "cache_misses", "cpu_ns")) > 0
-    assert (row["regression_uj"], row["external_uj"]) == (None, None)
+    assert min(row["regression_uj"], row["uncertainty_uj"]) > 0
+    assert 0 < row["interrupt_ns"] < row["cpu_ns"]
+    assert row["external_uj"] is None
 
     package, dram = (rows(guest, f"pid {pid} --domain {name}")[0] for name in ("Package", "DRAM"))
     assert dram["ratio_uj"] > 0
-    for key in ("energy_uj", "usage_uj", "ratio_uj"):
+    for key in ("energy_uj", "usage_uj", "ratio_uj", "regression_uj", "uncertainty_uj"):
         assert row[key] == package[key] + dram[key]
 
     record, = csv_rows(guest, f"pid {pid}")
     assert list(record) == list(row)
-    assert (record["energy_uj"], record["regression_uj"]) == (str(row["energy_uj"]), "")
+    assert (record["energy_uj"], record["external_uj"]) == (str(row["energy_uj"]), "")
 
     number, unit = guest.run(f"geryonctl pid {pid} -n -o energy").stdout.split()
     assert float(number) * {"mJ": 1e3, "J": 1e6}[unit] == pytest.approx(row["energy_uj"], rel=0.01)
+
+    assert re.search(r"J +±[\d.]+ .?J ", guest.run("geryonctl list ^memory").stdout)
+    assert " +/-" in guest.run(f"LC_ALL=C geryonctl pid {pid}").stdout
+    assert guest.run("geryonctl list --estimators").stdout.splitlines()[0].split()[3:] == [
+        "ENERGY", "UNCERTAINTY", "REGRESSION", "USAGE", "RATIO", "EXTERNAL", "NAME"]
 
     absent = guest.run(f"geryonctl pid {pid} --domain gpu -n -o energy")
     assert absent.stdout.split() == ["-"]
@@ -173,6 +180,28 @@ def test_status_and_static(guest: Guest) -> None:
     assert "geryonctl status" in refusal(guest, "geryonctl static 1 --package 7", 1)
 
 
+def test_model_shows_what_was_learned_and_takes_settings(guest: Guest) -> None:
+    guest.load(static_mw=30000, model_lasso_ppm=7, interrupts=0)
+    pid = hold(guest, "-c 2 spin 600")
+
+    document = guest.json("geryonctl model --memory 1.5min --ridge-ppm 0 --json")
+    assert [document[key] for key in ("memory_ms", "ridge_ppm", "lasso_ppm")] == [90000, 0, 7]
+    model, = [model for model in document["models"]
+              if (model["package"], model["domain"]) == (1, "package")]
+    assert model["samples"] > model["fits"] > 0
+    assert 1 < model["dynamic_w"] < 100 and model["regression_error_w"] > 0
+    assert model["sharing"] in ("learning", "holding", "cpu-time")
+    assert {"time", "cycles"} < set(model["coefficients_w"])
+    assert sum(model["coefficients_w"].values()) > 1
+    assert re.search(r"Memory: +1m 30s\n.*\n +1  package +time +[\d.]+ .?W  busy CPU",
+                     guest.run("geryonctl model").stdout, re.S)
+
+    assert rows(guest, f"pid {pid}")[0]["interrupt_ns"] is None
+    assert guest.json("geryonctl --json")["interrupts"] is False
+    assert re.search(r"Interrupts: +billed to the tasks.*\nSharing: .* 1  package .* 30.00 W  set",
+                     guest.run("geryonctl").stdout, re.S)
+
+
 def test_status_warns_of_lost_detail(guest: Guest) -> None:
     guest.load(max_tasks=16)
     assert "detail was lost" in guest.run("geryonctl status").stderr
@@ -186,7 +215,7 @@ def test_a_missing_pid_does_not_hide_the_others(guest: Guest) -> None:
 
 
 def test_without_the_module(guest: Guest) -> None:
-    for command in ("", "pid 1 --json", "list --csv", "static", "debug"):
+    for command in ("", "pid 1 --json", "list --csv", "static", "model", "calibrate", "debug"):
         assert "sudo geryonctl load" in refusal(guest, f"geryonctl {command}", 3)
     assert "not loaded" in refusal(guest, "geryonctl unload", 3)
 
@@ -220,7 +249,7 @@ def test_the_group_may_read_and_no_more(guest: Guest) -> None:
     for command in ("status", "pid 1", "list --json"):
         assert "usermod -aG geryon" in refusal(guest, f"{NOBODY} geryonctl {command}", 4)
     assert guest.json(f"{member} geryonctl pid 1 --json")["rows"][0]["pid"] == 1
-    for command in ("static 10", "debug"):
+    for command in ("static 10", "model --memory 5s", "debug"):
         message = refusal(guest, f"{member} geryonctl {command}", 4)
         assert "sudo" in message and "usermod" not in message
 
@@ -251,7 +280,8 @@ def test_without_rapl_energy_is_unknown(guest: Guest) -> None:
     status = guest.json("geryonctl status --json")
     assert (status["source"], status["measured"], status["domains"]) == ("none", False, [])
     assert "without RAPL" in guest.run("geryonctl").stderr
-    assert "without RAPL" in refusal(guest, "geryonctl static 10", 1)
+    for command in ("static 10", "model", "calibrate"):
+        assert "without RAPL" in refusal(guest, f"geryonctl {command}", 1)
 
 
 @pytest.mark.machine("plain-vm")

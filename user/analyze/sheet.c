@@ -164,6 +164,15 @@ static void on_row(int terminator G_GNUC_UNUSED, void *data)
 	g_ptr_array_set_size(fields, 0);
 }
 
+/* A heading in quotes may go on in the next line. */
+static bool is_within_header(const struct sheet *sheet)
+{
+	for (unsigned int i = 0; i < sheet->nr_names; i++)
+		if (find_heading(sheet->fields, sheet->row.names[i], 0) != ABSENT)
+			return true;
+	return false;
+}
+
 static size_t line_length(const char *text)
 {
 	size_t length = strcspn(text, "\r\n");
@@ -190,7 +199,7 @@ static void parse(struct sheet *sheet, const char *text, char separator)
 		if (csv_parse(&parser, text, length, on_field, on_row, sheet) != length)
 			errx(EXIT_FAILURE, "%s, line %zu: a quote is out of place here or above",
 			     sheet->row.file, sheet->row.line);
-		if (!sheet->header_width)
+		if (!sheet->header_width && !is_within_header(sheet))
 			csv_fini(&parser, on_field, on_row, sheet);
 	}
 	if (csv_fini(&parser, on_field, on_row, sheet))

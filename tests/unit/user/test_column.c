@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "book_columns.h"
+#include "model_columns.h"
 #include "task_row.h"
 #include "test.h"
 
@@ -15,6 +16,7 @@ TEST(each_name_finds_its_own_column)
 {
 	assert_names_are_unambiguous(task_columns);
 	assert_names_are_unambiguous(book_columns);
+	assert_names_are_unambiguous(model_columns);
 	assert_string_equal(column_find(task_columns, " Cache-Misses")->key, "cache_misses");
 	assert_null(column_find(task_columns, "energ"));
 }

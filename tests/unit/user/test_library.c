@@ -240,6 +240,29 @@ TEST(status_keeps_repeated_attributes)
 	geryon_status_free(status);
 }
 
+TEST(models_own_their_coefficients_even_when_a_dump_fails)
+{
+	struct geryon_model **models;
+
+	for (int error = -EPERM; error <= 0; error += EPERM) {
+		struct nl_msg *message = reply(NLM_F_MULTI);
+		struct nlattr *nest;
+
+		nla_put_u32(message, GERYON_A_DOMAIN, GERYON_DOMAIN_DRAM);
+		nest = nla_nest_start(message, GERYON_A_COEFFICIENT);
+		nla_put_string(message, GERYON_A_NAME, "cache_misses");
+		nla_put_u64(message, GERYON_A_VALUE, 7);
+		nla_nest_end(message, nest);
+		end_with(NLMSG_DONE, error, NULL);
+		assert_int_equal(geryon_get_models(geryon, &models), error);
+	}
+	assert_int_equal(models[0]->gained_error_uw, GERYON_UNKNOWN);
+	assert_string_equal(models[0]->coefficients[0]->name, "cache_misses");
+	assert_int_equal(models[0]->coefficients[0]->power_uw, 7);
+	assert_null(models[0]->coefficients[1]);
+	geryon_models_free(models);
+}
+
 static int open_handle(void **state G_GNUC_UNUSED)
 {
 	geryon = geryon_new();
@@ -266,6 +289,7 @@ int main(void)
 		WITH_HANDLE(an_ack_alone_is_no_answer),
 		WITH_HANDLE(a_refusal_is_told_from_a_module_that_has_gone),
 		WITH_HANDLE(status_keeps_repeated_attributes),
+		WITH_HANDLE(models_own_their_coefficients_even_when_a_dump_fails),
 	};
 
 	return cmocka_run_group_tests_name("library", tests, NULL, NULL);
