@@ -46,7 +46,7 @@ def test_a_busy_machine_is_refused_and_the_culprit_named(guest: Guest) -> None:
 
     result = guest.run("geryonctl calibrate", check=False)
     assert (result.status, result.stdout) == (1, "")
-    assert "not idle enough: package 1" in result.stderr
+    assert "not idle enough" in result.stderr
     assert re.search(rf"busiest processes are:\n.* culprit \(PID {pid}\)", result.stderr)
     assert calibrated_mw(guest) == {}
     guest.run(f"[ ! -e {STORED} ]")

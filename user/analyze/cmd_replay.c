@@ -85,9 +85,9 @@ static uint64_t predict_then_learn(struct package_model *model, const struct tra
 
 static void print_replay(const GArray *trace, const struct regression_settings *settings)
 {
-	g_autofree struct package_model *models = g_new0(struct package_model, TRACE_MAX_PACKAGES);
-	g_autofree struct prediction *predictions = g_new(struct prediction, trace->len);
-	g_autofree void **rows = g_new(void *, trace->len);
+	struct package_model *models = g_new0(struct package_model, TRACE_MAX_PACKAGES);
+	struct prediction *predictions = g_new(struct prediction, trace->len);
+	void **rows = g_new(void *, trace->len);
 	struct report report;
 
 	for (unsigned int i = 0; i < trace->len; i++) {
@@ -105,6 +105,9 @@ static void print_replay(const GArray *trace, const struct regression_settings *
 		report_add_column(&report, column);
 	report_print(&report, "rows", rows, trace->len);
 	report_clear(&report);
+	g_free(rows);
+	g_free(predictions);
+	g_free(models);
 }
 
 static int run_replay(char **operands)

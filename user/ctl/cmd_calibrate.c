@@ -15,6 +15,8 @@
 #define LEAD_IN_US (G_USEC_PER_SEC / 2)
 /* No verdict, for or against, comes sooner. */
 #define MIN_S 5
+/* A machine that is nearly idle enough gets this long, in case a burst was to blame. */
+#define PATIENCE_S 15
 #define MIN_IDLE_NS (3 * NS_PER_S)
 #define DEFAULT_MIN_IDLE_PERCENT 50
 /* Steady is a standard error of a sixth of the 3% aimed at, or too little to matter. */
@@ -102,7 +104,17 @@ static void show_progress(const GArray *levels, unsigned int elapsed_s)
 	progress_show(elapsed_s, LIMIT_S, note);
 }
 
-/* Until the levels are steady, the machine proves busy, or time is up. */
+static bool has_verdict(const GArray *levels, unsigned int elapsed_s, double min_idle_percent)
+{
+	double percent = idle_percent(least_idle(levels));
+
+	if (elapsed_s < MIN_S)
+		return false;
+	if (percent < min_idle_percent)
+		return percent < min_idle_percent / 4 || elapsed_s >= PATIENCE_S;
+	return all_are_steady(levels) || elapsed_s >= LIMIT_S;
+}
+
 static GArray *measure(struct client *client, double min_idle_percent)
 {
 	int64_t start_us = g_get_monotonic_time();
@@ -124,9 +136,7 @@ static GArray *measure(struct client *client, double min_idle_percent)
 			break;
 		elapsed_s = (g_get_monotonic_time() - start_us) / G_USEC_PER_SEC;
 		show_progress(levels, elapsed_s);
-		if (elapsed_s >= LIMIT_S ||
-		    (elapsed_s >= MIN_S && (all_are_steady(levels) ||
-					    idle_percent(least_idle(levels)) < min_idle_percent)))
+		if (has_verdict(levels, elapsed_s, min_idle_percent))
 			break;
 		g_array_unref(levels);
 	}
