@@ -68,8 +68,10 @@ void core_energy_read(struct core_energy *sum, u64 now_ns, bool was_idle)
 	age_ns = abs((s64)(now_ns - READ_ONCE(meter->tried_ns)));
 	if (age_ns < UPDATE_PERIOD_NS)
 		return;
-	if (age_ns > 2 * window_ns())
-		part_uj = was_idle ? &sum->asleep_uj : &sum->stale_uj;
+	if (was_idle && age_ns > 2 * window_ns())
+		part_uj = &sum->asleep_uj;
+	else if (READ_ONCE(meter->tried_ns) + 2 * window_ns() < sum->since_ns)
+		part_uj = &sum->stale_uj;
 
 	raw_spin_lock(&meter->lock);
 	/* An isolated core can spin unread past a wrap. With 32 places, a unit is the range. */

@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 struct core_energy {
+	u64 since_ns;
 	u64 recent_uj; /* drawn in this window, near enough */
 	u64 asleep_uj; /* drawn over a long idle stretch */
 	u64 stale_uj; /* drawn long ago, by tasks that have been settled */

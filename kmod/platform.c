@@ -48,9 +48,9 @@ static void divide(const struct window *window, unsigned int lane)
 	}
 
 	usage_uj = scale(busy.energy_uj, busy.busy_ns, busy.duration_ns ?: 1);
-	share_begin(&energy, dynamic_uj, busy_ns, keeper->attribution.windows);
-	share_begin(&usage, usage_uj, busy_ns, keeper->attribution.windows);
-	share_begin(&ratio, busy.energy_uj, busy_ns, keeper->attribution.windows);
+	energy = share_begin(dynamic_uj, busy_ns, keeper->attribution.windows);
+	usage = share_begin(usage_uj, busy_ns, keeper->attribution.windows);
+	ratio = share_begin(busy.energy_uj, busy_ns, keeper->attribution.windows);
 	for_each_package(package) {
 		struct platform_claim *claim = &package->platform;
 

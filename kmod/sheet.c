@@ -36,6 +36,7 @@ struct sheet *sheet_turn(unsigned int cpu, bool may_refuse)
 
 	swap(recorder->open, recorder->closed);
 	recorder->open->counted = has_counters(recorder);
+	recorder->open->core_energy.since_ns = recorder->since_ns;
 	recorder_carry_over(recorder);
 unlock:
 	raw_spin_unlock(&recorder->lock);

@@ -82,13 +82,10 @@ static void pay_runners(const struct workload *workload, const struct pot *pot, 
 			enum gain_kind kind, u64 gained_sum, u64 regression_sum, u64 *paid_uj)
 {
 	const struct runner *runner, *end = workload->runners + workload->nr_runners;
-	struct share energy, usage, ratio, regression;
-	unsigned int lane = pot->lane;
-
-	share_begin(&energy, pot->dynamic_uj, gained_sum, window);
-	share_begin(&regression, pot->dynamic_uj, regression_sum, window);
-	share_begin(&usage, pot->usage_uj, workload->cpu_ns, window);
-	share_begin(&ratio, pot->ratio_uj, workload->cpu_ns, window);
+	struct share energy = share_begin(pot->dynamic_uj, gained_sum, window);
+	struct share regression = share_begin(pot->dynamic_uj, regression_sum, window);
+	u64 usage_uj = pot->usage_uj, ratio_uj = pot->ratio_uj, dither = share_dither(window);
+	size_t lane = pot->lane;
 
 	for (runner = workload->runners; runner != end; runner++) {
 		u64 energy_uj = share_take(&energy, runner->gained_weights[kind]);
@@ -96,14 +93,10 @@ static void pay_runners(const struct workload *workload, const struct pot *pot, 
 
 		paid_uj[runner->payee] += energy_uj;
 		estimates->energy_uj += energy_uj;
-		estimates->doubt += (u64)((wide_t)energy_uj * fixed_weight(runner->variance) >>
-					  (32 - DOUBT_BITS));
+		estimates->doubt += energy_uj * runner->doubt >> (RUNNER_DOUBT_BITS - DOUBT_BITS);
 		estimates->regression_uj += share_take(&regression, runner->regression_weight);
-		/* The tools that these two follow know nothing of interrupts. */
-		if (runner->payee == PAYEE_INTERRUPTS)
-			continue;
-		estimates->usage_uj += share_take(&usage, runner->cpu_ns);
-		estimates->ratio_uj += share_take(&ratio, runner->cpu_ns);
+		estimates->usage_uj += share_roughly(usage_uj, runner->time_fraction, dither);
+		estimates->ratio_uj += share_roughly(ratio_uj, runner->time_fraction, dither);
 	}
 }
 

@@ -36,7 +36,7 @@
 
 /* A model's coefficients, scaled so that the runners' figures add up to one. */
 struct unit_model {
-	fixed coefficients[NR_CORE_KINDS][NR_FEATURES];
+	fixed coefficients[NR_CORE_KINDS][NR_FEATURES + 1]; /* padded to a power of two */
 	fixed total;
 	bool awake_by_time;
 };
@@ -216,6 +216,11 @@ static struct gain *gain_of(const struct runner *runner, enum gain_kind kind, fi
 	return &state->gains[kind];
 }
 
+static u64 doubt_of(fixed variance)
+{
+	return fixed_weight(variance) >> (32 - RUNNER_DOUBT_BITS);
+}
+
 /* Returns the weights' sum. Fills in the demand, and *doubt with sum(V_i u_i^2). */
 static u64 weigh(const struct estimator *estimator, const struct workload *workload,
 		 const struct unit_model *model, struct evidence *evidence, fixed *doubt)
@@ -245,7 +250,7 @@ static u64 weigh(const struct estimator *estimator, const struct workload *workl
 		gained = fixed_round(fixed_product(gain->value, runner->modelled) +
 				     fixed_product(awake_per_time, runner->features[FEATURE_TIME]));
 		sum += runner->gained_weights[kind] = fixed_weight(gained);
-		runner->variance = programs->relative_variance[state] + gain->variance;
+		runner->doubt = doubt_of(programs->relative_variance[state] + gain->variance);
 	}
 	for (state = STATE_TYPICAL; state < evidence->nr_states; state++)
 		evidence->demand[state] =
@@ -320,7 +325,7 @@ static u64 weigh_by_time(struct workload *workload, enum gain_kind kind)
 
 	for (runner = workload->runners; runner != end; runner++) {
 		runner->gained_weights[kind] = runner->own_ns;
-		runner->variance = PROGRAM_VARIANCE_WITHOUT_COUNTERS;
+		runner->doubt = doubt_of(PROGRAM_VARIANCE_WITHOUT_COUNTERS);
 	}
 	return workload->own_ns;
 }

@@ -38,7 +38,7 @@ static inline fixed fixed_mul(fixed a, fixed b)
 /* A zero denominator gives the limit. */
 static inline fixed fixed_ratio(u64 numerator, u64 denominator)
 {
-	if (numerator < FIXED_LIMIT >> 32 && denominator)
+	if (__builtin_expect(numerator < FIXED_LIMIT >> 32 && denominator, 1))
 		return (numerator << 32) / denominator;
 	return lesser(wide_divide((wide_t)numerator << 32, denominator), FIXED_LIMIT);
 }

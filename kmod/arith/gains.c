@@ -150,25 +150,37 @@ static void drift(struct program_gains *gains, const struct evidence *evidence)
 	}
 }
 
-/* Only a gain's ratio to the mean of those beside it moves energy between programs. */
+/*
+ * Only what a program pays against the mean of those beside it moves energy between
+ * them. That includes its part of staying awake, which may be hard to tell from its own.
+ */
 static void update_relative_variance(struct program_gains *gains, const struct evidence *evidence,
 				     const fixed *slopes, const fixed *spreads, fixed doubt)
 {
 	fixed all = dot(gains->states, slopes, evidence->nr_states);
-	fixed per_all = fixed_div(ONE, all);
+	const fixed *with_awake = gains->covariance[STATE_AWAKE];
+	fixed per_all = fixed_div(ONE, all), programs = 0;
 	fixed of_mean = fixed_mul(doubt, squared(per_all));
 	unsigned int i;
+	fixed awake;
+
+	for (i = STATE_TYPICAL; i < evidence->nr_states; i++)
+		programs += slopes[i];
+	awake = bounded(fixed_div(slopes[STATE_AWAKE], programs), 0, MAX_GAIN);
 
 	for (i = STATE_FIRST_SEAT; all > MIN_SLOPE && i < evidence->nr_states; i++) {
 		fixed per_gain, own, shared;
 
 		if (!slopes[i])
 			continue;
-		per_gain = fixed_div(ONE, gains->states[i]);
-		own = times(gains->covariance[i][i], squared(per_gain));
-		shared = fixed_mul(fixed_mul(spreads[i], per_all), per_gain);
-		gains->relative_variance[i] = bounded(saturated(own + of_mean - shared) - shared, 0,
-						      evidence->prior_variance);
+		per_gain =
+			fixed_div(ONE, gains->states[i] + times(awake, gains->states[STATE_AWAKE]));
+		own = gains->covariance[i][i] +
+		      times(awake, 2 * with_awake[i] + times(awake, with_awake[STATE_AWAKE]));
+		shared = fixed_mul(spreads[i] + times(awake, spreads[STATE_AWAKE]), per_all);
+		shared = fixed_mul(shared, per_gain);
+		own = saturated(times(own, squared(per_gain)) + of_mean - shared);
+		gains->relative_variance[i] = bounded(own - shared, 0, evidence->prior_variance);
 	}
 }
 

@@ -22,7 +22,20 @@ struct share {
 };
 
 /* With no weight at all, every part is zero. */
-void share_begin(struct share *share, u64 amount, u64 total_weight, u64 window_number);
+struct share share_begin(u64 amount, u64 total_weight, u64 window_number);
+
+/* The fraction that a window's sharing starts from. */
+static inline u64 share_dither(u64 window_number)
+{
+	/* Multiples of the golden ratio cover the unit interval evenly at any length. */
+	return window_number * 0x9e3779b97f4a7c15ULL;
+}
+
+/* Cheaper, where parts need be right only on average. @fraction has 64 binary places. */
+static inline u64 share_roughly(u64 amount, u64 fraction, u64 dither)
+{
+	return (u64)(((wide_t)amount * fraction + dither) >> 64);
+}
 
 static inline u64 share_take(struct share *share, u64 weight)
 {

@@ -13,7 +13,7 @@
 #include "workload.h"
 
 #define MAX_SPEED FRACTION(4, 1)
-#define MAX_INSTRUCTIONS_PER_CYCLE FRACTION(12, 1)
+#define MAX_INSTRUCTIONS_PER_CYCLE 12
 #define MAX_MISSES_PER_NS FRACTION(1, 2)
 #define MAX_CORE_UJ_PER_NS FRACTION(1, 10)
 /* One unit of each: ten misses a microsecond, and ten watts. */
@@ -35,27 +35,38 @@ static void update_typical(struct typical_rates *typical, const struct counts *c
 
 	mean_add(&typical->cycles, rate(counts->cycles, counted_ns, max_cycles), weight);
 	mean_add(&typical->instructions,
-		 rate(counts->instructions, counted_ns,
-		      times(max_cycles, MAX_INSTRUCTIONS_PER_CYCLE)),
+		 rate(counts->instructions, counted_ns, max_cycles * MAX_INSTRUCTIONS_PER_CYCLE),
 		 weight);
 	mean_add(&typical->misses, rate(counts->misses, counted_ns, MAX_MISSES_PER_NS), weight);
 	typical->seen_ns = lesser(typical->seen_ns + counted_ns, TYPICAL_MEMORY_NS);
 }
 
-static void measure_runner(struct runner *runner, u64 duration_ns, fixed ns_per_cycle,
-			   fixed max_cycles, const struct typical_rates *typical)
+/* What a window's runners are all measured against. */
+struct scales {
+	u64 duration_ns;
+	u64 fraction_per_ns;
+	fixed ns_per_cycle;
+	fixed max_cycles;
+};
+
+static void measure_runner(struct runner *runner, const struct scales *scales,
+			   const struct typical_rates *typical)
 {
-	fixed time = fixed_ratio(runner->own_ns, duration_ns);
+	fixed time = fixed_ratio(runner->own_ns, scales->duration_ns);
+	fixed ns_per_cycle = scales->ns_per_cycle;
 	fixed instructions = typical->instructions;
 	fixed cycles = typical->cycles;
 	fixed misses = typical->misses;
 	fixed *features = runner->features;
 	fixed speed, speed_squared, weighted_time;
 
+	/* The tools that usage_uj and ratio_uj follow know nothing of interrupts. */
+	runner->time_fraction =
+		runner->payee == PAYEE_INTERRUPTS ? 0 : runner->cpu_ns * scales->fraction_per_ns;
 	if (runner->counted_ns) {
-		cycles = rate(runner->counts.cycles, runner->counted_ns, max_cycles);
+		cycles = rate(runner->counts.cycles, runner->counted_ns, scales->max_cycles);
 		instructions = rate(runner->counts.instructions, runner->counted_ns,
-				    times(cycles, MAX_INSTRUCTIONS_PER_CYCLE));
+				    cycles * MAX_INSTRUCTIONS_PER_CYCLE);
 		misses = rate(runner->counts.misses, runner->counted_ns, MAX_MISSES_PER_NS);
 	}
 	/* With no cycle counter, the nominal frequency will have to do. */
@@ -81,34 +92,35 @@ static void measure_runner(struct runner *runner, u64 duration_ns, fixed ns_per_
 void workload_measure(struct workload *workload, struct typical_rates *typical)
 {
 	struct runner *runner, *end = workload->runners + workload->nr_runners;
-	fixed ns_per_cycle = fixed_ratio(NSEC_PER_MSEC, greater(workload->nominal_khz, 100000));
-	fixed max_cycles = fixed_div(MAX_SPEED, ns_per_cycle);
 	u64 cpu_ns = 0, own_ns = 0, counted_ns = 0;
 	struct counts counts = { 0 };
+	struct scales scales;
 	unsigned int i;
 
+	scales.ns_per_cycle = fixed_ratio(NSEC_PER_MSEC, greater(workload->nominal_khz, 100000));
+	scales.max_cycles = fixed_div(MAX_SPEED, scales.ns_per_cycle);
 	for (runner = workload->runners; runner != end; runner++) {
 		own_ns += runner->own_ns;
 		cpu_ns += runner->payee == PAYEE_INTERRUPTS ? 0 : runner->cpu_ns;
-		if (!runner->counted_ns)
-			continue;
 		counted_ns += runner->counted_ns;
 		counts.cycles += runner->counts.cycles;
 		counts.instructions += runner->counts.instructions;
 		counts.misses += runner->counts.misses;
 	}
 	if (counted_ns)
-		update_typical(typical, &counts, counted_ns, max_cycles);
+		update_typical(typical, &counts, counted_ns, scales.max_cycles);
 	workload->cpu_ns = cpu_ns;
 	workload->own_ns = own_ns;
 	/* The CPUs' clocks and the window's can disagree, but no CPU is more than busy. */
 	workload->duration_ns = greater(workload->duration_ns, own_ns / workload->cpus + 1);
 
+	scales.duration_ns = workload->duration_ns;
+	scales.fraction_per_ns = U64_MAX / greater(cpu_ns, 1);
 	memset(workload->totals, 0, sizeof(workload->totals));
 	for (runner = workload->runners; runner != end; runner++) {
 		fixed *totals = &workload->totals[runner->core_kind * NR_FEATURES];
 
-		measure_runner(runner, workload->duration_ns, ns_per_cycle, max_cycles, typical);
+		measure_runner(runner, &scales, typical);
 #pragma GCC unroll 8
 		for (i = 0; i < NR_FEATURES; i++)
 			totals[i] += runner->features[i];

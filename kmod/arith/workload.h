@@ -61,6 +61,8 @@ enum payee {
 	NR_PAYEES
 };
 
+#define RUNNER_DOUBT_BITS 16
+
 struct estimates;
 
 /* One task on one kind of core, or all the interrupts, or all the tasks with no record. */
@@ -79,9 +81,10 @@ struct runner {
 
 	/* The models' working. */
 	u8 seat;
+	u64 time_fraction; /* of all tasks' CPU time, with 64 binary places */
 	fixed features[NR_FEATURES];
 	fixed modelled;
-	fixed variance;
+	u64 doubt; /* the variance of its gains, with RUNNER_DOUBT_BITS binary places */
 	u64 regression_weight;
 	u64 gained_weights[NR_GAIN_KINDS];
 };

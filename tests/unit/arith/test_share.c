@@ -25,7 +25,7 @@ TEST(parts_add_up_and_each_is_within_one_of_its_due)
 
 		for (size_t j = 0; j < count; j++)
 			total += weights[j] = random_magnitude(58);
-		share_begin(&share, amount, total, random_bits());
+		share = share_begin(amount, total, random_bits());
 		for (size_t j = 0; j < count && total; j++) {
 			u64 part = share_take(&share, weights[j]);
 			u64 due = (u64)((wide_t)amount * weights[j] / total);
@@ -44,7 +44,7 @@ TEST(a_fraction_of_a_microjoule_is_paid_over_time)
 	for (u64 window = 0; window < 1000; window++) {
 		struct share share;
 
-		share_begin(&share, 4, 1000, window);
+		share = share_begin(4, 1000, window);
 		paid += share_take(&share, 100);
 	}
 	assert_in_range(paid, 398, 402);
