@@ -43,13 +43,13 @@ def total(books: list[Row], field: str, domain: str = "package") -> int:
     return sum(book[field] for book in books if book["domain"] == domain)
 
 
-def eventually(attempt: Callable[[], T], timeout_s: float = 60) -> T:
-    """Repeats until the result is true. Only a failure waits for the timeout."""
-    deadline = time.monotonic() + timeout_s
-    while not (result := attempt()):
-        assert time.monotonic() < deadline, f"still {result!r} after {timeout_s} s"
+def eventually(attempt: Callable[[], T], attempts: int = 50) -> T:
+    """Repeats until the result is true. Counting attempts gives a slow guest more time."""
+    for _ in range(attempts):
+        if result := attempt():
+            return result
         time.sleep(0.3)
-    return result
+    raise AssertionError(f"still {result!r} after {attempts} attempts")
 
 
 def assert_nothing_lost(client: Client) -> None:

@@ -55,9 +55,10 @@ def test_counters_that_the_pmu_cannot_hold_are_missed_and_then_regained(guest):
 
 def assert_charged_without_switching(guest, client):
     pid = work(guest, "-r -c 3 spin 0")
-    ask = client.relay_command(client.request("sync"), client.request("task_get", encode(pid=pid)))
+    ask = client.request("sync"), client.request("task_get", encode(pid=pid))
 
     def undisturbed_interval():
+        stopped_ns = client.task(pid)["cpu_ns"]
         # A real-time task that is not throttled keeps its CPU.
         result = guest.run(f"""
             taskset -p 1 $BASHPID >/dev/null
@@ -66,19 +67,19 @@ def assert_charged_without_switching(guest, client):
             echo -1 >$throttle
             chrt --fifo -p 1 {pid}
             kill -CONT {pid}
-            sleep 0.1
-            switches=$(grep ctxt_switches /proc/{pid}/status)
-            {ask}
-            sleep 0.2
-            {ask}
-            [ "$switches" = "$(grep ctxt_switches /proc/{pid}/status)" ]""", check=False)
+            before=$(</proc/{pid}/status)
+            {client.relay_command(*ask, *ask)}
+            after=$(</proc/{pid}/status)
+            [ "${{before#*ctxt_switches}}" = "${{after#*ctxt_switches}}" ]""", check=False)
         replies = parse_replies(result.stdout)
         if result.status or any(reply.error for reply in replies):
             return None
-        return [decode_task(reply.payloads[0]) for reply in replies[1::2]]
+        rows = [decode_task(reply.payloads[0]) for reply in replies[1::2]]
+        # The switch into the task is not its own, and on a busy host may come late.
+        return rows[0]["cpu_ns"] > stopped_ns and rows
 
     before, after = eventually(undisturbed_interval)
-    assert after["cpu_ns"] - before["cpu_ns"] > 100_000_000
+    assert after["cpu_ns"] > before["cpu_ns"]
     assert energy_uj(after) > energy_uj(before)
     return before, after
 

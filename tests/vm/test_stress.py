@@ -29,11 +29,12 @@ def assert_exact_under_stress(guest, *stressors):
     guest.load_silicon(paused=1)
     client = load(guest, static_mw=STATIC_MW)
     options = " ".join(f"--{name} 1 {STRESSORS[name]}" for name in stressors)
+    options += f" --timeout {2 * len(stressors) if guest.kernel.is_debug else 1}"
     # The exec stressor refuses to run as root.
     guest.run(f"""
         echo 0 >/sys/module/silicon/parameters/paused
         {{
-            {AS_NOBODY} stress-ng {options} --timeout 1 --metrics-brief >stress.log 2>&1 || true
+            {AS_NOBODY} stress-ng {options} --metrics-brief >stress.log 2>&1 || true
             echo 1 >/sys/module/silicon/parameters/paused
             echo >stress.done
         }} &""")

@@ -47,10 +47,11 @@ def find_kernel(name: str) -> Kernel:
 
 
 @functools.cache
-def build_module(kernel: Kernel, source: Path, name: str) -> Path:
-    output = BUILD / "vm" / kernel.name / name
+def build_modules(kernel: Kernel, source: Path) -> Path:
+    """Gives the directory that holds them."""
+    output = BUILD / "vm" / kernel.name / ("geryon" if source == CHECKOUT else source.name)
     _run("scripts/build-module", kernel.headers, source, output)
-    return output / f"{name}.ko"
+    return output
 
 
 @functools.cache

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any, Optional, Union
 
 from . import qemu
-from .build import CHECKOUT, build_module, build_programs, find_kernel
+from .build import CHECKOUT, build_modules, build_programs, find_kernel
 from .initramfs import write_initramfs
 from .kernel_log import find_reports
 from .machines import DEFAULT_MACHINE, MACHINES, Machine, Parameters
 
+SIMULATION = CHECKOUT / "tests/sim"
 BOOT_TIMEOUT_S = 180
 DEBUG_KERNEL_SLOWDOWN = 4
 KMEMLEAK_MINIMUM_AGE_S = 5
@@ -79,7 +80,8 @@ class Guest:
                 stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
         try:
             self._wait_for(0, BOOT_TIMEOUT_S, "booting")
-            self.run("echo 8 >/proc/sys/kernel/printk")
+            self.run("echo 8 >/proc/sys/kernel/printk\n"
+                     f"insmod {self._copy_in(SIMULATION, 'retranslate')}")
             if self.machine.silicon is not None:
                 self.load_silicon()
             self.check_log()
@@ -152,7 +154,7 @@ class Guest:
         return int(self.run(f"{command} >/dev/null & echo $!").stdout)
 
     def _copy_in(self, source: Path, name: str) -> str:
-        shutil.copy(build_module(self.kernel, source, name), self.share)
+        shutil.copy(build_modules(self.kernel, source) / f"{name}.ko", self.share)
         self.run(f"mv {shlex.quote(str(self.share))}/{name}.ko /run")
         return f"/run/{name}.ko"
 
@@ -163,7 +165,7 @@ class Guest:
 
     @functools.cached_property
     def _silicon_path(self) -> str:
-        return self._copy_in(CHECKOUT / "tests/sim", "silicon")
+        return self._copy_in(SIMULATION, "silicon")
 
     def load(self, **parameters: Union[int, str]) -> None:
         self.run(f"insmod {self.module_path} {_words(parameters)}")
