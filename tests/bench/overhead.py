@@ -13,7 +13,8 @@ KERNEL = "6.1"
 # Settlement and memory grow with the domains, so take the most that a machine can have.
 ALL_DOMAINS = "package,cores,gpu,dram,psys"
 SWITCHES = "cost switch 20000"
-FORKS = "cost fork 600"
+# A random layout changes how many page tables a fork copies.
+FORKS = "setarch -R cost fork 600"
 ACCOUNTANT = f"with-accountant {CHECKOUT}/build/vm/bin/accountant.bpf.o"
 CROWD, CROWD_WINDOW_MS = 2000, 200
 SLEEPERS = 10000
