@@ -11,7 +11,7 @@ geryon-y := $(addprefix kmod/, \
 
 geryon-y += $(addprefix kmod/arith/, \
 	wide.o share.o rapl_units.o odometer.o static_power.o books.o \
-	workload.o regression.o seats.o gains.o estimator.o attribution.o)
+	workload.o regression.o unit_model.o seats.o gains.o estimator.o attribution.o)
 
 ccflags-y := -include $(src)/kmod/compat/compat.h
 ccflags-y += -DGERYON_VERSION='"$(shell cat $(src)/VERSION)"'

@@ -15,6 +15,7 @@
  */
 #include "attribution.h"
 #include "share.h"
+#include "unit_model.h"
 
 #define FOR_BOTH_KINDS(feature) (1U << (feature) | 1U << (NR_FEATURES + (feature)))
 #define ALL_TERMS ((1U << NR_TERMS) - 1)
@@ -78,12 +79,35 @@ static fixed watts(u64 energy_uj, u64 duration_ns)
 	return fixed_ratio(lesser(power_uw_of(energy_uj, duration_ns), 1ULL << 40), 1000000);
 }
 
-static void pay_runners(const struct workload *workload, const struct pot *pot, u64 window,
-			enum gain_kind kind, u64 gained_sum, u64 regression_sum, u64 *paid_uj)
+static u64 weigh_by_regression(const struct observation *observation)
+{
+	const fixed *coefficients = observation->regression->coefficients;
+	struct workload *workload = observation->workload;
+	fixed awake_w = fixed_mul(coefficients[TERM_AWAKE], workload->totals[TERM_AWAKE]);
+	struct unit_model model;
+	unsigned int i;
+	u64 sum;
+
+	/* Staying awake is shared by time, except in DRAM, where everything goes by traffic. */
+	unit_model_make(&model, coefficients, workload, observation->basis,
+			observation->basis == FEATURE_TIME ? awake_w : 0);
+	sum = unit_model_weigh(&model, workload);
+	if (sum)
+		return sum;
+	/* Slices so short that every feature rounded to nothing. */
+	for (i = 0; i < workload->nr_runners; i++) {
+		workload->runners[i].modelled =
+			fixed_ratio(workload->runners[i].own_ns, workload->own_ns);
+		sum += fixed_weight(workload->runners[i].modelled);
+	}
+	return sum;
+}
+
+static __always_inline void pay_each(const struct workload *workload, const struct pot *pot,
+				     u64 window, size_t kind, struct share energy,
+				     struct share regression, u64 *paid_uj)
 {
 	const struct runner *runner, *end = workload->runners + workload->nr_runners;
-	struct share energy = share_begin(pot->dynamic_uj, gained_sum, window);
-	struct share regression = share_begin(pot->dynamic_uj, regression_sum, window);
 	u64 usage_uj = pot->usage_uj, ratio_uj = pot->ratio_uj, dither = share_dither(window);
 	size_t lane = pot->lane;
 
@@ -94,10 +118,25 @@ static void pay_runners(const struct workload *workload, const struct pot *pot, 
 		paid_uj[runner->payee] += energy_uj;
 		estimates->energy_uj += energy_uj;
 		estimates->doubt += energy_uj * runner->doubt >> (RUNNER_DOUBT_BITS - DOUBT_BITS);
-		estimates->regression_uj += share_take(&regression, runner->regression_weight);
+		estimates->regression_uj += share_take(&regression, fixed_weight(runner->modelled));
 		estimates->usage_uj += share_roughly(usage_uj, runner->time_fraction, dither);
 		estimates->ratio_uj += share_roughly(ratio_uj, runner->time_fraction, dither);
 	}
+}
+
+static void pay_runners(const struct workload *workload, const struct pot *pot, u64 window,
+			enum gain_kind kind, u64 gained_sum, u64 regression_sum, u64 *paid_uj)
+{
+	struct share energy = share_begin(pot->dynamic_uj, gained_sum, window);
+	struct share regression = share_begin(pot->dynamic_uj, regression_sum, window);
+
+	/* Weights nearly always outnumber microjoules, and that case gets a shorter loop. */
+	if (energy.whole || regression.whole)
+		pay_each(workload, pot, window, kind, energy, regression, paid_uj);
+	else
+		pay_each(workload, pot, window, kind,
+			 (struct share){ 0, energy.fraction, energy.carry },
+			 (struct share){ 0, regression.fraction, regression.carry }, paid_uj);
 }
 
 struct payout attribution_pay(struct attribution *attribution,
@@ -129,13 +168,13 @@ struct payout attribution_pay(struct attribution *attribution,
 			regression_predict(regression->coefficients, workload->totals);
 	regression_learn(regression, &attribution->history, settings, observation.dynamic_w,
 			 attribution_terms(attribution, pot->domain));
-	regression_sum = regression_weigh(&observation);
 
 	if (!attribution->weight_sums[kind]) {
 		attribution->weight_sums[kind] =
 			estimator_weigh(&attribution->estimators[kind], &observation);
 		attribution->reseated[kind] = 0;
 	}
+	regression_sum = weigh_by_regression(&observation);
 	pay_runners(workload, pot, attribution->windows, kind, attribution->weight_sums[kind],
 		    regression_sum, paid_uj);
 	return (struct payout){

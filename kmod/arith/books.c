@@ -17,6 +17,9 @@
 /* Enough for the register's lag. More would let a wrong level stop the billing. */
 #define DEBT_CAP_NS (4 * NSEC_PER_MSEC)
 
+/* One late reading also overflows the debt, and says nothing of the level. */
+#define LASTING_DEBT_NS (500 * NSEC_PER_MSEC)
+
 static bool can_learn_from(const struct books *books, const struct power_sample *sample)
 {
 	return sample->duration_ns && !sample->partial && (sample->energy_uj || books->may_rest);
@@ -65,7 +68,9 @@ u64 books_enter_busy(struct books *books, const struct power_sample *sample)
 
 	if (can_learn_from(books, sample)) {
 		static_power_observe_load(&books->static_power, sample);
-		if (excess_uj)
+		books->in_debt_ns =
+			books->busy_debt_uj ? books->in_debt_ns + sample->duration_ns : 0;
+		if (excess_uj && books->in_debt_ns > LASTING_DEBT_NS)
 			static_power_lower(&books->static_power, excess_uj, sample->duration_ns);
 	}
 	return sample->energy_uj - static_uj;

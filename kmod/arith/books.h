@@ -18,6 +18,7 @@ struct books {
 	struct static_power static_power;
 	u64 idle_debt_uj;
 	u64 busy_debt_uj;
+	u64 in_debt_ns; /* of busy time, without a break */
 	u64 resolution_uj; /* one count of the sensor */
 	bool may_rest; /* a reading of zero is real, not a stuck sensor */
 };

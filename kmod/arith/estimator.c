@@ -13,6 +13,7 @@
  * Each u_i is a fraction of the window's whole, so no product below can overflow.
  */
 #include "estimator.h"
+#include "unit_model.h"
 
 #define PROGRAM_VARIANCE FRACTION(1, 5)
 #define PROGRAM_VARIANCE_WITHOUT_COUNTERS FRACTION(1, 3)
@@ -31,82 +32,7 @@
 /* Smoothed readings of a constant power deviate by about half of this. */
 #define FLAT_POWER FRACTION(1, 100)
 #define MOVING_TIME FRACTION(1, 100)
-#define MIN_POWER_W FRACTION(1, 1000)
 #define MAX_AWAKE_RATIO FRACTION(1000, 1)
-
-/* A model's coefficients, scaled so that the runners' figures add up to one. */
-struct unit_model {
-	fixed coefficients[NR_CORE_KINDS][NR_FEATURES + 1]; /* padded to a power of two */
-	fixed total;
-	bool awake_by_time;
-};
-
-/* A little of the basis is added, so that whoever ran gets something, model or none. */
-static void make_unit_model(struct unit_model *model, const fixed *coefficients,
-			    const struct observation *observation, fixed by_time_w)
-{
-	const struct workload *workload = observation->workload;
-	enum feature basis = observation->basis;
-	const fixed *totals = workload->totals;
-	fixed terms[NR_TERMS], floor_w;
-	unsigned int kind, i;
-
-	memcpy(terms, coefficients, sizeof(terms));
-	terms[TERM_AWAKE] = 0;
-	floor_w = regression_predict(terms, totals) / 1024 + MIN_POWER_W;
-	for (kind = 0; kind < NR_CORE_KINDS; kind++) {
-		fixed *of_kind = &terms[kind * NR_FEATURES];
-
-		of_kind[FEATURE_TIME] += fixed_div(by_time_w + floor_w / 64, workload->time);
-		of_kind[basis] =
-			saturated(of_kind[basis] +
-				  fixed_div(floor_w, totals[basis] + totals[NR_FEATURES + basis]));
-	}
-	model->awake_by_time = basis == FEATURE_TIME;
-	model->total = regression_predict(terms, totals) + MIN_POWER_W / 1000;
-	for (i = 0; i < TERM_AWAKE; i++)
-		model->coefficients[i / NR_FEATURES][i % NR_FEATURES] =
-			totals[i] ? fixed_div(terms[i], model->total) : 0;
-}
-
-static inline fixed apply(const struct unit_model *model, const struct runner *runner)
-{
-	const fixed *coefficients = model->coefficients[runner->core_kind];
-	fixed_sum sum = 0;
-	unsigned int i;
-
-#pragma GCC unroll 8
-	for (i = 0; i < NR_FEATURES; i++)
-		sum += fixed_product(coefficients[i], runner->features[i]);
-	return fixed_round(sum);
-}
-
-/* Staying awake is shared by time, except in DRAM, where everything goes by traffic. */
-static bool shares_awake_by_time(const struct observation *observation)
-{
-	return observation->basis == FEATURE_TIME;
-}
-
-u64 regression_weigh(const struct observation *observation)
-{
-	const fixed *coefficients = observation->regression->coefficients;
-	struct workload *workload = observation->workload;
-	struct runner *runner, *end = workload->runners + workload->nr_runners;
-	fixed awake_w = fixed_mul(coefficients[TERM_AWAKE], workload->totals[TERM_AWAKE]);
-	struct unit_model model;
-	u64 sum = 0;
-
-	make_unit_model(&model, coefficients, observation,
-			shares_awake_by_time(observation) ? awake_w : 0);
-	for (runner = workload->runners; runner != end; runner++)
-		sum += runner->regression_weight = fixed_weight(apply(&model, runner));
-	if (sum)
-		return sum;
-	/* Slices so short that every feature rounded to nothing. */
-	for (runner = workload->runners; runner != end; runner++)
-		runner->regression_weight = runner->own_ns;
-	return workload->own_ns;
-}
 
 void estimator_init(struct estimator *estimator, enum gain_kind kind)
 {
@@ -200,20 +126,16 @@ static void follow_regression(struct estimator *estimator, const struct observat
 }
 
 /* Exec makes a task another program, and what was learned of the old one is no guide. */
-static struct gain *gain_of(const struct runner *runner, enum gain_kind kind, fixed prior)
+static void start_afresh(const struct runner *runner, fixed prior)
 {
-	struct task_state *state = runner->state;
 	unsigned int i;
 
-	if (state->program != runner->program) {
-		state->program = runner->program;
-		for (i = 0; i < NR_GAIN_KINDS; i++)
-			state->gains[i] = (struct gain){
-				.value = ONE,
-				.variance = runner->seat == NO_SEAT ? prior : TASK_VARIANCE,
-			};
-	}
-	return &state->gains[kind];
+	runner->state->program = runner->program;
+	for (i = 0; i < NR_GAIN_KINDS; i++)
+		runner->state->gains[i] = (struct gain){
+			.value = ONE,
+			.variance = runner->seat == NO_SEAT ? prior : TASK_VARIANCE,
+		};
 }
 
 static u64 doubt_of(fixed variance)
@@ -222,39 +144,41 @@ static u64 doubt_of(fixed variance)
 }
 
 /* Returns the weights' sum. Fills in the demand, and *doubt with sum(V_i u_i^2). */
-static u64 weigh(const struct estimator *estimator, const struct workload *workload,
-		 const struct unit_model *model, struct evidence *evidence, fixed *doubt)
+static u64 weigh(const struct estimator *estimator, const struct observation *observation,
+		 fixed model_total, struct evidence *evidence, fixed *doubt)
 {
 	const struct program_gains *programs = &estimator->programs;
+	const struct workload *workload = observation->workload;
 	struct runner *runner, *end = workload->runners + workload->nr_runners;
 	fixed awake = times(programs->states[STATE_AWAKE], evidence->demand[STATE_AWAKE]);
 	fixed awake_per_time = 0, doubt_sum = 0;
-	enum gain_kind kind = estimator->kind;
-	unsigned int state;
+	size_t kind = estimator->kind, state;
 	u64 sum = 0;
 
-	if (model->awake_by_time)
-		awake_per_time =
-			fixed_div(bounded(fixed_div(awake, model->total), 0, MAX_AWAKE_RATIO),
-				  workload->time);
+	/* In DRAM, everything goes by traffic. */
+	if (observation->basis == FEATURE_TIME)
+		awake_per_time = fixed_div(
+			bounded(fixed_div(awake, model_total), 0, MAX_AWAKE_RATIO), workload->time);
 
 	for (runner = workload->runners; runner != end; runner++) {
-		const struct gain *gain = gain_of(runner, kind, evidence->prior_variance);
-		fixed modelled = apply(model, runner);
-		fixed gained;
+		fixed modelled = runner->modelled, gained;
+		struct gain gain;
 
+		if (__builtin_expect(runner->state->program != runner->program, 0))
+			start_afresh(runner, evidence->prior_variance);
+		gain = runner->state->gains[kind];
 		state = state_of(runner->seat);
-		evidence->demand[state] += times(gain->value, modelled);
-		runner->modelled = times(programs->states[state], modelled);
-		doubt_sum += times(times(gain->variance, runner->modelled), runner->modelled);
-		gained = fixed_round(fixed_product(gain->value, runner->modelled) +
+		runner->doubt = doubt_of(programs->relative_variance[state] + gain.variance);
+		evidence->demand[state] += times(gain.value, modelled);
+		runner->modelled = modelled = times(programs->states[state], modelled);
+		doubt_sum += times(times(gain.variance, modelled), modelled);
+		gained = fixed_round(fixed_product(gain.value, modelled) +
 				     fixed_product(awake_per_time, runner->features[FEATURE_TIME]));
 		sum += runner->gained_weights[kind] = fixed_weight(gained);
-		runner->doubt = doubt_of(programs->relative_variance[state] + gain->variance);
 	}
 	for (state = STATE_TYPICAL; state < evidence->nr_states; state++)
 		evidence->demand[state] =
-			bounded(fixed_mul(evidence->demand[state], model->total), 0, MAX_DEMAND);
+			bounded(fixed_mul(evidence->demand[state], model_total), 0, MAX_DEMAND);
 	*doubt = doubt_sum;
 	return sum;
 }
@@ -352,8 +276,9 @@ u64 estimator_weigh(struct estimator *estimator, const struct observation *obser
 		start_from_traffic(estimator, workload);
 	watch_for_flat_power(estimator, observation);
 	follow_regression(estimator, observation);
-	make_unit_model(&model, estimator->coefficients, observation, 0);
-	sum = weigh(estimator, workload, &model, &evidence, &doubt);
+	unit_model_make(&model, estimator->coefficients, workload, observation->basis, 0);
+	unit_model_weigh(&model, workload);
+	sum = weigh(estimator, observation, model.total, &evidence, &doubt);
 
 	evidence.hold = estimator->holding;
 	judge(estimator, observation, program_gains_learn(&estimator->programs, &evidence));

@@ -45,7 +45,4 @@ void estimator_init(struct estimator *estimator, enum gain_kind kind);
 /* Sets each runner's gained weight and variance, and then learns. Returns the weights' sum. */
 u64 estimator_weigh(struct estimator *estimator, const struct observation *observation);
 
-/* Sets each runner's regression weight. Returns their sum. */
-u64 regression_weigh(const struct observation *observation);
-
 #endif

@@ -19,7 +19,7 @@ enum {
 
 static inline unsigned int state_of(unsigned int seat)
 {
-	return seat == NO_SEAT ? STATE_TYPICAL : STATE_FIRST_SEAT + seat;
+	return STATE_TYPICAL + seat;
 }
 
 struct noise {

@@ -80,11 +80,11 @@ u32 seats_assign(struct seats *seats, struct workload *workload)
 			seat = ++seats->taken;
 			changed |= give_seat(seats, seat - 1, runner->program);
 		}
-		runner->seat = seat ? seat - 1 : NO_SEAT;
-		time[runner->seat] += runner->features[FEATURE_TIME];
+		runner->seat = seat;
+		time[seat] += runner->features[FEATURE_TIME];
 	}
 	for (seat = 0; seat < seats->taken; seat++) {
-		mean_add(&seats->mean_time[seat], time[seat],
+		mean_add(&seats->mean_time[seat], time[seat + 1],
 			 mean_weight(seats->seated_ns[seat], MEMORY_NS, workload->duration_ns));
 		seats->seated_ns[seat] =
 			lesser(seats->seated_ns[seat] + workload->duration_ns, MEMORY_NS);

@@ -5,7 +5,7 @@
 #include "workload.h"
 
 #define NR_SEATS 32
-#define NO_SEAT NR_SEATS
+#define NO_SEAT 0 /* a runner's seat counts from one */
 #define SEAT_INDEX_SIZE 128
 
 /* The programs that use most of a package, and so have a gain of their own there. */

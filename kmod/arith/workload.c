@@ -133,10 +133,9 @@ void workload_measure(struct workload *workload, struct typical_rates *typical)
 const char *term_name(unsigned int term)
 {
 	static const char *const names[NR_TERMS] = {
-		"time",		  "cycles",	   "fast_cycles",   "solo_cycles",
-		"instructions",	  "cache_misses",  "core_energy",   "e_time",
-		"e_cycles",	  "e_fast_cycles", "e_solo_cycles", "e_instructions",
-		"e_cache_misses", "e_core_energy", "awake",
+		"time",		 "cache_misses",  "cycles",	    "fast_cycles",    "solo_cycles",
+		"instructions",	 "core_energy",	  "e_time",	    "e_cache_misses", "e_cycles",
+		"e_fast_cycles", "e_solo_cycles", "e_instructions", "e_core_energy",  "awake",
 	};
 
 	return names[term];

@@ -8,11 +8,11 @@
 /* Each is a rate, scaled so that an ordinary busy CPU gives about one. */
 enum feature {
 	FEATURE_TIME,
+	FEATURE_MISSES,
 	FEATURE_CYCLES,
 	FEATURE_FAST_CYCLES,
 	FEATURE_SOLO_CYCLES, /* while the SMT sibling was idle */
 	FEATURE_INSTRUCTIONS,
-	FEATURE_MISSES,
 	FEATURE_CORE_ENERGY,
 
 	NR_FEATURES
@@ -83,9 +83,8 @@ struct runner {
 	u8 seat;
 	u64 time_fraction; /* of all tasks' CPU time, with 64 binary places */
 	fixed features[NR_FEATURES];
-	fixed modelled;
+	fixed modelled; /* its fraction of the whole, by the model last applied */
 	u64 doubt; /* the variance of its gains, with RUNNER_DOUBT_BITS binary places */
-	u64 regression_weight;
 	u64 gained_weights[NR_GAIN_KINDS];
 };
 

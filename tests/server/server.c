@@ -372,10 +372,10 @@ static void score(struct server *server)
 	outcome->holding /= (double)server->attribution.windows;
 	for (unsigned int seat = 0;
 	     server->scenario->cap_from_s && seat < server->attribution.seats.taken; seat++)
-		outcome->gain_travel =
-			fmax(outcome->gain_travel, fabs((double)gains->states[state_of(seat)] /
-								(double)server->gains_at_cap[seat] -
-							1));
+		outcome->gain_travel = fmax(outcome->gain_travel,
+					    fabs((double)gains->states[STATE_FIRST_SEAT + seat] /
+							 (double)server->gains_at_cap[seat] -
+						 1));
 }
 
 static void *allocate(size_t count, size_t size)

@@ -43,24 +43,19 @@ def total(books: list[Row], field: str, domain: str = "package") -> int:
     return sum(book[field] for book in books if book["domain"] == domain)
 
 
-def eventually(attempt: Callable[[], T], timeout_s: float = 60) -> T:
-    """Repeats until the result is true. Only a failure waits for the timeout."""
-    deadline = time.monotonic() + timeout_s
-    while not (result := attempt()):
-        assert time.monotonic() < deadline, f"still {result!r} after {timeout_s} s"
+def eventually(attempt: Callable[[], T], attempts: int = 50) -> T:
+    """Repeats until the result is true. Counting attempts gives a slow guest more time."""
+    for _ in range(attempts):
+        if result := attempt():
+            return result
         time.sleep(0.3)
-    return result
+    raise AssertionError(f"still {result!r} after {attempts} attempts")
 
 
 def assert_nothing_lost(client: Client) -> None:
     """Under 1% of dynamic energy is unattributed, and no task or reading was dropped."""
     books = client.books()
-    allowed_uj = 0.01 * total(books, "tasks_uj")
-    if not client.guest.machine.steady_clock:
-        # A busy host stretches interrupts, and those on an idle package are no task's.
-        allowed_uj += sum(row[context]["package_uj"] for row in client.guest.truth("packages")
-                          for context in ("softirq", "hardirq"))
-    assert total(books, "unattributed_uj") < allowed_uj, books
+    assert total(books, "unattributed_uj") < 0.01 * total(books, "tasks_uj"), books
     health = client.health()
     for name in ("slot_overflows", "failed_allocations", "task_table_full", "discarded_readings",
                  "read_errors"):

@@ -5,7 +5,7 @@ import errno
 import pytest
 from pytest import approx
 
-from harness.client import decode, encode
+from harness.client import encode
 from support import DRAM_STATIC_MW, STATIC_MW, energy_uj, load, on_steady_clock, total, work
 
 LOOPBACK_UP = "/boot/busybox ip link set lo up"
@@ -34,11 +34,6 @@ def side_by_side(guest, client, *jobs):
     return [client.task(int(pid)) for pid in pids]
 
 
-def models(client):
-    reply = client.send(client.request("model_get", dump=True)).check()
-    return {row["domain"]: row for row in map(decode, reply.payloads)}
-
-
 @on_steady_clock
 @pytest.mark.parametrize("counters", [1, 0])
 def test_jobs_that_share_windows_are_told_apart(guest, counters):
@@ -49,10 +44,10 @@ def test_jobs_that_share_windows_are_told_apart(guest, counters):
         assert energy_uj(task) == approx(true_uj(guest, task), rel=0.08)
         assert 0 < task["energy"]["package"]["uncertainty_uj"] < 0.3 * energy_uj(task)
     assert energy_uj(hot) / hot["cpu_ns"] > 1.4 * energy_uj(cool) / cool["cpu_ns"]
-    model = models(client)["package"]
+    model = client.model()
     assert model["samples"] > 200 and model["fits"] > 5
     assert model["gained_error_uw"] < model["time_error_uw"]
-    assert ("instructions" in {term["name"] for term in model["coefficient"]}) == bool(counters)
+    assert ("instructions" in model["coefficient"]) == bool(counters)
 
 
 @on_steady_clock

@@ -89,7 +89,7 @@ static void pay_and_check(struct machine *machine, enum geryon_domain domain, u6
 		assert_true(machine->attribution.regressions[domain].coefficients[term] >= 0);
 	/* A negative weight would wrap, and hand one task more than there is. */
 	for (unsigned int i = 0; due_uj && i < machine->workload.nr_runners; i++) {
-		assert_true(machine->runners[i].regression_weight < 1ULL << 56);
+		assert_true(fixed_weight(machine->runners[i].modelled) < 1ULL << 34);
 		assert_true(machine->runners[i].gained_weights[gain_kind_of(domain)] < 1ULL << 56);
 	}
 }

@@ -116,6 +116,16 @@ TEST(a_learned_level_that_is_too_high_comes_down)
 	assert_near(books.static_power.level_uw, WATTS(50), 0.01);
 }
 
+TEST(a_late_reading_does_not_lower_the_level)
+{
+	struct books books = { 0 };
+
+	rest(&books, drawing(50, MS(1200), 0));
+	for (int i = 0; i < 500; i++)
+		work(&books, drawing(i % 10 == 1 ? 100 : i % 10 == 2 ? 10 : 55, MS(20), 0.5));
+	assert_int_equal(books.static_power.level_uw, WATTS(50));
+}
+
 TEST(a_stuck_register_or_a_missed_reading_teaches_nothing)
 {
 	struct power_sample partial = drawing(10, MS(1200), 0);
@@ -167,6 +177,7 @@ int main(void)
 		cmocka_unit_test(a_short_job_does_not_pay_for_the_idle_time_before_it),
 		cmocka_unit_test(the_level_is_learned_when_idle_and_holds_under_load),
 		cmocka_unit_test(a_learned_level_that_is_too_high_comes_down),
+		cmocka_unit_test(a_late_reading_does_not_lower_the_level),
 		cmocka_unit_test(a_stuck_register_or_a_missed_reading_teaches_nothing),
 		cmocka_unit_test(a_server_that_is_never_idle_is_extrapolated),
 		cmocka_unit_test(a_load_that_never_changes_or_is_capped_is_not_called_static),
