@@ -15,15 +15,21 @@
 #define GERYON_MIN_MODEL_MEMORY_MS 1000
 #define GERYON_MAX_MODEL_MEMORY_MS 3600000
 #define GERYON_MAX_MODEL_PPM 1000000
+#define GERYON_MAX_NESTED_MEASUREMENTS 16
 
 enum geryon_command {
 	GERYON_CMD_STATUS_GET = 1, /* do */
 	GERYON_CMD_BOOKS_GET, /* dump: a message per package and domain */
-	GERYON_CMD_TASK_GET, /* do: PID [SCOPE]; dump: [SCOPE] */
+	GERYON_CMD_TASK_GET, /* do: PID [SCOPE] [EXITED]; dump: [SCOPE] */
 	GERYON_CMD_SYNC, /* do: waits until all work so far is settled */
 	GERYON_CMD_STATIC_SET, /* do: DOMAIN [PACKAGE] [STATIC_MW] [STATIC_METHOD] */
 	GERYON_CMD_MODEL_GET, /* dump: a message per package and domain */
 	GERYON_CMD_MODEL_SET, /* do: any of the four model settings */
+	GERYON_CMD_TOTAL_GET, /* dump: GROUPING */
+	GERYON_CMD_EXIT_GET, /* dump: [SEQUENCE], the first record wanted */
+	GERYON_CMD_MEASURE_START, /* do: PID; replies with ID */
+	GERYON_CMD_MEASURE_GET, /* do: ID */
+	GERYON_CMD_MEASURE_STOP, /* do: ID */
 };
 
 enum geryon_domain {
@@ -66,6 +72,18 @@ enum geryon_sharing {
 enum geryon_scope {
 	GERYON_SCOPE_PROCESS,
 	GERYON_SCOPE_THREAD,
+};
+
+enum geryon_grouping {
+	GERYON_GROUPING_NAME,
+	GERYON_GROUPING_USER,
+	GERYON_GROUPING_CGROUP,
+};
+
+enum geryon_row_kind {
+	GERYON_ROW_KIND_ORDINARY,
+	GERYON_ROW_KIND_OTHER, /* whatever did not fit in the table */
+	GERYON_ROW_KIND_IDLE, /* the static energy that is nobody's share */
 };
 
 /* One attribute set serves every command and every nest. */
@@ -148,6 +166,28 @@ enum geryon_attribute {
 	GERYON_A_TIME_ERROR_UW, /* u64: and by CPU time alone */
 	GERYON_A_PROGRAMS, /* u32: with a gain of their own on this package */
 	GERYON_A_COEFFICIENT, /* nest, repeated: NAME, VALUE in microwatts per unit */
+
+	/*
+	 * Totals. A row has a task's figures, with STATIC_UJ added to each ENERGY nest, and
+	 * its NAME, its UID, or its CGROUP and ID. A cgroup's figures are its own tasks'.
+	 */
+	GERYON_A_GROUPING, /* u32: enum geryon_grouping */
+	GERYON_A_ROW_KIND, /* u32: enum geryon_row_kind */
+	GERYON_A_CGROUP, /* string: the path; in an exit record too, while it is known */
+	GERYON_A_PARENT_ID, /* u64: absent for the root cgroup */
+	GERYON_A_REMOVED, /* flag */
+	GERYON_A_RUNS, /* u64: processes that bear the name, or ended with it */
+
+	/* Exit records. Each is a process's row, without THREADS, and these. */
+	GERYON_A_EXITED, /* flag; in TASK_GET, asks for the record if the PID is gone */
+	GERYON_A_SEQUENCE, /* u64: from 1; in the status, the next to be written */
+	GERYON_A_MISSED, /* u64: records overwritten since the cursor or the last one sent */
+	GERYON_A_START_NS, /* u64: CLOCK_MONOTONIC */
+	GERYON_A_END_NS, /* u64: CLOCK_MONOTONIC */
+	GERYON_A_WAIT_STATUS, /* u32: as wait(2) gives it */
+
+	/* Measurements. Each has an ID, SETTLED_NS, a total's figures, and this. */
+	GERYON_A_PROCESSES, /* u32: those whose figures may still grow */
 
 	__GERYON_A_MAX,
 	GERYON_A_MAX = __GERYON_A_MAX - 1
