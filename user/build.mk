@@ -10,7 +10,7 @@ USER_CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 PKG_CONFIG ?= pkg-config
 
 LIB_PACKAGES = libnl-genl-3.0
-CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 jansson libkmod smartcols
+CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 jansson libkmod ncursesw smartcols
 CTL_LIBS = $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lcsv -lm
 
 # Also what a linter needs to parse the sources.

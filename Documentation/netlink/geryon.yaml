@@ -27,6 +27,9 @@ definitions:
   - name: max-model-ppm
     type: const
     value: 1000000
+  - name: max-nested-measurements
+    type: const
+    value: 16
   - name: domain
     type: enum
     entries:
@@ -73,6 +76,20 @@ definitions:
     entries:
       - name: process
       - name: thread
+  - name: grouping
+    type: enum
+    entries:
+      - name: name
+      - name: user
+      - name: cgroup
+  - name: row-kind
+    type: enum
+    entries:
+      - name: ordinary
+      - name: other
+        doc: Whatever did not fit in the table.
+      - name: idle
+        doc: The static energy that is nobody's share.
 
 attribute-sets:
   - name: geryon
@@ -146,7 +163,7 @@ attribute-sets:
         doc: Exactly the sum of the next four. All five are absent until the counter moves.
       - name: static-uj
         type: u64
-        doc: What the package would have drawn idle.
+        doc: What the package would have drawn idle. In a total or a measurement, its share of that.
       - name: tasks-uj
         type: u64
         doc: Billed to tasks, exited ones included.
@@ -291,6 +308,47 @@ attribute-sets:
         multi-attr: true
         nested-attributes: coefficient
         doc: Microwatts per unit of a term that the machine has. geryonctl(8) lists the units.
+      - name: grouping
+        type: u32
+        enum: grouping
+        doc: What a total is kept by.
+      - name: row-kind
+        type: u32
+        enum: row-kind
+        doc: Whether a total is an ordinary one, the overflow or the idle share.
+      - name: cgroup
+        type: string
+        doc: A cgroup's path, of any bytes but NUL. An exit record has it while it is known.
+      - name: parent-id
+        type: u64
+        doc: The id of the parent cgroup, whose row a dump may lack. Absent for the root.
+      - name: removed
+        type: flag
+        doc: The cgroup is gone. In time its figures are folded into its parent's.
+      - name: runs
+        type: u64
+        doc: Processes that bear the name, or ended with it.
+      - name: exited
+        type: flag
+        doc: Marks an exit record. In task-get, asks for the record if the PID is gone.
+      - name: sequence
+        type: u64
+        doc: An exit record's number, from 1. In the status, the next to be written.
+      - name: missed
+        type: u64
+        doc: Exit records overwritten since the cursor, or since the last one sent.
+      - name: start-ns
+        type: u64
+        doc: CLOCK_MONOTONIC when the process started.
+      - name: end-ns
+        type: u64
+        doc: CLOCK_MONOTONIC when it ended.
+      - name: wait-status
+        type: u32
+        doc: As wait(2) gives it.
+      - name: processes
+        type: u32
+        doc: A measurement's processes whose figures may still grow.
   - name: health
     subset-of: geryon
     attributes:
@@ -311,6 +369,7 @@ attribute-sets:
       - name: ratio-uj
       - name: regression-uj
       - name: uncertainty-uj
+      - name: static-uj
   - name: coefficient
     subset-of: geryon
     attributes:
@@ -341,6 +400,7 @@ operations:
             - model-threshold-ppm
             - model-ridge-ppm
             - model-lasso-ppm
+            - sequence
     - name: books-get
       doc: A message for each package and domain.
       attribute-set: geryon
@@ -371,13 +431,15 @@ operations:
     - name: task-get
       doc: |
         One process or thread, or all of them. ESRCH if there is no such PID,
-        and EAGAIN if the task is not tracked yet.
+        and EAGAIN if the task is not tracked yet. With exited, a PID that is
+        gone is answered by its latest exit record.
       attribute-set: geryon
       do:
         request:
           attributes:
             - pid
             - scope
+            - exited
         reply: &task
           attributes:
             - id
@@ -394,6 +456,13 @@ operations:
             - interrupt-ns
             - counter
             - energy
+            - exited
+            - sequence
+            - missed
+            - start-ns
+            - end-ns
+            - wait-status
+            - cgroup
       dump:
         request:
           attributes:
@@ -443,3 +512,75 @@ operations:
             - model-threshold-ppm
             - model-ridge-ppm
             - model-lasso-ppm
+    - name: total-get
+      doc: |
+        A message for each name, user or cgroup, exited tasks included. A cgroup's
+        figures are its own tasks'. Repeat a dump that is flagged NLM_F_DUMP_INTR.
+        EPERM outside the initial PID namespace.
+      attribute-set: geryon
+      dump:
+        request:
+          attributes:
+            - grouping
+        reply:
+          attributes:
+            - row-kind
+            - name
+            - runs
+            - uid
+            - cgroup
+            - id
+            - parent-id
+            - removed
+            - settled-ns
+            - cpu-ns
+            - uncounted-ns
+            - interrupt-ns
+            - counter
+            - energy
+    - name: exit-get
+      doc: The exit records from sequence on, or all that are kept, oldest first.
+      attribute-set: geryon
+      dump:
+        request:
+          attributes:
+            - sequence
+        reply: *task
+    - name: measure-start
+      doc: |
+        Follows a process and the descendants born afterwards, until measure-stop or
+        until the socket closes. Whole windows are added, so sync and take a baseline.
+        ESRCH and EAGAIN as for task-get, ENOSPC if the table is full, and E2BIG
+        beyond max-nested-measurements.
+      attribute-set: geryon
+      do:
+        request:
+          attributes:
+            - pid
+        reply:
+          attributes:
+            - id
+    - name: measure-get
+      doc: A measurement's settled figures. ENOENT unless this socket started it.
+      attribute-set: geryon
+      do:
+        request:
+          attributes:
+            - id
+        reply:
+          attributes:
+            - id
+            - processes
+            - settled-ns
+            - cpu-ns
+            - uncounted-ns
+            - interrupt-ns
+            - counter
+            - energy
+    - name: measure-stop
+      doc: Ends a measurement. ENOENT unless this socket started it.
+      attribute-set: geryon
+      do:
+        request:
+          attributes:
+            - id

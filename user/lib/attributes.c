@@ -70,7 +70,29 @@ static const struct nla_policy policy[GERYON_A_MAX + 1] = {
 	[GERYON_A_TIME_ERROR_UW] = { .type = NLA_U64 },
 	[GERYON_A_PROGRAMS] = { .type = NLA_U32 },
 	[GERYON_A_COEFFICIENT] = { .type = NLA_NESTED },
+	[GERYON_A_GROUPING] = { .type = NLA_U32 },
+	[GERYON_A_ROW_KIND] = { .type = NLA_U32 },
+	[GERYON_A_CGROUP] = { .type = NLA_STRING },
+	[GERYON_A_PARENT_ID] = { .type = NLA_U64 },
+	[GERYON_A_REMOVED] = { .type = NLA_FLAG },
+	[GERYON_A_RUNS] = { .type = NLA_U64 },
+	[GERYON_A_EXITED] = { .type = NLA_FLAG },
+	[GERYON_A_SEQUENCE] = { .type = NLA_U64 },
+	[GERYON_A_MISSED] = { .type = NLA_U64 },
+	[GERYON_A_START_NS] = { .type = NLA_U64 },
+	[GERYON_A_END_NS] = { .type = NLA_U64 },
+	[GERYON_A_WAIT_STATUS] = { .type = NLA_U32 },
+	[GERYON_A_PROCESSES] = { .type = NLA_U32 },
 };
+
+int geryon_put(struct nl_msg *message, enum geryon_attribute type, uint64_t value)
+{
+	if (policy[type].type == NLA_FLAG)
+		return nla_put_flag(message, type);
+	if (policy[type].type == NLA_U64)
+		return nla_put_u64(message, type, value);
+	return nla_put_u32(message, type, value);
+}
 
 int geryon_parse(struct attributes *attributes, struct nlattr *head, int length)
 {

@@ -11,6 +11,7 @@
 #include "internal.h"
 
 #define SYNC_TRIES 7
+#define DUMP_TRIES 32
 
 /* The kernel fills a dump's datagrams up to the reader's buffer, and no further than this. */
 #define DATAGRAM_BYTES 32768
@@ -18,6 +19,7 @@
 
 struct geryon {
 	struct nl_sock *socket; /* NULL until the first request, and after a broken one */
+	unsigned int socket_generation;
 	int family;
 	char error[ERROR_BYTES];
 };
@@ -39,6 +41,12 @@ static void disconnect(struct geryon *geryon)
 {
 	nl_socket_free(geryon->socket);
 	geryon->socket = NULL;
+	geryon->socket_generation++;
+}
+
+unsigned int geryon_socket_generation(const struct geryon *geryon)
+{
+	return geryon->socket_generation;
 }
 
 void geryon_free(struct geryon *geryon)
@@ -54,7 +62,7 @@ const char *geryon_error(const struct geryon *geryon)
 	return geryon->error;
 }
 
-static int fail(struct geryon *geryon, int error, const char *text)
+int geryon_fail(struct geryon *geryon, int error, const char *text)
 {
 	snprintf(geryon->error, sizeof(geryon->error), "%s", text);
 	return error;
@@ -62,7 +70,7 @@ static int fail(struct geryon *geryon, int error, const char *text)
 
 static int fail_not_loaded(struct geryon *geryon)
 {
-	return fail(geryon, -ENODEV, "the geryon module is not loaded");
+	return geryon_fail(geryon, -ENODEV, "the geryon module is not loaded");
 }
 
 static int fail_in_libnl(struct geryon *geryon, int libnl_error)
@@ -85,12 +93,13 @@ static int connect_to_module(struct geryon *geryon)
 	geryon->socket = nl_socket_alloc();
 	if (!geryon->socket)
 		return fail_in_libnl(geryon, -NLE_NOMEM);
+	/* libnl makes it close-on-exec, so a measured command cannot keep a measurement alive. */
 	error = genl_connect(geryon->socket);
 	if (error)
 		return fail_in_libnl(geryon, error);
 	if (enable_option(geryon->socket, NETLINK_EXT_ACK) ||
 	    enable_option(geryon->socket, NETLINK_CAP_ACK))
-		return fail(geryon, -EIO, "netlink: this kernel has no extended acks");
+		return geryon_fail(geryon, -EIO, "netlink: this kernel has no extended acks");
 	nl_socket_set_msg_buf_size(geryon->socket, DATAGRAM_BYTES);
 
 	geryon->family = genl_ctrl_resolve(geryon->socket, GERYON_FAMILY_NAME);
@@ -112,11 +121,11 @@ static int finish(struct exchange *exchange, struct nlmsghdr *header, int fixed_
 		text = nlmsg_find_attr(header, fixed_bytes, NLMSGERR_ATTR_MSG);
 
 	if (text)
-		exchange->error = fail(exchange->geryon, error, nla_get_string(text));
+		exchange->error = geryon_fail(exchange->geryon, error, nla_get_string(text));
 	else if (error == -ENOENT) /* The module explains its refusals, so it is gone. */
 		exchange->error = fail_not_loaded(exchange->geryon);
 	else
-		exchange->error = fail(exchange->geryon, error, strerror(-error));
+		exchange->error = geryon_fail(exchange->geryon, error, strerror(-error));
 	return NL_STOP;
 }
 
@@ -138,6 +147,17 @@ static int on_end_of_dump(struct nl_msg *message, void *exchange)
 	return finish(exchange, nlmsg_hdr(message), sizeof(int));
 }
 
+static int on_inconsistent_dump(struct nl_msg *message, void *context)
+{
+	struct exchange *exchange = context;
+
+	(void)message;
+	if (!exchange->error)
+		exchange->error = geryon_fail(exchange->geryon, -EBUSY,
+					      "the table kept changing while it was read");
+	return NL_OK;
+}
+
 static int on_reply(struct nl_msg *message, void *context)
 {
 	struct nlmsghdr *header = nlmsg_hdr(message);
@@ -156,9 +176,10 @@ static int on_reply(struct nl_msg *message, void *context)
 	if (!error)
 		error = request->decode(&reply, request->result);
 	if (error == -EPROTO)
-		exchange->error = fail(exchange->geryon, error, "the module's reply is malformed");
+		exchange->error =
+			geryon_fail(exchange->geryon, error, "the module's reply is malformed");
 	else if (error)
-		exchange->error = fail(exchange->geryon, error, strerror(-error));
+		exchange->error = geryon_fail(exchange->geryon, error, strerror(-error));
 	return NL_OK;
 }
 
@@ -175,7 +196,7 @@ static int send_request(struct geryon *geryon, const struct request *request)
 		const struct argument *argument = &request->arguments[i];
 
 		if (argument->type)
-			error = nla_put_u32(message, argument->type, argument->value);
+			error = geryon_put(message, argument->type, argument->value);
 	}
 	if (!error)
 		error = nl_send_auto(geryon->socket, message);
@@ -194,6 +215,7 @@ static int converse(struct geryon *geryon, const struct request *request)
 	nl_cb_set(callbacks, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &exchange);
 	nl_cb_set(callbacks, NL_CB_ACK, NL_CB_CUSTOM, on_ack, &exchange);
 	nl_cb_set(callbacks, NL_CB_FINISH, NL_CB_CUSTOM, on_end_of_dump, &exchange);
+	nl_cb_set(callbacks, NL_CB_DUMP_INTR, NL_CB_CUSTOM, on_inconsistent_dump, &exchange);
 	nl_cb_err(callbacks, NL_CB_CUSTOM, on_refusal, &exchange);
 
 	error = send_request(geryon, request);
@@ -204,7 +226,7 @@ static int converse(struct geryon *geryon, const struct request *request)
 	if (!exchange.finished)
 		return fail_in_libnl(geryon, error);
 	if (!exchange.error && request->decode && !request->dump && !exchange.replied)
-		return fail(geryon, -EPROTO, "the module sent no reply");
+		return geryon_fail(geryon, -EPROTO, "the module sent no reply");
 	return exchange.error;
 }
 
@@ -220,13 +242,13 @@ int geryon_request(struct geryon *geryon, const struct request *request)
 	return error;
 }
 
-int geryon_request_list(struct geryon *geryon, struct request *request, void ***items)
+static int request_list_once(struct geryon *geryon, struct request *request, void ***items)
 {
 	struct list list;
 	int error;
 
 	if (geryon_list_init(&list))
-		return fail(geryon, -ENOMEM, strerror(ENOMEM));
+		return geryon_fail(geryon, -ENOMEM, strerror(ENOMEM));
 	request->result = &list;
 	error = geryon_request(geryon, request);
 	request->result = NULL;
@@ -236,6 +258,15 @@ int geryon_request_list(struct geryon *geryon, struct request *request, void ***
 		geryon_list_free(list.items);
 	else
 		*items = list.items;
+	return error;
+}
+
+int geryon_request_list(struct geryon *geryon, struct request *request, void ***items)
+{
+	int error = -EBUSY;
+
+	for (int try = 0; try < DUMP_TRIES && error == -EBUSY; try++)
+		error = request_list_once(geryon, request, items);
 	return error;
 }
 

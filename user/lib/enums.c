@@ -27,6 +27,17 @@ const char *geryon_domain_state_name(enum geryon_domain_state state)
 	return NAME_OF(names, state);
 }
 
+const char *geryon_row_kind_name(enum geryon_row_kind kind)
+{
+	static const char *const names[] = {
+		[GERYON_ROW_KIND_ORDINARY] = "ordinary",
+		[GERYON_ROW_KIND_OTHER] = "other",
+		[GERYON_ROW_KIND_IDLE] = "idle",
+	};
+
+	return NAME_OF(names, kind);
+}
+
 const char *geryon_sharing_name(enum geryon_sharing sharing)
 {
 	static const char *const names[] = {

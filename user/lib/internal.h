@@ -19,6 +19,8 @@ struct attributes {
 	int length;
 };
 
+/* Adds a flag, a u32 or a u64, as the contract has it. Returns a libnl error. */
+int geryon_put(struct nl_msg *message, enum geryon_attribute type, uint64_t value);
 int geryon_parse(struct attributes *attributes, struct nlattr *head, int length);
 int geryon_parse_nest(struct attributes *attributes, const struct nlattr *nest);
 
@@ -37,6 +39,22 @@ static inline bool has(const struct attributes *attributes, enum geryon_attribut
 	return attributes->by_type[type];
 }
 
+/* The room that get_text() needs. */
+static inline size_t text_bytes(const struct attributes *attributes, enum geryon_attribute type)
+{
+	return has(attributes, type) ? nla_len(attributes->by_type[type]) : 0;
+}
+
+/* Copies a string to @room and returns that, or NULL if it is absent. */
+static inline const char *get_text(const struct attributes *attributes, enum geryon_attribute type,
+				   char *room)
+{
+	if (!has(attributes, type))
+		return NULL;
+	nla_strlcpy(room, attributes->by_type[type], text_bytes(attributes, type));
+	return room;
+}
+
 /* list.c: grows the NULL-terminated arrays that callers are given. */
 struct list {
 	void **items;
@@ -50,10 +68,35 @@ void *geryon_list_add(struct list *list, size_t size);
 /* Frees the array and each item. */
 void geryon_list_free(void **items);
 
+/* figures.c */
+enum energy_figure {
+	/* The first are the estimators that the contract carries, by enum geryon_estimator. */
+	FIGURE_UNCERTAINTY = GERYON_ESTIMATOR_REGRESSION + 1,
+	FIGURE_STATIC,
+
+	NR_ENERGY_FIGURES
+};
+
+/* The arrays are private so that they can grow without moving a public member. */
+struct task {
+	struct geryon_task visible;
+	unsigned int domains;
+	uint64_t energy_uj[NR_ENERGY_FIGURES][GERYON_NR_DOMAINS]; /* zero outside domains */
+	uint64_t counters[GERYON_MAX_COUNTERS];
+};
+
+/* Fills in the figures of a zeroed @task, and leaves it nobody's. */
+int geryon_decode_figures(struct task *task, const struct attributes *reply);
+void geryon_figures_add(struct task *sum, const struct task *task);
+void geryon_figures_subtract(struct task *task, const struct task *baseline);
+
+/* tasks.c: adds a task or an exit record to a struct list. */
+int geryon_decode_task(const struct attributes *reply, void *tasks);
+
 /* connection.c */
 struct argument {
 	enum geryon_attribute type; /* zero if unused */
-	uint32_t value;
+	uint64_t value;
 };
 
 struct request {
@@ -67,8 +110,12 @@ struct request {
 };
 
 int geryon_request(struct geryon *geryon, const struct request *request);
-/* Makes the request and returns the items that its decoder added to a struct list. */
+/* Returns the items that the decoder added to a struct list. Repeats an inconsistent dump. */
 int geryon_request_list(struct geryon *geryon, struct request *request, void ***items);
+/* Sets what geryon_error() says, and returns @error. */
+int geryon_fail(struct geryon *geryon, int error, const char *text);
+/* Changes whenever the socket closes, which ends its measurements. */
+unsigned int geryon_socket_generation(const struct geryon *geryon);
 
 #pragma GCC visibility pop
 

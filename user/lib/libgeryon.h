@@ -14,6 +14,8 @@
  *   -EAGAIN     the task exists but is not tracked yet
  *   -ETIMEDOUT  geryon_sync() gave up waiting
  *
+ * libgeryon(3) has the rest.
+ *
  * One thread at a time may use a handle.
  */
 #ifndef LIBGERYON_H
@@ -25,9 +27,14 @@
 
 #include "geryon.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define GERYON_UNKNOWN UINT64_MAX
 #define GERYON_ALL_PACKAGES UINT32_MAX
 #define GERYON_UNCHANGED UINT32_MAX
+#define GERYON_OLDEST_EXIT 0
 
 #define GERYON_DOMAIN_BIT(domain) (1U << (domain))
 #define GERYON_DEFAULT_DOMAINS \
@@ -42,6 +49,7 @@ enum geryon_estimator {
 };
 
 struct geryon;
+struct geryon_measurement;
 
 struct geryon_health {
 	char *name;
@@ -64,6 +72,7 @@ struct geryon_status {
 	uint64_t model_threshold_ppm;
 	uint64_t model_ridge_ppm;
 	uint64_t model_lasso_ppm;
+	uint64_t next_exit; /* a cursor at the first exit still to come */
 };
 
 /* One package and domain: total = static + tasks + interrupts + unattributed. */
@@ -112,6 +121,7 @@ struct geryon_model {
 	struct geryon_coefficient **coefficients;
 };
 
+/* A process or a thread; or the figures of many, which have no ids and are named "". */
 struct geryon_task {
 	uint64_t id; /* unlike a PID, never reused while the module is loaded */
 	uint64_t pid;
@@ -125,6 +135,28 @@ struct geryon_task {
 	uint64_t cpu_ns;
 	uint64_t uncounted_ns;
 	uint64_t interrupt_ns; /* of cpu_ns */
+	uint64_t processes; /* measurements only: those whose figures may still grow */
+	bool exited; /* this is an exit record, which alone has the members below */
+	uint64_t sequence;
+	uint64_t start_ns; /* CLOCK_MONOTONIC */
+	uint64_t end_ns; /* CLOCK_MONOTONIC */
+	uint64_t wait_status; /* as wait(2) gives it */
+	const char *cgroup; /* its last, or NULL */
+};
+
+/* All that a program name, a user or a cgroup has used, exited tasks included. */
+struct geryon_total {
+	enum geryon_row_kind kind; /* only an ordinary row has a name, a uid or a cgroup */
+	const char *name; /* NULL unless grouped by name */
+	uint64_t runs; /* processes that bear the name, or ended with it */
+	uint64_t uid;
+	const char *cgroup; /* the path; NULL unless grouped by cgroup */
+	uint64_t id; /* tells a removed cgroup from a later one of the same path */
+	uint64_t parent_id;
+	bool removed;
+	const struct geryon_total *parent; /* NULL for the root, or if it is not in the list */
+	const struct geryon_task *own; /* over a list, these add up */
+	const struct geryon_task *subtree; /* with a cgroup's descendants; otherwise as own */
 };
 
 /* Returns NULL when out of memory. The first request connects. */
@@ -160,10 +192,39 @@ int geryon_set_model(struct geryon *geryon, uint32_t memory_ms, uint32_t thresho
 /* In the scope of a process, any of its thread ids will do. */
 int geryon_get_task(struct geryon *geryon, pid_t pid, enum geryon_scope scope,
 		    struct geryon_task **task);
+/* A live process, or else the latest exit record with that PID. */
+int geryon_get_process_or_exit(struct geryon *geryon, pid_t pid, struct geryon_task **task);
 void geryon_task_free(struct geryon_task *task);
 
 int geryon_get_tasks(struct geryon *geryon, enum geryon_scope scope, struct geryon_task ***tasks);
 void geryon_tasks_free(struct geryon_task **tasks);
+
+/*
+ * The exit records from *@cursor on, oldest first; free them with geryon_tasks_free(). Moves
+ * the cursor past them, and sets *@missed to the number that were overwritten unread. A cursor
+ * starts as GERYON_OLDEST_EXIT, or as the status's next_exit.
+ */
+int geryon_get_exits(struct geryon *geryon, uint64_t *cursor, uint64_t *missed,
+		     struct geryon_task ***exits);
+
+/* -EPERM outside the initial PID namespace; -EBUSY if the table changed under every attempt. */
+int geryon_get_totals(struct geryon *geryon, enum geryon_grouping grouping,
+		      struct geryon_total ***totals);
+void geryon_totals_free(struct geryon_total **totals);
+
+/*
+ * Follows the process @pid, or the caller if that is zero, and the descendants born from now on.
+ * -ENOSPC if the module's table is full, and -E2BIG if measurements are nested too deep.
+ * Stop a measurement before freeing its handle.
+ */
+int geryon_measure_start(struct geryon *geryon, pid_t pid, struct geryon_measurement **measurement);
+/* Syncs, and gives the figures since the start; free them with geryon_task_free(). */
+int geryon_measure_read(struct geryon_measurement *measurement, struct geryon_task **figures);
+/* Frees @measurement, which may be NULL, whatever it returns. */
+int geryon_measure_stop(struct geryon_measurement *measurement);
+
+/* The sum of @count tasks' figures, for geryon_task_free(). NULL when out of memory. */
+struct geryon_task *geryon_tasks_sum(const struct geryon_task *const *tasks, size_t count);
 
 /*
  * The sum over those of @domains, a set of GERYON_DOMAIN_BIT()s, that the machine has.
@@ -173,6 +234,8 @@ uint64_t geryon_task_energy_uj(const struct geryon_task *task, unsigned int doma
 			       enum geryon_estimator estimator);
 /* One standard deviation of GERYON_ESTIMATOR_ENERGY. Domains' errors go together, so they add. */
 uint64_t geryon_task_uncertainty_uj(const struct geryon_task *task, unsigned int domains);
+/* A total's or a measurement's share of static energy, which GERYON_ESTIMATOR_ENERGY leaves out. */
+uint64_t geryon_task_static_uj(const struct geryon_task *task, unsigned int domains);
 uint64_t geryon_task_counter(const struct geryon_task *task, unsigned int index);
 
 /* Whether a sum over @domains would count some energy twice. */
@@ -181,8 +244,13 @@ bool geryon_domains_overlap(unsigned int domains);
 /* Each returns NULL for a value that this library does not know. */
 const char *geryon_domain_name(enum geryon_domain domain);
 const char *geryon_domain_state_name(enum geryon_domain_state state);
+const char *geryon_row_kind_name(enum geryon_row_kind kind);
 const char *geryon_sharing_name(enum geryon_sharing sharing);
 const char *geryon_source_name(enum geryon_source source);
 const char *geryon_static_method_name(enum geryon_static_method method);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* LIBGERYON_H */

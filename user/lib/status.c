@@ -84,6 +84,7 @@ static int decode_status(const struct attributes *reply, void *result)
 	status->model_threshold_ppm = get_u32(reply, GERYON_A_MODEL_THRESHOLD_PPM);
 	status->model_ridge_ppm = get_u32(reply, GERYON_A_MODEL_RIDGE_PPM);
 	status->model_lasso_ppm = get_u32(reply, GERYON_A_MODEL_LASSO_PPM);
+	status->next_exit = get_u64(reply, GERYON_A_SEQUENCE);
 	if (copy_text(&status->version, reply->by_type[GERYON_A_VERSION]) ||
 	    copy_text(&status->source_note, reply->by_type[GERYON_A_SOURCE_NOTE]) ||
 	    copy_text(&status->counters_note, reply->by_type[GERYON_A_COUNTERS_NOTE]))

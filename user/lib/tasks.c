@@ -4,109 +4,53 @@
 
 #include "internal.h"
 
-/* The estimators that the contract carries. Any other is unknown. */
-static const enum geryon_attribute estimator_attributes[] = {
-	[GERYON_ESTIMATOR_ENERGY] = GERYON_A_ENERGY_UJ,
-	[GERYON_ESTIMATOR_USAGE] = GERYON_A_USAGE_UJ,
-	[GERYON_ESTIMATOR_RATIO] = GERYON_A_RATIO_UJ,
-	[GERYON_ESTIMATOR_REGRESSION] = GERYON_A_REGRESSION_UJ,
-};
-
-#define NR_ESTIMATORS ARRAY_SIZE(estimator_attributes)
-
-/* The arrays are private so that they can grow without moving a public member. */
-struct task {
-	struct geryon_task visible;
-	unsigned int domains;
-	uint64_t energy_uj[NR_ESTIMATORS][GERYON_NR_DOMAINS];
-	uint64_t uncertainty_uj[GERYON_NR_DOMAINS];
-	uint64_t counters[GERYON_MAX_COUNTERS];
-	char name[];
-};
-
-static int decode_energy(struct task *task, const struct nlattr *nest)
+static void decode_exit(struct geryon_task *task, const struct attributes *reply)
 {
-	struct attributes fields;
-	uint64_t domain;
-
-	if (geryon_parse_nest(&fields, nest))
-		return -EPROTO;
-	domain = get_u32(&fields, GERYON_A_DOMAIN);
-	if (domain >= GERYON_NR_DOMAINS)
-		return 0;
-	task->domains |= GERYON_DOMAIN_BIT(domain);
-	for (size_t i = 0; i < NR_ESTIMATORS; i++)
-		task->energy_uj[i][domain] = get_u64(&fields, estimator_attributes[i]);
-	task->uncertainty_uj[domain] = get_u64(&fields, GERYON_A_UNCERTAINTY_UJ);
-	return 0;
+	task->exited = has(reply, GERYON_A_EXITED);
+	task->sequence = get_u64(reply, GERYON_A_SEQUENCE);
+	task->start_ns = get_u64(reply, GERYON_A_START_NS);
+	task->end_ns = get_u64(reply, GERYON_A_END_NS);
+	task->wait_status = get_u32(reply, GERYON_A_WAIT_STATUS);
 }
 
-static int decode_counter(struct task *task, const struct nlattr *nest)
+int geryon_decode_task(const struct attributes *reply, void *tasks)
 {
-	struct attributes fields;
-	uint64_t index;
-
-	if (geryon_parse_nest(&fields, nest))
-		return -EPROTO;
-	index = get_u32(&fields, GERYON_A_COUNTER_INDEX);
-	if (index < GERYON_MAX_COUNTERS)
-		task->counters[index] = get_u64(&fields, GERYON_A_VALUE);
-	return 0;
-}
-
-static int decode_nests(struct task *task, const struct attributes *reply)
-{
-	struct nlattr *attribute;
-	int remaining;
-
-	for (size_t i = 0; i < GERYON_MAX_COUNTERS; i++)
-		task->counters[i] = GERYON_UNKNOWN;
-	nla_for_each_attr(attribute, reply->head, reply->length, remaining) {
-		int type = nla_type(attribute);
-
-		if ((type == GERYON_A_ENERGY && decode_energy(task, attribute)) ||
-		    (type == GERYON_A_COUNTER && decode_counter(task, attribute)))
-			return -EPROTO;
-	}
-	return 0;
-}
-
-static int decode_task(const struct attributes *reply, void *tasks)
-{
-	const struct nlattr *name = reply->by_type[GERYON_A_NAME];
+	size_t name_bytes = text_bytes(reply, GERYON_A_NAME);
+	struct geryon_task *visible;
 	struct task *task;
+	char *text;
 
-	if (!name || !has(reply, GERYON_A_ID))
+	if (!name_bytes || !has(reply, GERYON_A_ID))
 		return -EPROTO;
-	task = geryon_list_add(tasks, sizeof(*task) + nla_len(name));
+	task = geryon_list_add(tasks,
+			       sizeof(*task) + name_bytes + text_bytes(reply, GERYON_A_CGROUP));
 	if (!task)
 		return -ENOMEM;
+	if (geryon_decode_figures(task, reply))
+		return -EPROTO;
 
-	nla_strlcpy(task->name, name, nla_len(name));
-	task->visible = (struct geryon_task){
-		.id = get_u64(reply, GERYON_A_ID),
-		.pid = get_u32(reply, GERYON_A_PID),
-		.tid = get_u32(reply, GERYON_A_TID),
-		.uid = get_u32(reply, GERYON_A_UID),
-		.threads = get_u32(reply, GERYON_A_THREADS),
-		.name = task->name,
-		.kernel_thread = has(reply, GERYON_A_KERNEL_THREAD),
-		.predates_load = has(reply, GERYON_A_PREDATES_LOAD),
-		.settled_ns = get_u64(reply, GERYON_A_SETTLED_NS),
-		.cpu_ns = get_u64(reply, GERYON_A_CPU_NS),
-		.uncounted_ns = get_u64(reply, GERYON_A_UNCOUNTED_NS),
-		.interrupt_ns = get_u64(reply, GERYON_A_INTERRUPT_NS),
-	};
-	return decode_nests(task, reply);
+	text = (char *)(task + 1);
+	visible = &task->visible;
+	visible->id = get_u64(reply, GERYON_A_ID);
+	visible->pid = get_u32(reply, GERYON_A_PID);
+	visible->tid = get_u32(reply, GERYON_A_TID);
+	visible->uid = get_u32(reply, GERYON_A_UID);
+	visible->threads = get_u32(reply, GERYON_A_THREADS);
+	visible->name = get_text(reply, GERYON_A_NAME, text);
+	visible->cgroup = get_text(reply, GERYON_A_CGROUP, text + name_bytes);
+	visible->kernel_thread = has(reply, GERYON_A_KERNEL_THREAD);
+	visible->predates_load = has(reply, GERYON_A_PREDATES_LOAD);
+	decode_exit(visible, reply);
+	return 0;
 }
 
-int geryon_get_task(struct geryon *geryon, pid_t pid, enum geryon_scope scope,
-		    struct geryon_task **task)
+static int request_task(struct geryon *geryon, pid_t pid, struct argument option,
+			struct geryon_task **task)
 {
 	struct request request = {
 		.command = GERYON_CMD_TASK_GET,
-		.arguments = { { GERYON_A_PID, pid }, { GERYON_A_SCOPE, scope } },
-		.decode = decode_task,
+		.arguments = { { GERYON_A_PID, pid }, option },
+		.decode = geryon_decode_task,
 	};
 	void **items;
 	int error = geryon_request_list(geryon, &request, &items);
@@ -116,6 +60,26 @@ int geryon_get_task(struct geryon *geryon, pid_t pid, enum geryon_scope scope,
 	*task = items[0];
 	free(items);
 	return 0;
+}
+
+int geryon_get_task(struct geryon *geryon, pid_t pid, enum geryon_scope scope,
+		    struct geryon_task **task)
+{
+	return request_task(geryon, pid, (struct argument){ GERYON_A_SCOPE, scope }, task);
+}
+
+int geryon_get_process_or_exit(struct geryon *geryon, pid_t pid, struct geryon_task **task)
+{
+	const struct argument or_exited = { GERYON_A_EXITED, true };
+	int error = request_task(geryon, pid, or_exited, task);
+
+	if (error != -ESRCH)
+		return error;
+	/* A process's last switch comes just after its parent's wait returns. */
+	error = geryon_sync(geryon);
+	if (error && error != -ETIMEDOUT)
+		return error;
+	return request_task(geryon, pid, or_exited, task);
 }
 
 void geryon_task_free(struct geryon_task *task)
@@ -129,7 +93,7 @@ int geryon_get_tasks(struct geryon *geryon, enum geryon_scope scope, struct gery
 		.command = GERYON_CMD_TASK_GET,
 		.dump = true,
 		.arguments = { { GERYON_A_SCOPE, scope } },
-		.decode = decode_task,
+		.decode = geryon_decode_task,
 	};
 	void **items;
 	int error = geryon_request_list(geryon, &request, &items);
@@ -142,45 +106,4 @@ int geryon_get_tasks(struct geryon *geryon, enum geryon_scope scope, struct gery
 void geryon_tasks_free(struct geryon_task **tasks)
 {
 	geryon_list_free((void **)tasks);
-}
-
-static uint64_t sum_domains(const struct task *task, unsigned int domains,
-			    const uint64_t *by_domain_uj)
-{
-	uint64_t sum_uj = 0;
-
-	if (!(domains & task->domains) || geryon_domains_overlap(domains))
-		return GERYON_UNKNOWN;
-	for (unsigned int domain = 0; domain < GERYON_NR_DOMAINS; domain++) {
-		if (!(domains & task->domains & GERYON_DOMAIN_BIT(domain)))
-			continue;
-		if (by_domain_uj[domain] == GERYON_UNKNOWN)
-			return GERYON_UNKNOWN;
-		sum_uj += by_domain_uj[domain];
-	}
-	return sum_uj;
-}
-
-uint64_t geryon_task_energy_uj(const struct geryon_task *visible, unsigned int domains,
-			       enum geryon_estimator estimator)
-{
-	const struct task *task = (const struct task *)visible;
-
-	if (estimator >= NR_ESTIMATORS)
-		return GERYON_UNKNOWN;
-	return sum_domains(task, domains, task->energy_uj[estimator]);
-}
-
-uint64_t geryon_task_uncertainty_uj(const struct geryon_task *visible, unsigned int domains)
-{
-	const struct task *task = (const struct task *)visible;
-
-	return sum_domains(task, domains, task->uncertainty_uj);
-}
-
-uint64_t geryon_task_counter(const struct geryon_task *visible, unsigned int index)
-{
-	const struct task *task = (const struct task *)visible;
-
-	return index < GERYON_MAX_COUNTERS ? task->counters[index] : GERYON_UNKNOWN;
 }

@@ -4,7 +4,7 @@ import errno
 import re
 import shlex
 import struct
-from typing import Any, Union
+from typing import Any, Optional, Union
 
 from . import netlink
 from .build import CHECKOUT
@@ -29,8 +29,11 @@ def _enum(name: str, prefix: str) -> dict[str, int]:
 COMMANDS = _enum("command", "CMD")
 ATTRIBUTES = _enum("attribute", "A")
 ENUMS = {name: _enum(name, name.upper())
-         for name in ("domain", "domain_state", "source", "static_method", "sharing", "scope")}
+         for name in ("domain", "domain_state", "source", "static_method", "sharing", "scope",
+                      "grouping", "row_kind")}
 _STRINGS = {name.lower() for name in re.findall(r"GERYON_A_(\w+), /\* string", _HEADER)}
+_U64S = {name.lower() for name in re.findall(r"GERYON_A_(\w+), /\* u64", _HEADER)}
+_FLAGS = {name.lower() for name in re.findall(r"GERYON_A_(\w+), /\* flag", _HEADER)}
 _REPEATED = {name.lower() for name in re.findall(r"GERYON_A_(\w+), /\* \w+, repeated", _HEADER)}
 
 
@@ -38,12 +41,17 @@ def _name_of(value: int, names: dict[str, int]) -> str:
     return next(name for name, known in names.items() if known == value)
 
 
+def _pack(name: str, value: Union[int, str]) -> bytes:
+    if name in _FLAGS:
+        return b""
+    return struct.pack("=Q" if name in _U64S else "=I",
+                       ENUMS[name][value] if isinstance(value, str) else value)
+
+
 def encode(**values: Union[int, str]) -> bytes:
-    """Every attribute of a request is a u32, which an enumerator's name may stand for."""
-    return b"".join(
-        netlink.attribute(ATTRIBUTES[name], struct.pack(
-            "=I", ENUMS[name][value] if isinstance(value, str) else value))
-        for name, value in values.items())
+    """An enumerator's name may stand for its value. A flag is sent if it is true."""
+    return b"".join(netlink.attribute(ATTRIBUTES[name], _pack(name, value))
+                    for name, value in values.items() if value or name not in _FLAGS)
 
 
 def decode(payload: bytes) -> Row:
@@ -137,6 +145,14 @@ class Client:
     def tasks(self, scope: str = "process") -> list[Row]:
         return [decode_task(payload)
                 for payload in self._settled("task_get", encode(scope=scope), dump=True)]
+
+    def totals(self, grouping: str) -> list[Row]:
+        return [decode_task(payload)
+                for payload in self._settled("total_get", encode(grouping=grouping), dump=True)]
+
+    def exits(self, sequence: Optional[int] = None) -> list[Row]:
+        cursor = b"" if sequence is None else encode(sequence=sequence)
+        return [decode_task(payload) for payload in self._settled("exit_get", cursor, dump=True)]
 
     def models(self) -> list[Row]:
         """Each has its coefficients by name, in microwatts."""
