@@ -6,8 +6,10 @@ geryon-y := $(addprefix kmod/, \
 	thread.o adopt.o tally.o slice.o sheet.o interrupts.o counters.o \
 	rapl.o core_energy.o package.o hotplug.o window.o \
 	worker.o gather.o settle.o platform.o \
+	accounts.o totals.o cgroups.o exits.o measurements.o \
 	rows.o access.o netlink.o netlink_status.o netlink_books.o \
-	netlink_model.o netlink_tasks.o debugfs.o)
+	netlink_model.o netlink_figures.o netlink_tasks.o netlink_totals.o netlink_exits.o \
+	netlink_measurements.o debugfs.o)
 
 geryon-y += $(addprefix kmod/arith/, \
 	wide.o share.o rapl_units.o odometer.o static_power.o books.o \

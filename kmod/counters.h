@@ -6,6 +6,8 @@
 
 #include "../uapi/geryon.h"
 
+#define NR_DEFAULT_COUNTERS 3
+
 /* The counters that this machine has, of those asked for. Fixed at load. */
 extern unsigned int nr_counters;
 const char *counter_name(unsigned int index);

@@ -4,6 +4,7 @@
 #include <linux/topology.h>
 #include <asm/tsc.h>
 
+#include "accounts.h"
 #include "adopt.h"
 #include "counters.h"
 #include "gather.h"
@@ -11,6 +12,7 @@
 #include "package.h"
 #include "sheet.h"
 #include "thread.h"
+#include "totals.h"
 
 #define MIN_RUNNERS 256
 /* Interrupts and unknown tasks, on each kind of core. */
@@ -34,6 +36,7 @@ struct reading {
 	bool counted;
 	fixed core_uj_per_ns;
 	struct runner *interrupts;
+	struct account *account; /* the last slot's, and most likely the next one's */
 };
 
 void gather_note_core_kind(void)
@@ -52,11 +55,13 @@ static int make_room(unsigned int tasks)
 	if (wanted <= capacity)
 		return 0;
 	larger = kvmalloc_array(wanted, sizeof(*larger), GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
-	if (!larger) {
+	if (!larger || accounts_reserve(wanted)) {
+		kvfree(larger);
 		health_count(HEALTH_FAILED_ALLOCATIONS);
 		return -ENOMEM;
 	}
-	health_add(HEALTH_TABLE_BYTES, (wanted - capacity) * sizeof(*larger));
+	health_add(HEALTH_TABLE_BYTES,
+		   (wanted - capacity) * (sizeof(*larger) + sizeof(struct account)));
 	kvfree(runners);
 	runners = larger;
 	capacity = wanted;
@@ -65,7 +70,8 @@ static int make_room(unsigned int tasks)
 
 static __always_inline struct runner *add_runner(const struct reading *reading, enum payee payee,
 						 struct task_state *state, u64 program,
-						 struct estimates *estimates)
+						 struct estimates *estimates,
+						 struct estimates *pooled)
 {
 	struct runner *runner = &runners[reading->workload->nr_runners++];
 
@@ -75,6 +81,7 @@ static __always_inline struct runner *add_runner(const struct reading *reading, 
 	runner->program = program;
 	runner->state = state;
 	runner->estimates = estimates;
+	runner->pooled = pooled;
 	runner->payee = payee;
 	runner->core_kind = reading->core_kind;
 	return runner;
@@ -103,21 +110,47 @@ static struct runner *standing_runner(const struct reading *reading, enum payee 
 		return runner;
 	*index = reading->workload->nr_runners;
 	/* No name's id is this small. */
-	return add_runner(reading, payee, state, payee, nobodys_estimates);
+	return add_runner(reading, payee, state, payee, nobodys_estimates, nobodys_estimates);
 }
 
-static __always_inline struct runner *runner_of(const struct reading *reading,
-						struct thread *thread)
+static __always_inline void add_to_tally(struct tally *tally, const struct slot *slot,
+					 u64 interrupt_ns, bool counted)
 {
-	struct runner *runner = find_runner(reading, thread->runner, &thread->state);
+	unsigned int i;
 
-	if (runner)
-		return runner;
+	tally->cpu_ns += slot->cpu_ns;
+	tally->interrupt_ns += interrupt_ns;
+	if (unlikely(!counted))
+		tally->uncounted_ns += slot->cpu_ns;
+#pragma GCC unroll 4
+	for (i = 0; i < NR_DEFAULT_COUNTERS; i++)
+		tally->counts[i] += slot->counts[i];
+	for (; unlikely(i < nr_counters); i++)
+		tally->counts[i] += slot->counts[i];
+}
+
+/* A task that changed owner has a runner for each, so that its bill splits. */
+static __always_inline struct runner *runner_of(struct reading *reading, const struct slot *slot,
+						u64 interrupt_ns)
+{
+	struct thread *thread = slot->thread;
+	const struct process *process = thread->process;
+	struct account *account = reading->account;
+	struct runner *runner;
+
 	if (unlikely(reading->workload->nr_runners + NR_STANDING_RUNNERS >= capacity))
 		return standing_runner(reading, PAYEE_UNKNOWN);
+	if (!account || !account_is_for(account, &slot->owner, process->measured))
+		reading->account = account = account_for(&slot->owner, process->measured);
+	add_to_tally(&account->bill.tally, slot, interrupt_ns, reading->counted);
+
+	runner = find_runner(reading, thread->runner, &thread->state);
+	if (runner && runner->pooled == account->bill.tally.lanes)
+		return runner;
 	thread->runner = reading->workload->nr_runners;
-	return add_runner(reading, PAYEE_TASK, &thread->state, READ_ONCE(thread->process->program),
-			  thread->tally.lanes);
+	return add_runner(reading, PAYEE_TASK, &thread->state,
+			  slot->owner.name->key ?: READ_ONCE(process->program), thread->tally.lanes,
+			  account->bill.tally.lanes);
 }
 
 static void add_interrupts(struct reading *reading, const struct slot *slot, u64 interrupt_ns)
@@ -153,19 +186,12 @@ static __always_inline void add_slot(struct reading *reading, struct runner *run
 static void read_sheet(struct reading *reading, const struct sheet *sheet)
 {
 	const struct slot *slot, *end = &sheet->slots[sheet->used];
-	unsigned int i;
 
 	for (slot = sheet->slots; slot != end; slot++) {
 		u64 interrupt_ns = min(slot->interrupt_ns, slot->cpu_ns);
-		struct tally *tally = &slot->thread->tally;
 
-		tally->cpu_ns += slot->cpu_ns;
-		tally->interrupt_ns += interrupt_ns;
-		if (!reading->counted)
-			tally->uncounted_ns += slot->cpu_ns;
-		for (i = 0; i < nr_counters; i++)
-			tally->counts[i] += slot->counts[i];
-		add_slot(reading, runner_of(reading, slot->thread), slot, interrupt_ns);
+		add_to_tally(&slot->thread->tally, slot, interrupt_ns, reading->counted);
+		add_slot(reading, runner_of(reading, slot, interrupt_ns), slot, interrupt_ns);
 	}
 	slot = &sheet->unknown;
 	if (slot->cpu_ns)
@@ -278,5 +304,6 @@ int gather_init(void)
 
 void gather_exit(void)
 {
+	accounts_free();
 	kvfree(runners);
 }

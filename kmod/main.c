@@ -11,6 +11,7 @@
  *
  *   ledger_lock -> package.lock -> (the scheduler's) -> recorder.lock -> core_meter.lock
  *               -> table_lock
+ *               -> total_table.lock
  */
 #include <linux/module.h>
 
@@ -18,8 +19,10 @@
 #include "calibration.h"
 #include "counters.h"
 #include "debugfs.h"
+#include "exits.h"
 #include "gather.h"
 #include "hotplug.h"
+#include "measurements.h"
 #include "netlink.h"
 #include "package.h"
 #include "params.h"
@@ -28,6 +31,7 @@
 #include "sheet.h"
 #include "slice.h"
 #include "thread.h"
+#include "totals.h"
 #include "window.h"
 #include "worker.h"
 
@@ -39,6 +43,9 @@ static const struct stage {
 	{ calibration_init },
 	{ rapl_init, rapl_exit },
 	{ counters_init },
+	{ totals_init, totals_exit },
+	{ exits_init, exits_exit },
+	{ measurements_init, measurements_exit },
 	{ threads_init, threads_exit },
 	{ slices_init },
 	{ sheets_init, sheets_exit },

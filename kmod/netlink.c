@@ -11,6 +11,23 @@ static struct genl_family family;
 static const struct nla_policy task_get_policy[] = {
 	[GERYON_A_SCOPE] = NLA_POLICY_MAX(NLA_U32, GERYON_SCOPE_THREAD),
 	[GERYON_A_PID] = { .type = NLA_U32 },
+	[GERYON_A_EXITED] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy total_get_policy[] = {
+	[GERYON_A_GROUPING] = NLA_POLICY_MAX(NLA_U32, GERYON_GROUPING_CGROUP),
+};
+
+static const struct nla_policy exit_get_policy[] = {
+	[GERYON_A_SEQUENCE] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy measure_start_policy[] = {
+	[GERYON_A_PID] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy measurement_policy[] = {
+	[GERYON_A_ID] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy static_set_policy[] = {
@@ -67,6 +84,7 @@ bool dump_add(struct sk_buff *page, struct netlink_callback *dump, message_write
 		genlmsg_cancel(page, header);
 		return false;
 	}
+	genl_dump_check_consistent(dump, header);
 	genlmsg_end(page, header);
 	return true;
 }
@@ -96,6 +114,11 @@ static const struct genl_ops operations[] = {
 	{ .cmd = GERYON_CMD_STATIC_SET, .doit = static_set, POLICY(static_set_policy) },
 	{ .cmd = GERYON_CMD_MODEL_GET, .dumpit = model_dump, POLICY(empty_policy) },
 	{ .cmd = GERYON_CMD_MODEL_SET, .doit = model_set, POLICY(model_set_policy) },
+	{ .cmd = GERYON_CMD_TOTAL_GET, .dumpit = total_dump, POLICY(total_get_policy) },
+	{ .cmd = GERYON_CMD_EXIT_GET, .dumpit = exit_dump, POLICY(exit_get_policy) },
+	{ .cmd = GERYON_CMD_MEASURE_START, .doit = measure_start, POLICY(measure_start_policy) },
+	{ .cmd = GERYON_CMD_MEASURE_GET, .doit = measure_get, POLICY(measurement_policy) },
+	{ .cmd = GERYON_CMD_MEASURE_STOP, .doit = measure_stop, POLICY(measurement_policy) },
 };
 
 static struct genl_family family __ro_after_init = {

@@ -27,6 +27,19 @@ static inline int put_flag_if(struct sk_buff *message, enum geryon_attribute att
 	return set ? nla_put_flag(message, attribute) : 0;
 }
 
+/* How far the figures reach, and which domains have any. */
+struct stamp {
+	u64 settled_ns;
+	unsigned long known_lanes;
+};
+
+struct tally;
+
+void stamp_take(struct stamp *stamp);
+int put_figures(struct sk_buff *message, const struct stamp *stamp, const struct tally *tally,
+		const u64 *static_uj);
+int reply_with_exit(struct genl_info *info, pid_t pid);
+
 struct package_lane {
 	struct package *package;
 	unsigned int lane;
@@ -45,5 +58,10 @@ int model_dump(struct sk_buff *page, struct netlink_callback *dump);
 int model_set(struct sk_buff *request, struct genl_info *info);
 int task_get(struct sk_buff *request, struct genl_info *info);
 int task_dump(struct sk_buff *page, struct netlink_callback *dump);
+int total_dump(struct sk_buff *page, struct netlink_callback *dump);
+int exit_dump(struct sk_buff *page, struct netlink_callback *dump);
+int measure_start(struct sk_buff *request, struct genl_info *info);
+int measure_get(struct sk_buff *request, struct genl_info *info);
+int measure_stop(struct sk_buff *request, struct genl_info *info);
 
 #endif

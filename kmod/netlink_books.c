@@ -21,7 +21,7 @@ static int put_static_power(struct sk_buff *message, const struct static_power *
 	return put_mw(message, GERYON_A_STATIC_MW, power->level_uw);
 }
 
-static int put_figures(struct sk_buff *message, const struct books *books)
+static int put_amounts(struct sk_buff *message, const struct books *books)
 {
 	/* A register that has never moved has measured nothing, not zero. */
 	if (!books->total_uj)
@@ -57,7 +57,7 @@ static int write_books(struct sk_buff *message, const void *subject)
 	       nla_put_u32(message, GERYON_A_CPUS, cpumask_weight(&package->online)) ||
 	       put_u64(message, GERYON_A_SETTLED_NS, package->settled_ns) ||
 	       (has_tdp && nla_put_u32(message, GERYON_A_TDP_MW, package->tdp_mw)) ||
-	       put_figures(message, &package->books[which->lane]) ||
+	       put_amounts(message, &package->books[which->lane]) ||
 	       put_static_power(message, &package->books[which->lane].static_power);
 }
 

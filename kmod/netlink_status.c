@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "access.h"
 #include "counters.h"
+#include "exits.h"
 #include "health.h"
 #include "netlink.h"
 #include "package.h"
@@ -36,7 +37,7 @@ static int write_status(struct sk_buff *message, const void *unused)
 	    put_u64(message, GERYON_A_WINDOW_NS, window_ns()) ||
 	    put_u64(message, GERYON_A_LOADED_NS, books_opened_ns) ||
 	    put_flag_if(message, GERYON_A_INTERRUPTS, params.interrupts) ||
-	    put_model_settings(message))
+	    put_model_settings(message) || put_u64(message, GERYON_A_SEQUENCE, exits_next()))
 		return -EMSGSIZE;
 	for (i = 0; i < nr_counters; i++) {
 		if (nla_put_string(message, GERYON_A_COUNTER_NAME, counter_name(i)))

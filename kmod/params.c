@@ -6,6 +6,8 @@
 #include "../uapi/geryon.h"
 #include "params.h"
 
+#define MAX_ROWS 65536
+
 struct params params __read_mostly = {
 	.counters = true,
 	.interrupts = true,
@@ -13,6 +15,11 @@ struct params params __read_mostly = {
 	.static_mw = PARAM_UNSET,
 	.gid = PARAM_UNSET,
 	.max_tasks = 262144,
+	.max_names = 8192,
+	.max_users = 4096,
+	.max_cgroups = 16384,
+	.max_exits = 4096,
+	.max_measurements = 1024,
 };
 
 struct regression_settings model_settings = REGRESSION_DEFAULTS;
@@ -41,6 +48,16 @@ module_param_named(gid, params.gid, long, 0444);
 MODULE_PARM_DESC(gid, "The group whose members may read (default -1: none)");
 module_param_named(max_tasks, params.max_tasks, uint, 0444);
 MODULE_PARM_DESC(max_tasks, "Most threads tracked at once, 16 to 4194304 (default 262144)");
+module_param_named(max_names, params.max_names, uint, 0444);
+MODULE_PARM_DESC(max_names, "Most program names with a total, 1 to 65536 (default 8192)");
+module_param_named(max_users, params.max_users, uint, 0444);
+MODULE_PARM_DESC(max_users, "Most users with a total, 1 to 65536 (default 4096)");
+module_param_named(max_cgroups, params.max_cgroups, uint, 0444);
+MODULE_PARM_DESC(max_cgroups, "Most cgroups with a total, 1 to 65536 (default 16384)");
+module_param_named(max_exits, params.max_exits, uint, 0444);
+MODULE_PARM_DESC(max_exits, "Most exit records kept, 1 to 65536 (default 4096)");
+module_param_named(max_measurements, params.max_measurements, uint, 0444);
+MODULE_PARM_DESC(max_measurements, "Most measurements at once, 1 to 65536 (default 1024)");
 
 static bool in_bounds(const char *name, long value, long lowest, long highest)
 {
@@ -61,6 +78,11 @@ int params_check(void)
 	    in_bounds("model_ridge_ppm", model_settings.ridge_ppm, 0, GERYON_MAX_MODEL_PPM) &&
 	    in_bounds("model_lasso_ppm", model_settings.lasso_ppm, 0, GERYON_MAX_MODEL_PPM) &&
 	    in_bounds("gid", params.gid, PARAM_UNSET, U32_MAX - 1) &&
+	    in_bounds("max_names", params.max_names, 1, MAX_ROWS) &&
+	    in_bounds("max_users", params.max_users, 1, MAX_ROWS) &&
+	    in_bounds("max_cgroups", params.max_cgroups, 1, MAX_ROWS) &&
+	    in_bounds("max_exits", params.max_exits, 1, MAX_ROWS) &&
+	    in_bounds("max_measurements", params.max_measurements, 1, MAX_ROWS) &&
 	    in_bounds("max_tasks", params.max_tasks, 16, 4194304))
 		return 0;
 	return -EINVAL;

@@ -19,6 +19,11 @@ struct params {
 	int static_mw;
 	long gid;
 	unsigned int max_tasks;
+	unsigned int max_names;
+	unsigned int max_users;
+	unsigned int max_cgroups;
+	unsigned int max_exits;
+	unsigned int max_measurements;
 };
 
 extern struct params params;

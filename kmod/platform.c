@@ -22,8 +22,8 @@ static void divide(const struct window *window, unsigned int lane)
 	struct power_sample idle = stretch_sample(&window->idle, lane);
 	struct power_sample busy = stretch_sample(&window->busy, lane);
 	struct books *books = &keeper->books[lane];
-	u64 busy_ns = 0, dynamic_uj, usage_uj;
-	struct share energy, usage, ratio;
+	u64 busy_ns = 0, dynamic_uj, usage_uj, static_share_uj;
+	struct share energy, usage, ratio, static_share;
 	struct package *package;
 	unsigned int cpus = 0;
 
@@ -48,6 +48,8 @@ static void divide(const struct window *window, unsigned int lane)
 	}
 
 	usage_uj = scale(busy.energy_uj, busy.busy_ns, busy.duration_ns ?: 1);
+	static_share_uj = scale(busy.energy_uj - dynamic_uj, busy.busy_ns, busy.duration_ns ?: 1);
+	static_share = share_begin(static_share_uj, busy_ns, keeper->attribution.windows);
 	energy = share_begin(dynamic_uj, busy_ns, keeper->attribution.windows);
 	usage = share_begin(usage_uj, busy_ns, keeper->attribution.windows);
 	ratio = share_begin(busy.energy_uj, busy_ns, keeper->attribution.windows);
@@ -57,6 +59,7 @@ static void divide(const struct window *window, unsigned int lane)
 		claim->owed.energy_uj += share_take(&energy, claim->busy_ns);
 		claim->owed.usage_uj += share_take(&usage, claim->busy_ns);
 		claim->owed.ratio_uj += share_take(&ratio, claim->busy_ns);
+		claim->owed_static_uj += share_take(&static_share, claim->busy_ns);
 		claim->busy_ns = 0;
 	}
 }
@@ -70,6 +73,7 @@ static void write_off_departed(unsigned int lane)
 		if (package != keeper && cpumask_empty(&package->online)) {
 			books_enter_unattributed(&keeper->books[lane],
 						 package->platform.owed.energy_uj);
+			package->platform.owed_static_uj = 0;
 			package->platform.owed = (struct estimates){ 0 };
 		}
 	}
@@ -93,6 +97,8 @@ struct books *platform_fill_pot(struct pot *pot, struct package *package,
 	pot->dynamic_uj = pot->measured_uj = claim->owed.energy_uj;
 	pot->usage_uj = claim->owed.usage_uj;
 	pot->ratio_uj = claim->owed.ratio_uj;
+	pot->static_share_uj = claim->owed_static_uj;
+	claim->owed_static_uj = 0;
 	claim->owed = (struct estimates){ 0 };
 	return &keeper->books[pot->lane];
 }

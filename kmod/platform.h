@@ -11,6 +11,7 @@ struct window;
 struct platform_claim {
 	u64 busy_ns; /* since psys was last divided */
 	struct estimates owed;
+	u64 owed_static_uj;
 };
 
 /* All need ledger_lock. The first package to stand keeps the psys books. */

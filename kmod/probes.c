@@ -2,11 +2,14 @@
 /* Finds and attaches to tracepoints, which are not exported and go by name. */
 #include <linux/interrupt.h>
 #include <linux/tracepoint.h>
+#include <trace/events/cgroup.h>
 #include <trace/events/irq.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 #include <asm/trace/irq_vectors.h>
 
+#include "cgroups.h"
+#include "exits.h"
 #include "interrupts.h"
 #include "params.h"
 #include "probes.h"
@@ -23,6 +26,10 @@ static struct probe {
 	{ "sched_switch", slice_on_switch },
 	{ "task_newtask", thread_on_fork },
 	{ "task_rename", thread_on_rename },
+	{ "sched_process_exit", exits_on_process_exit },
+	{ "cgroup_rmdir", cgroups_on_rmdir },
+	{ "cgroup_mkdir", cgroups_on_mkdir },
+	{ "cgroup_attach_task", cgroups_on_attach },
 	/* Each exit before its entry, so that no interrupt is left open. */
 	{ "softirq_exit", interrupt_on_softirq_exit, &params.interrupts },
 	{ "softirq_entry", interrupt_on_softirq_entry, &params.interrupts },
@@ -44,6 +51,10 @@ static void check_signatures(void)
 	check_trace_callback_type_sched_switch(slice_on_switch);
 	check_trace_callback_type_task_newtask(thread_on_fork);
 	check_trace_callback_type_task_rename(thread_on_rename);
+	check_trace_callback_type_sched_process_exit(exits_on_process_exit);
+	check_trace_callback_type_cgroup_rmdir(cgroups_on_rmdir);
+	check_trace_callback_type_cgroup_mkdir(cgroups_on_mkdir);
+	check_trace_callback_type_cgroup_attach_task(cgroups_on_attach);
 	check_trace_callback_type_softirq_entry(interrupt_on_softirq_entry);
 	check_trace_callback_type_softirq_exit(interrupt_on_softirq_exit);
 	check_trace_callback_type_irq_handler_entry(interrupt_on_handler_entry);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Enters one window in the books and in the tallies. arith/attribution.c decides who gets what. */
+#include "accounts.h"
 #include "gather.h"
 #include "health.h"
 #include "package.h"
@@ -48,6 +49,7 @@ static struct books *fill_pot(struct pot *pot, struct package *package, const st
 
 void settle(struct package *package, struct window *window)
 {
+	struct pot pots[GERYON_NR_DOMAINS];
 	struct activity activity;
 	unsigned int cpu, lane;
 
@@ -60,17 +62,20 @@ void settle(struct package *package, struct window *window)
 	if (nr_lanes)
 		attribution_begin(&package->attribution, &model_settings, &activity.workload);
 	for (lane = 0; lane < nr_lanes; lane++) {
-		struct pot pot = { .domain = lane_domains[lane], .lane = lane };
-		struct books *books = fill_pot(&pot, package, window, &activity);
+		struct pot *pot = &pots[lane];
 		struct payout payout;
+		struct books *books;
 
+		*pot = (struct pot){ .domain = lane_domains[lane], .lane = lane };
+		books = fill_pot(pot, package, window, &activity);
 		if (!books)
 			continue;
 		payout = attribution_pay(&package->attribution, &model_settings, &activity.workload,
-					 &pot);
-		books_enter_dynamic(books, pot.dynamic_uj, &payout);
+					 pot);
+		books_enter_dynamic(books, pot->dynamic_uj, &payout);
 		cond_resched();
 	}
+	accounts_post(pots, activity.workload.cpu_ns, package->attribution.windows);
 
 	for_each_cpu(cpu, &window->cpus) {
 		sheet_clean(sheet_closed(cpu));

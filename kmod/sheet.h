@@ -9,15 +9,28 @@
 #include "core_energy.h"
 
 struct thread;
+struct total;
 
-/* One task's slices on one CPU in one window. */
+/* Whose bill a slice goes on. */
+struct owner {
+	struct total *name;
+	u64 cgroup_id;
+	uid_t uid;
+};
+
+/* One task's slices on one CPU in one window, under one owner. */
 struct slot {
 	const struct task_struct *key;
 	struct thread *thread; /* holds a reference */
+	/* While these three are the task's own, so is the owner. None is followed. */
+	const void *cgroups;
+	const void *credentials;
+	int generation;
 	u64 cpu_ns;
 	s64 shared_ns; /* while the SMT sibling was busy; clock skew can make it negative */
 	u64 counts[GERYON_MAX_COUNTERS];
 	u64 interrupt_ns;
+	struct owner owner;
 	struct slot **indexed_at;
 };
 

@@ -4,8 +4,10 @@
  * the outgoing task's slot on its own sheet. It allocates nothing, divides nothing
  * and, but for a task's first slice of a window, writes nothing that other cores do.
  */
+#include <linux/cred.h>
 #include <linux/sched/clock.h>
 
+#include "cgroups.h"
 #include "recorder.h"
 #include "slice.h"
 #include "thread.h"
@@ -74,11 +76,23 @@ static __always_inline struct slot **index_entry(struct sheet *sheet,
 	return &sheet->index[i];
 }
 
-static struct slot *add_slot(struct sheet *sheet, struct slot **entry, struct thread *thread)
+static struct slot *add_slot(struct sheet *sheet, struct slot **entry, struct thread *thread,
+			     const struct task_struct *task)
 {
+	const struct cred *credentials = rcu_dereference_sched(task->real_cred);
 	struct slot *slot = &sheet->slots[sheet->used++];
 
-	*slot = (struct slot){ .key = thread->key, .thread = thread, .indexed_at = entry };
+	slot->key = task;
+	slot->thread = thread;
+	slot->cgroups = rcu_access_pointer(task->cgroups);
+	slot->credentials = credentials;
+	slot->generation = atomic_read_acquire(&thread->generation);
+	slot->cpu_ns = slot->shared_ns = slot->interrupt_ns = 0;
+	memset(slot->counts, 0, sizeof(slot->counts));
+	slot->owner.name = READ_ONCE(thread->process->name);
+	slot->owner.cgroup_id = cgroup_id_of(task);
+	slot->owner.uid = __kuid_val(credentials->uid);
+	slot->indexed_at = entry;
 	*entry = slot;
 	return slot;
 }
@@ -100,17 +114,20 @@ static noinline struct slot *first_slot(struct recorder *recorder, struct slot *
 	}
 	if (sheet->used == sheet_filling_mark())
 		nudge(recorder);
-	return add_slot(sheet, entry, thread);
+	return add_slot(sheet, entry, thread, task);
 }
 
 static __always_inline struct slot *slot_for(struct recorder *recorder,
 					     const struct task_struct *task)
 {
 	struct slot **entry = index_entry(recorder->open, task);
+	struct slot *slot = *entry;
 
-	/* A dead thread's slot can match by address alone. */
-	if (likely(*entry && !READ_ONCE((*entry)->thread->dead)))
-		return *entry;
+	/* A new generation is a new name, or a death: the address alone can match another task. */
+	if (likely(slot && slot->generation == atomic_read(&slot->thread->generation) &&
+		   slot->cgroups == rcu_access_pointer(task->cgroups) &&
+		   slot->credentials == rcu_access_pointer(task->real_cred)))
+		return slot;
 	return first_slot(recorder, entry, task);
 }
 
@@ -172,20 +189,29 @@ void recorder_charge(struct recorder *recorder, u64 now_ns, bool is_local)
 		core_energy_read(&recorder->open->core_energy, now_ns, !recorder->busy);
 }
 
+/* With the lock held the running task cannot switch out, let alone be freed. */
 void recorder_carry_over(struct recorder *recorder)
 {
-	struct thread *thread = recorder->running->thread;
-	struct sheet *sheet = recorder->open;
+	if (recorder->running == &recorder->closed->idle)
+		recorder->running = &recorder->open->idle;
+	else
+		recorder->running = slot_for(recorder, recorder->running->key);
+}
 
-	if (thread) {
-		refcount_inc(&thread->references);
-		recorder->running = add_slot(sheet, index_entry(sheet, thread->key), thread);
-	} else if (recorder->running == &recorder->closed->idle) {
-		recorder->running = &sheet->idle;
-	} else {
-		/* It may have been adopted since, and it may never switch. */
-		recorder->running = slot_for(recorder, recorder->closed->unknown.key);
+void slice_split(void)
+{
+	struct recorder *recorder;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	recorder = this_cpu_ptr(&recorders);
+	raw_spin_lock(&recorder->lock);
+	if (recorder->running) {
+		recorder_charge(recorder, local_clock(), true);
+		switch_to_task(recorder, current);
 	}
+	raw_spin_unlock(&recorder->lock);
+	local_irq_restore(flags);
 }
 
 bool slice_is_busy(unsigned int cpu)

@@ -21,6 +21,9 @@ void slice_use_counters(struct perf_event **events);
 void slice_pair_siblings(unsigned int cpu, unsigned int sibling);
 void slice_ignore(const struct task_struct *worker);
 
+/* The calling task has a new owner, and its bill splits here. */
+void slice_split(void);
+
 bool slice_is_busy(unsigned int cpu);
 /*
  * Nudges on each change between idle and busy. Returns whether the CPU is busy.

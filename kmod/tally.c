@@ -14,3 +14,24 @@ void tally_add(struct tally *sum, const struct tally *part)
 	for (i = 0; i < nr_lanes; i++)
 		estimates_add(&sum->lanes[i], &part->lanes[i]);
 }
+
+void tally_copy(struct tally *to, const struct tally *from)
+{
+	unsigned int i;
+
+	to->cpu_ns = from->cpu_ns;
+	to->interrupt_ns = from->interrupt_ns;
+	to->uncounted_ns = from->uncounted_ns;
+	memcpy(to->counts, from->counts, sizeof(to->counts));
+	for (i = 0; i < nr_lanes; i++)
+		to->lanes[i] = from->lanes[i];
+}
+
+void bill_add(struct bill *sum, const struct bill *part)
+{
+	unsigned int i;
+
+	tally_add(&sum->tally, &part->tally);
+	for (i = 0; i < nr_lanes; i++)
+		sum->static_uj[i] += part->static_uj[i];
+}

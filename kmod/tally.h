@@ -22,6 +22,14 @@ static inline size_t tally_size(void)
 	return offsetof(struct tally, lanes) + nr_lanes * sizeof(struct estimates);
 }
 
+/* What a group of tasks has used, and apart from that its share of static energy. */
+struct bill {
+	u64 static_uj[GERYON_NR_DOMAINS]; /* by lane */
+	struct tally tally;
+};
+
+void tally_copy(struct tally *to, const struct tally *from);
+void bill_add(struct bill *sum, const struct bill *part);
 void tally_add(struct tally *sum, const struct tally *part);
 
 #endif

@@ -17,9 +17,13 @@
 #include <linux/slab.h>
 
 #include "arith/seats.h"
+#include "exits.h"
 #include "health.h"
+#include "measurements.h"
 #include "params.h"
+#include "slice.h"
 #include "thread.h"
+#include "totals.h"
 
 #define TASKS_PER_BUCKET 8
 /* Probes cannot sleep, and a failure is counted rather than logged. */
@@ -66,7 +70,8 @@ struct process *process_find(struct task_struct *task)
 	return NULL;
 }
 
-static bool insert(struct thread *thread, struct process *process, bool founds_process)
+static bool insert(struct thread *thread, struct process *process, bool founds_process,
+		   const struct process *creator)
 {
 	bool accepted;
 
@@ -76,8 +81,13 @@ static bool insert(struct thread *thread, struct process *process, bool founds_p
 	if (accepted) {
 		thread->id = ++last_id;
 		thread->process = process;
-		if (founds_process)
+		if (founds_process) {
 			process->id = thread->id;
+			process->measured = creator ? creator->measured : NULL;
+			if (process->measured)
+				refcount_inc(&process->measured->processes);
+			atomic_long_inc(&process->name->runs);
+		}
 		process->unfinished++;
 		list_add_rcu(&thread->siblings, &process->threads);
 		hlist_add_head_rcu(&thread->hashed, bucket_of(thread->key));
@@ -86,8 +96,18 @@ static bool insert(struct thread *thread, struct process *process, bool founds_p
 	return accepted;
 }
 
-/* Under RCU. With no process given, the thread founds one. */
-static bool track(const struct task_struct *task, struct process *process, bool predates_load)
+static void name_process(struct process *process, const char *name, const struct process *creator)
+{
+	process->program = program_id(name);
+	process->name = creator ? READ_ONCE(creator->name) : NULL;
+	/* A child has its creating thread's name, which need not be the leader's. */
+	if (!process->name || process->name->key != process->program)
+		process->name = total_of_name(name);
+}
+
+/* Under RCU. With no process given, the thread founds one, which takes after @creator. */
+static bool track(const struct task_struct *task, struct process *process,
+		  const struct process *creator, bool predates_load)
 {
 	struct process *founded = NULL;
 	struct thread *thread;
@@ -110,11 +130,11 @@ static bool track(const struct task_struct *task, struct process *process, bool 
 	refcount_set(&thread->references, 1);
 	if (founded) {
 		founded->predates_load = predates_load;
-		founded->program = program_id(READ_ONCE(task->group_leader)->comm);
+		name_process(founded, READ_ONCE(task->group_leader)->comm, creator);
 		INIT_LIST_HEAD(&founded->threads);
 	}
 	tracked = true;
-	if (!insert(thread, process, founded))
+	if (!insert(thread, process, founded, creator))
 		goto discard;
 	health_count(HEALTH_THREADS);
 	if (founded)
@@ -131,39 +151,53 @@ discard:
 
 void thread_on_fork(void *unused, struct task_struct *task, unsigned long clone_flags)
 {
-	struct thread *creator;
+	struct process *creator;
+	struct thread *thread;
 
 	rcu_read_lock();
-	if (clone_flags & CLONE_THREAD) {
-		/* An untracked creator's threads wait to be adopted along with it. */
-		creator = thread_find(current);
-		if (creator)
-			track(task, creator->process, false);
-	} else {
-		track(task, NULL, false);
-	}
+	thread = thread_find(current);
+	creator = thread ? thread->process : NULL;
+	/* An untracked creator's threads wait to be adopted along with it. */
+	if (!(clone_flags & CLONE_THREAD))
+		track(task, NULL, creator, false);
+	else if (creator)
+		track(task, creator, NULL, false);
 	rcu_read_unlock();
 }
 
+/* The process's other threads take the new name at their next window. */
 void thread_on_rename(void *unused, struct task_struct *task, const char *name)
 {
 	struct process *process;
+	struct thread *thread;
+	struct total *total;
 
 	if (!thread_group_leader(task))
 		return;
 	rcu_read_lock();
 	process = process_find(task);
-	if (process)
+	if (process) {
+		total = total_of_name(name);
 		WRITE_ONCE(process->program, program_id(name));
+		atomic_long_inc(&total->runs);
+		atomic_long_dec(&xchg(&process->name, total)->runs);
+		thread = thread_find(task);
+		if (thread)
+			atomic_inc(&thread->generation);
+	}
 	rcu_read_unlock();
+	if (task == current)
+		slice_split();
 }
 
 void thread_on_death(const struct task_struct *task)
 {
 	struct thread *thread = thread_find(task);
 
-	if (thread && !xchg(&thread->dead, 1))
+	if (thread && !xchg(&thread->dead, 1)) {
+		atomic_inc(&thread->generation);
 		llist_add(&thread->buried, &graveyard);
+	}
 }
 
 static bool is_dead(const struct task_struct *task)
@@ -175,7 +209,7 @@ bool thread_adopt(struct task_struct *task, bool predates_load)
 {
 	if (is_dead(task) || thread_find(task))
 		return true;
-	if (!track(task, process_find(task), predates_load))
+	if (!track(task, process_find(task), NULL, predates_load))
 		return false;
 	/*
 	 * Pairs with the barrier in __schedule(), between setting TASK_DEAD and the
@@ -194,10 +228,28 @@ static void free_thread(struct rcu_head *rcu)
 
 static void free_process(struct rcu_head *rcu)
 {
-	struct process *process = container_of(rcu, struct process, rcu);
+	kmem_cache_free(process_cache, container_of(rcu, struct thread, rcu)->process);
+	free_thread(rcu);
+}
 
-	kmem_cache_free(thread_cache, process->remains);
-	kmem_cache_free(process_cache, process);
+bool process_set_ending(struct process *process, struct ending *ending)
+{
+	bool wanted;
+
+	raw_spin_lock(&table_lock);
+	wanted = process->unfinished && !process->ending;
+	if (wanted)
+		process->ending = ending;
+	raw_spin_unlock(&table_lock);
+	return wanted;
+}
+
+struct measured *process_swap_measured(struct process *process, struct measured *measured)
+{
+	raw_spin_lock(&table_lock);
+	swap(process->measured, measured);
+	raw_spin_unlock(&table_lock);
+	return measured;
 }
 
 void thread_finish(struct thread *thread)
@@ -220,7 +272,9 @@ void thread_finish(struct thread *thread)
 	}
 	health_add(HEALTH_THREADS, -1);
 	if (was_last) {
-		call_rcu(&process->rcu, free_process);
+		exits_record(process, &process->remains->tally);
+		measured_put(process->measured);
+		call_rcu(&process->remains->rcu, free_process);
 		health_add(HEALTH_PROCESSES, -1);
 	}
 }

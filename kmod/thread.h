@@ -10,21 +10,29 @@
 #include "arith/workload.h"
 #include "tally.h"
 
+struct ending;
+struct measured;
+struct total;
+
 /* A process's figures are the sum over its list of threads. */
 struct process {
 	u64 id;
-	u64 program; /* from the leader's name */
+	struct total *name; /* the leader's */
+	u64 program; /* the same, even when the table of names is full */
+	struct measured *measured; /* table_lock and ledger_lock to change */
+	struct ending *ending; /* table_lock */
 	bool predates_load;
 	unsigned int unfinished; /* table_lock: threads that may still be billed */
 	struct list_head threads; /* table_lock to add; ledger_lock as well to remove; RCU */
 	struct thread *remains; /* ledger_lock: a finished thread that sums all such */
-	struct rcu_head rcu;
 };
 
 struct thread {
 	struct hlist_node hashed; /* table_lock; RCU */
 	const struct task_struct *key; /* compared, never followed */
 	int dead; /* set once, after which key may name another task */
+	atomic_t generation; /* of its slots */
+	bool predates_load;
 	refcount_t references; /* the table's, and one per slot */
 	struct process *process;
 	struct list_head siblings;
@@ -33,7 +41,6 @@ struct thread {
 		struct rcu_head rcu;
 	};
 	u64 id;
-	bool predates_load;
 
 	/* ledger_lock */
 	unsigned int runner; /* in the window being settled, if it ran there */
@@ -54,7 +61,11 @@ void thread_on_death(const struct task_struct *task);
 /* Under RCU. Returns false if there was no room or no memory. */
 bool thread_adopt(struct task_struct *task, bool predates_load);
 
+/* Under RCU. Returns false if it has one already, or is past needing one. */
+bool process_set_ending(struct process *process, struct ending *ending);
+
 /* The rest need ledger_lock. */
+struct measured *process_swap_measured(struct process *process, struct measured *measured);
 void thread_finish(struct thread *thread);
 void threads_reap(void);
 void process_sum(const struct process *process, struct tally *sum);

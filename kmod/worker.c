@@ -7,6 +7,7 @@
 #include <linux/sched/clock.h>
 
 #include "adopt.h"
+#include "cgroups.h"
 #include "counters.h"
 #include "health.h"
 #include "package.h"
@@ -39,6 +40,7 @@ static void settle_package(struct package *package)
 	start_ns = ktime_get_ns();
 	settle(package, window);
 	threads_reap();
+	cgroups_fold_removed();
 	health_add(HEALTH_SETTLE_NS, ktime_get_ns() - start_ns);
 	mutex_unlock(&ledger_lock);
 	window_release(package);

@@ -29,6 +29,8 @@ void pot_fill(struct pot *pot, struct books *books, struct power_sample *busy,
 	pot->static_uw = books->static_power.level_uw;
 	pot->dynamic_uj = books_enter_busy(books, busy);
 	pot->usage_uj = scale(busy->energy_uj, workload->cpu_ns, capacity_ns);
+	pot->static_share_uj =
+		scale(busy->energy_uj - pot->dynamic_uj, workload->cpu_ns, capacity_ns);
 	pot->ratio_uj = pot->measured_uj = busy->energy_uj;
 	pot->partial = busy->partial;
 }
@@ -113,12 +115,19 @@ static __always_inline void pay_each(const struct workload *workload, const stru
 
 	for (runner = workload->runners; runner != end; runner++) {
 		u64 energy_uj = share_take(&energy, runner->gained_weights[kind]);
+		u64 doubt = energy_uj * runner->doubt >> (RUNNER_DOUBT_BITS - DOUBT_BITS);
 		struct estimates *estimates = &runner->estimates[lane];
+		struct estimates *pooled = &runner->pooled[lane];
+		u64 regression_uj;
 
 		paid_uj[runner->payee] += energy_uj;
 		estimates->energy_uj += energy_uj;
-		estimates->doubt += energy_uj * runner->doubt >> (RUNNER_DOUBT_BITS - DOUBT_BITS);
-		estimates->regression_uj += share_take(&regression, fixed_weight(runner->modelled));
+		pooled->energy_uj += energy_uj;
+		estimates->doubt += doubt;
+		pooled->doubt += doubt;
+		regression_uj = share_take(&regression, fixed_weight(runner->modelled));
+		estimates->regression_uj += regression_uj;
+		pooled->regression_uj += regression_uj;
 		estimates->usage_uj += share_roughly(usage_uj, runner->time_fraction, dither);
 		estimates->ratio_uj += share_roughly(ratio_uj, runner->time_fraction, dither);
 	}

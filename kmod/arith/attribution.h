@@ -27,6 +27,7 @@ struct pot {
 	u64 dynamic_uj;
 	u64 usage_uj;
 	u64 ratio_uj;
+	u64 static_share_uj; /* static x CPU time / capacity */
 	/* To learn from: the debt and the floor at zero would bias dynamic_uj. */
 	u64 measured_uj;
 	u64 static_uw;

@@ -76,6 +76,7 @@ struct runner {
 	u64 program; /* not zero */
 	struct task_state *state;
 	struct estimates *estimates; /* by lane */
+	struct estimates *pooled; /* its group's, which get all but usage_uj and ratio_uj */
 	u8 payee;
 	u8 core_kind;
 

@@ -8,8 +8,9 @@
 #ifndef CONFIG_X86_64
 #error "Geryon needs an x86-64 kernel"
 #endif
-#if !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_SMP)
-#error "Geryon needs a kernel built with TRACEPOINTS, PERF_EVENTS and SMP"
+#if !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_SMP) || \
+	!defined(CONFIG_CGROUPS)
+#error "Geryon needs a kernel built with TRACEPOINTS, PERF_EVENTS, SMP and CGROUPS"
 #endif
 #ifdef CONFIG_PREEMPT_RT
 #error "Geryon does not support PREEMPT_RT: it allocates in the fork tracepoint"

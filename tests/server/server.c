@@ -61,6 +61,7 @@ struct server {
 	struct attribution attribution;
 	struct books books[NR_LANES];
 	u64 read_uj[NR_LANES];
+	struct estimates pooled[NR_LANES];
 	fixed gains_at_cap[NR_SEATS];
 	struct outcome outcome;
 };
@@ -142,6 +143,7 @@ static struct runner *runner_of(struct server *server, struct task *task, enum c
 			.program = program_id(task->name),
 			.state = &task->state,
 			.estimates = task->estimates,
+			.pooled = server->pooled,
 			.payee = task == interrupts(server) ? PAYEE_INTERRUPTS : PAYEE_TASK,
 			.core_kind = kind,
 		};

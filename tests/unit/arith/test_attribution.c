@@ -7,6 +7,7 @@
 #include "attribution.h"
 
 #define MAX_TASKS 1200
+#define NR_GROUPS 7
 #define YEAR_NS (365 * 86400 * (u64)NSEC_PER_SEC)
 
 enum counters {
@@ -24,6 +25,7 @@ struct machine {
 	struct runner runners[MAX_TASKS];
 	struct task_state states[MAX_TASKS];
 	struct estimates estimates[MAX_TASKS][GERYON_NR_DOMAINS];
+	struct estimates groups[NR_GROUPS][GERYON_NR_DOMAINS];
 };
 
 static struct machine *new_machine(unsigned int cpus)
@@ -57,6 +59,7 @@ static struct runner *run(struct machine *machine, unsigned int task, u64 progra
 		.program = program + 1,
 		.state = &machine->states[task],
 		.estimates = machine->estimates[task],
+		.pooled = machine->groups[task % NR_GROUPS],
 	};
 	return runner;
 }
@@ -70,11 +73,21 @@ static struct estimates billed(const struct machine *machine, enum geryon_domain
 	return sum;
 }
 
+static struct estimates pooled(const struct machine *machine, enum geryon_domain domain)
+{
+	struct estimates sum = { 0 };
+
+	for (unsigned int i = 0; i < NR_GROUPS; i++)
+		estimates_add(&sum, &machine->groups[i][domain]);
+	return sum;
+}
+
 static void pay_and_check(struct machine *machine, enum geryon_domain domain, u64 energy_uj)
 {
 	struct pot pot = {
 		.domain = domain, .lane = domain, .dynamic_uj = energy_uj, .measured_uj = energy_uj
 	};
+	struct estimates groups_before = pooled(machine, domain);
 	struct estimates before = billed(machine, domain), after;
 	struct payout payout = attribution_pay(&machine->attribution, &machine->settings,
 					       &machine->workload, &pot);
@@ -85,6 +98,9 @@ static void pay_and_check(struct machine *machine, enum geryon_domain domain, u6
 			 energy_uj);
 	assert_int_equal(after.energy_uj - before.energy_uj, due_uj);
 	assert_int_equal(after.regression_uj - before.regression_uj, due_uj);
+	assert_int_equal(pooled(machine, domain).energy_uj - groups_before.energy_uj, due_uj);
+	assert_int_equal(pooled(machine, domain).regression_uj - groups_before.regression_uj,
+			 due_uj);
 	for (unsigned int term = 0; term < NR_TERMS; term++)
 		assert_true(machine->attribution.regressions[domain].coefficients[term] >= 0);
 	/* A negative weight would wrap, and hand one task more than there is. */

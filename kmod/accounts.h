@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_ACCOUNTS_H
+#define GERYON_ACCOUNTS_H
+
+#include "arith/attribution.h"
+#include "sheet.h"
+#include "tally.h"
+
+struct measured;
+
+/* One window's bill for all the tasks that have the same owner and measurements. */
+struct account {
+	struct owner owner;
+	const struct measured *measured;
+	unsigned int bucket;
+	struct bill bill;
+};
+
+/* All need ledger_lock. */
+int accounts_reserve(unsigned int capacity);
+void accounts_free(void);
+/* There is room for as many as were reserved. */
+struct account *account_for(const struct owner *owner, const struct measured *measured);
+/* Adds every account to its totals and measurements, and closes it. */
+void accounts_post(const struct pot *pots, u64 all_cpu_ns, u64 window_number);
+/* All the static energy that totals have been given a share of. */
+u64 accounts_static_uj(unsigned int lane);
+
+static __always_inline bool account_is_for(const struct account *account, const struct owner *owner,
+					   const struct measured *measured)
+{
+	return account->owner.name == owner->name && account->owner.cgroup_id == owner->cgroup_id &&
+	       account->owner.uid == owner->uid && account->measured == measured;
+}
+
+#endif

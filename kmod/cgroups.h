@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_CGROUPS_H
+#define GERYON_CGROUPS_H
+
+#include <linux/cgroup.h>
+
+#define CGROUP_PATH_BYTES 2048
+
+struct total;
+
+/* Under RCU, or with interrupts off. */
+static inline u64 cgroup_id_of(const struct task_struct *task)
+{
+	return cgroup_id(rcu_dereference_check(task->cgroups, rcu_read_lock_any_held())->dfl_cgrp);
+}
+
+void cgroups_on_mkdir(void *unused, struct cgroup *cgroup, const char *path);
+void cgroups_on_rmdir(void *unused, struct cgroup *cgroup, const char *path);
+void cgroups_on_attach(void *unused, struct cgroup *cgroup, const char *path,
+		       struct task_struct *task, bool whole_group);
+
+/* The rest need ledger_lock. */
+struct total *total_of_cgroup(u64 id);
+void cgroups_fold_removed(void);
+/* Changes whenever rows are folded, and is never zero. */
+unsigned int cgroups_generation(void);
+/* @buffer holds CGROUP_PATH_BYTES. */
+const char *cgroup_total_path(const struct total *total, char *buffer);
+
+#endif
