@@ -29,6 +29,16 @@ enum column_flag {
 	COLUMN_OF_THREADS = 1 << 1,
 	COLUMN_OF_PROCESSES = 1 << 2,
 	COLUMN_OF_WATCH = 1 << 3,
+	COLUMN_OF_TASKS = 1 << 4,
+	COLUMN_OF_EXITS = 1 << 5,
+	COLUMN_OF_GROUPS = 1 << 6,
+	COLUMN_OF_NAMES = 1 << 7,
+	COLUMN_OF_CGROUPS = 1 << 8,
+	COLUMN_OF_CONTAINERS = 1 << 9,
+	/* Several sorts of row have these. */
+	COLUMN_WITH_UID = 1 << 10,
+	COLUMN_WITH_ID = 1 << 11,
+	COLUMN_WITH_PATH = 1 << 12,
 };
 
 /* What is not known is NULL, or GERYON_UNKNOWN. Text belongs to the row. */

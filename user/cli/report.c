@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
+#include <string.h>
 
 #include <libsmartcols.h>
 
@@ -8,6 +9,9 @@
 
 /* Escaping all but ASCII keeps C1 controls off terminals. 16 digits hold a time in microseconds. */
 #define JSON_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16))
+
+/* Holds any scaled figure, so that a continuous table's rows line up. */
+#define CONTINUOUS_WIDTH 9
 
 static struct {
 	bool json;
@@ -91,15 +95,18 @@ static void *allocated(void *pointer)
 static void print_table(const struct report *report, void *const *rows, size_t count)
 {
 	struct libscols_table *table = allocated(scols_new_table());
+	bool continued = report->continuous && report->printed;
 
-	scols_table_enable_noheadings(table, !report->headings);
+	scols_table_enable_noheadings(table, !report->headings || continued);
 	/* Fitting a narrow terminal would cut figures short, or drop columns. */
 	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
 	scols_table_set_column_separator(table, "  ");
 	for (unsigned int i = 0; i < report->columns->len; i++) {
 		const struct column *column = report->columns->pdata[i];
+		size_t width =
+			report->continuous ? MAX(CONTINUOUS_WIDTH, strlen(column->heading)) : 0;
 
-		allocated(scols_table_new_column(table, column->heading, 0,
+		allocated(scols_table_new_column(table, column->heading, (double)width,
 						 column->type == COLUMN_TEXT ? 0 : SCOLS_FL_RIGHT));
 	}
 	for (size_t row = 0; row < count; row++) {
@@ -113,7 +120,7 @@ static void print_table(const struct report *report, void *const *rows, size_t c
 				cell_for_table(column->type, column_get(column, rows[row])));
 		}
 	}
-	if (report->printed)
+	if (report->printed && !continued)
 		putchar('\n');
 	if (scols_print_table(table))
 		errx(EXIT_FAILURE, "cannot print the table");

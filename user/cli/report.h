@@ -21,6 +21,7 @@ struct report {
 	bool headings;
 	bool has_defaults; /* --output did not replace the default columns */
 	bool printed;
+	bool continuous; /* a table printed again goes on under the first headings */
 	json_t *members; /* what the JSON document has beside the rows */
 	void (*extend_json_row)(json_t *object, void *row); /* for what no column can hold */
 };

@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
+#include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "quantity.h"
+#include "snapshot.h"
 #include "task_report.h"
 
 #define MIN_INTERVAL_MS 100
+#define FOLLOW_INTERVAL_US (G_USEC_PER_SEC / 5)
 
 static struct {
+	const char *by;
 	const char *sort;
 	const char *limit;
 	const char *watch;
@@ -15,14 +21,22 @@ static struct {
 	bool reverse;
 	bool full;
 	bool ignore_case;
+	bool exited;
+	bool follow;
 } asked;
 
 static const struct command_option list_options[] = {
+	{ "by", 'b', GROUPING_CHOICES, "what a row is (default: process)", .value = &asked.by },
+	{ "exited", 'x', NULL, "show the processes that exited last, oldest first",
+	  .flag = &asked.exited },
+	{ "follow", 'F', NULL, "with --exited, go on printing them as they exit",
+	  .flag = &asked.follow },
 	{ "sort", 's', "COLUMN", "sort by this (default: ENERGY, or POWER with --watch)",
 	  .value = &asked.sort },
 	{ "reverse", 'r', NULL, "sort the other way", .flag = &asked.reverse },
 	{ "limit", 'l', "ROWS", "print only the first rows", .value = &asked.limit },
-	{ "full", 'f', NULL, "match REGEX against the command line as well", .flag = &asked.full },
+	{ "full", 'f', NULL, "match REGEX against the command line or cgroup too",
+	  .flag = &asked.full },
 	{ "ignore-case", 'i', NULL, "match REGEX in either case", .flag = &asked.ignore_case },
 	{ "watch", 'w', "INTERVAL", "print watts every INTERVAL, such as 2s or 500ms",
 	  .value = &asked.watch },
@@ -35,11 +49,6 @@ struct listing {
 	GRegex *regex;
 	const struct column *sort;
 	unsigned int limit;
-};
-
-struct snapshot {
-	struct geryon_task **tasks;
-	int64_t monotonic_us;
 };
 
 static GRegex *require_regex(char **operands)
@@ -83,7 +92,9 @@ static bool text_matches(const GRegex *regex, const char *bytes)
 
 static bool row_matches(const GRegex *regex, struct task_row *row)
 {
-	if (!regex || text_matches(regex, row->task->name))
+	if (!regex || text_matches(regex, task_row_name(row)))
+		return true;
+	if (asked.full && text_matches(regex, task_row_cgroup(row)))
 		return true;
 	/* Our own command line holds the pattern. */
 	return asked.full && row->task->pid != (uint64_t)getpid() &&
@@ -103,44 +114,42 @@ static int compare_rows(const void *slot_a, const void *slot_b, void *column)
 	return asked.reverse ? -order : order;
 }
 
+/* The rows that match, in order, and no more than the limit. They still belong to @rows. */
+static GPtrArray *select_rows(const struct listing *listing, const GPtrArray *rows)
+{
+	GPtrArray *selected = g_ptr_array_sized_new(rows->len);
+
+	for (unsigned int i = 0; i < rows->len; i++)
+		if (row_matches(listing->regex, rows->pdata[i]))
+			g_ptr_array_add(selected, rows->pdata[i]);
+	g_ptr_array_sort_with_data(selected, compare_rows, (void *)listing->sort);
+	if (selected->len > listing->limit)
+		g_ptr_array_set_size(selected, (int)listing->limit);
+	return selected;
+}
+
 static struct snapshot take_snapshot(struct task_report *tasks)
 {
-	struct snapshot snapshot = { .monotonic_us = g_get_monotonic_time() };
+	struct snapshot snapshot;
+	int error = snapshot_take(&snapshot, tasks->client.geryon, tasks->grouping);
 
-	client_check(&tasks->client,
-		     geryon_get_tasks(tasks->client.geryon, tasks->scope, &snapshot.tasks));
+	/* The status was read, so neither sudo nor the readers' group is what is missing. */
+	if (error == -EPERM && grouping_has_totals(tasks->grouping))
+		errx(EXIT_NO_PERMISSION,
+		     "permission denied: %s\nAsk on the host, or list by process.",
+		     geryon_error(tasks->client.geryon));
+	client_check(&tasks->client, error);
 	return snapshot;
 }
 
-/* @before maps ids to the tasks of an interval ago, or is NULL. */
-static void print_rows(struct listing *listing, struct geryon_task **tasks, GHashTable *before)
+/* @before is of an interval ago, or NULL. */
+static void print_snapshot(struct listing *listing, const struct snapshot *now,
+			   const struct snapshot *before)
 {
-	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(task_row_free);
+	g_autoptr(GPtrArray) rows = snapshot_rows(&listing->tasks.view, now, before);
+	g_autoptr(GPtrArray) selected = select_rows(listing, rows);
 
-	for (; *tasks; tasks++) {
-		struct task_row *row = task_row_new(&listing->tasks.view, *tasks);
-
-		if (before)
-			row->before = g_hash_table_lookup(before, &(*tasks)->id);
-		if (row_matches(listing->regex, row))
-			g_ptr_array_add(rows, row);
-		else
-			task_row_free(row);
-	}
-	g_ptr_array_sort_with_data(rows, compare_rows, (void *)listing->sort);
-	report_print(&listing->tasks.report, "rows", rows->pdata, MIN(rows->len, listing->limit));
-}
-
-static void print_interval(struct listing *listing, const struct snapshot *before,
-			   const struct snapshot *now)
-{
-	g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-
-	for (struct geryon_task **task = before->tasks; *task; task++)
-		g_hash_table_insert(by_id, &(*task)->id, *task);
-	listing->tasks.view.interval_ns = (now->monotonic_us - before->monotonic_us) * NS_PER_US;
-	listing->tasks.view.unix_time_us = g_get_real_time();
-	print_rows(listing, now->tasks, by_id);
+	report_print(&listing->tasks.report, "rows", selected->pdata, selected->len);
 }
 
 /* Keeps to the beat, but does not make up for lost time with intervals too short to mean much. */
@@ -165,23 +174,102 @@ static void watch(struct listing *listing, struct snapshot *latest, uint64_t int
 		wait_for_beat(&beat_us, (int64_t)(interval_ns / NS_PER_US));
 		client_sync(&listing->tasks.client);
 		*latest = take_snapshot(&listing->tasks);
-		print_interval(listing, &before, latest);
-		geryon_tasks_free(before.tasks);
+		print_snapshot(listing, latest, &before);
+		snapshot_clear(&before);
 	}
+}
+
+static void list_snapshots(struct listing *listing, uint64_t interval_ns, uint64_t count)
+{
+	struct snapshot snapshot = take_snapshot(&listing->tasks);
+
+	if (asked.watch)
+		watch(listing, &snapshot, interval_ns, count);
+	else
+		print_snapshot(listing, &snapshot, NULL);
+	snapshot_clear(&snapshot);
+}
+
+/* Returns how many rows it printed. */
+static unsigned int print_exits(struct listing *listing, uint64_t *cursor)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(task_row_free);
+	struct task_report *tasks = &listing->tasks;
+	g_autoptr(GPtrArray) selected = NULL;
+	struct geryon_task **exits;
+	uint64_t missed;
+
+	client_check(&tasks->client,
+		     geryon_get_exits(tasks->client.geryon, cursor, &missed, &exits));
+	if (missed)
+		warnx("missed %" PRIu64 " exit records; load the module with a larger max_exits=",
+		      missed);
+	json_object_set_new(tasks->report.members, "missed", json_integer((json_int_t)missed));
+	for (struct geryon_task **record = exits; *record; record++)
+		g_ptr_array_add(rows, task_row_new(&tasks->view, *record));
+	selected = select_rows(listing, rows);
+	/* A table takes its headings from its first rows. */
+	if (selected->len || !asked.follow || (missed && tasks->report.format == REPORT_JSON))
+		report_print(&tasks->report, "rows", selected->pdata, selected->len);
+	geryon_tasks_free(exits);
+	return selected->len;
+}
+
+static void list_exits(struct listing *listing)
+{
+	int64_t beat_us = g_get_monotonic_time();
+	uint64_t cursor = GERYON_OLDEST_EXIT;
+
+	listing->tasks.report.continuous = asked.follow;
+	for (;;) {
+		unsigned int printed = print_exits(listing, &cursor);
+
+		if (asked.limit)
+			listing->limit -= printed;
+		if (!asked.follow || !listing->limit)
+			return;
+		wait_for_beat(&beat_us, FOLLOW_INTERVAL_US);
+		client_sync(&listing->tasks.client);
+	}
+}
+
+static void require_compatible_options(enum grouping grouping)
+{
+	if (asked.count && !asked.watch)
+		usage_error("--count needs --watch; to print fewer rows, use --limit");
+	if (asked.follow && !asked.exited)
+		usage_error("--follow needs --exited; for live rows, use --watch");
+	if (asked.exited && asked.watch)
+		usage_error("--exited takes --follow, not --watch");
+	if (asked.exited && grouping != BY_PROCESS)
+		usage_error("--exited lists processes, so it takes no --by %s",
+			    grouping_name(grouping));
+	if (asked.follow && (asked.sort || asked.reverse))
+		usage_error("--follow prints in the order of exit, so it cannot sort");
 }
 
 static void listing_init(struct listing *listing, char **operands)
 {
-	const char *sort = asked.watch ? "power" : "energy";
+	enum grouping grouping = require_grouping(asked.by);
+	unsigned int column_flags = grouping_column_flags(grouping);
+	const char *sort = "energy", *columns = "cpu,energy,uncertainty";
 
+	require_compatible_options(grouping);
+	if (asked.watch) {
+		sort = "power";
+		columns = "%cpu,power,energy,uncertainty";
+		column_flags |= COLUMN_OF_WATCH;
+	} else if (asked.exited) {
+		sort = "sequence";
+		columns = "status,signal,elapsed,cpu,energy";
+		column_flags =
+			(column_flags & ~COLUMN_OF_PROCESSES) | COLUMN_OF_EXITS | COLUMN_WITH_PATH;
+	}
 	listing->regex = require_regex(operands);
 	listing->sort = column_require(task_columns, asked.sort ? asked.sort : sort);
 	listing->limit =
 		asked.limit ? require_number("--limit", asked.limit, 1, UINT_MAX) : UINT_MAX;
-	task_report_init(&listing->tasks,
-			 asked.watch ? "user,%cpu,power,energy,uncertainty" :
-				       "user,cpu,energy,uncertainty",
-			 asked.watch);
+	task_report_init(&listing->tasks, grouping, columns, column_flags);
 	task_report_require_column(&listing->tasks, listing->sort);
 }
 
@@ -190,21 +278,15 @@ static int run_list(char **operands)
 	uint64_t interval_ns = asked.watch ? require_interval_ns(asked.watch) : 0;
 	uint64_t count =
 		asked.count ? require_number("--count", asked.count, 1, UINT_MAX) : UINT64_MAX;
-	struct snapshot snapshot;
 	struct listing listing;
 
-	if (asked.count && !asked.watch)
-		usage_error("--count needs --watch; to print fewer rows, use --limit");
 	listing_init(&listing, operands);
 	task_report_open(&listing.tasks);
-
-	snapshot = take_snapshot(&listing.tasks);
-	if (asked.watch)
-		watch(&listing, &snapshot, interval_ns, count);
+	if (asked.exited)
+		list_exits(&listing);
 	else
-		print_rows(&listing, snapshot.tasks, NULL);
+		list_snapshots(&listing, interval_ns, count);
 
-	geryon_tasks_free(snapshot.tasks);
 	task_report_close(&listing.tasks);
 	if (listing.regex)
 		g_regex_unref(listing.regex);
@@ -214,7 +296,7 @@ static int run_list(char **operands)
 const struct command list_command = {
 	.name = "list",
 	.operands = "[REGEX]",
-	.summary = "show every process, or those whose name matches",
+	.summary = "show processes, or totals by program, user or cgroup",
 	.options = { list_options, task_options, report_options },
 	.columns = task_columns,
 	.run = run_list,

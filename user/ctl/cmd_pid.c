@@ -7,6 +7,14 @@
 #include "quantity.h"
 #include "task_report.h"
 
+static const char *asked_grouping;
+
+static const struct command_option pid_options[] = {
+	{ "by", 'b', TASK_GROUPING_CHOICES, "what a row is (default: process)",
+	  .value = &asked_grouping },
+	{ 0 },
+};
+
 /* Takes what pidof and 'pgrep -d,' print, quoted or not. */
 static GArray *require_pids(char **operands)
 {
@@ -41,7 +49,9 @@ static int add_row(struct task_report *tasks, GPtrArray *rows, pid_t pid)
 {
 	struct geryon *geryon = tasks->client.geryon;
 	struct geryon_task *task;
-	int error = geryon_get_task(geryon, pid, tasks->scope, &task);
+	int error = tasks->grouping == BY_THREAD ?
+			    geryon_get_task(geryon, pid, GERYON_SCOPE_THREAD, &task) :
+			    geryon_get_process_or_exit(geryon, pid, &task);
 
 	if (error == -ESRCH) {
 		warnx("no such process: %d; 'geryonctl list' shows those that are running", pid);
@@ -53,6 +63,8 @@ static int add_row(struct task_report *tasks, GPtrArray *rows, pid_t pid)
 		return EXIT_FAILURE;
 	}
 	client_check(&tasks->client, error);
+	if (task->exited)
+		warnx("PID %d has exited; these are its final figures", pid);
 	g_ptr_array_add(rows, task_row_new(&tasks->view, task));
 	return EXIT_SUCCESS;
 }
@@ -75,10 +87,17 @@ static int run_pid(char **operands)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(free_row_and_task);
 	g_autoptr(GArray) pids = require_pids(operands);
+	enum grouping grouping = require_grouping(asked_grouping);
+	unsigned int column_flags = grouping_column_flags(grouping);
 	int status = EXIT_SUCCESS;
 	struct task_report tasks;
 
-	task_report_init(&tasks, "user,cpu,energy,uncertainty,usage,ratio", false);
+	if (grouping_has_totals(grouping))
+		usage_error("a PID is a process or a thread; use 'geryonctl list --by %s'",
+			    grouping_name(grouping));
+	if (grouping == BY_PROCESS)
+		column_flags |= COLUMN_OF_EXITS | COLUMN_WITH_PATH;
+	task_report_init(&tasks, grouping, "cpu,energy,uncertainty,usage,ratio", column_flags);
 	task_report_open(&tasks);
 	for (unsigned int i = 0; i < pids->len; i++) {
 		int row_status = add_row(&tasks, rows, g_array_index(pids, pid_t, i));
@@ -97,7 +116,7 @@ const struct command pid_command = {
 	.name = "pid",
 	.operands = "PID...",
 	.summary = "show the energy of the given processes",
-	.options = { task_options, report_options },
+	.options = { pid_options, task_options, report_options },
 	.columns = task_columns,
 	.run = run_pid,
 };

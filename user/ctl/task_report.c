@@ -4,17 +4,14 @@
 #include "domains.h"
 #include "task_report.h"
 
-#define SCOPE_CHOICES "process|thread"
 #define ESTIMATOR_COLUMNS "energy,uncertainty,regression,usage,ratio,external"
 
 static struct {
-	const char *by;
 	const char *domain;
 	bool estimators;
 } asked;
 
 const struct command_option task_options[] = {
-	{ "by", 'b', SCOPE_CHOICES, "what a row is (default: process)", .value = &asked.by },
 	{ "domain", 'd', DOMAIN_CHOICES, "whose energy to show (default: package+dram)",
 	  .value = &asked.domain },
 	{ "estimators", 'e', NULL, "show all the estimators side by side",
@@ -22,39 +19,68 @@ const struct command_option task_options[] = {
 	{ 0 },
 };
 
-static enum geryon_scope require_scope(const char *name)
+#define OF_TASKS (COLUMN_OF_TASKS | COLUMN_WITH_UID | COLUMN_WITH_ID)
+#define OF_PATHS (COLUMN_OF_GROUPS | COLUMN_WITH_PATH)
+
+static const struct {
+	const char *first_columns;
+	const char *last_columns;
+	unsigned int column_flags;
+} layouts[NR_GROUPINGS] = {
+	[BY_PROCESS] = { "pid,user,", ",name", OF_TASKS | COLUMN_OF_PROCESSES },
+	[BY_THREAD] = { "pid,tid,user,", ",name", OF_TASKS | COLUMN_OF_THREADS },
+	[BY_NAME] = { "runs,", ",mean,static,kind,name", COLUMN_OF_GROUPS | COLUMN_OF_NAMES },
+	[BY_USER] = { "uid,", ",static,kind,name", COLUMN_OF_GROUPS | COLUMN_WITH_UID },
+	[BY_CGROUP] = { "", ",own_energy,static,removed,kind,name",
+			OF_PATHS | COLUMN_OF_CGROUPS | COLUMN_WITH_ID },
+	[BY_UNIT] = { "", ",static,removed,kind,name", OF_PATHS },
+	[BY_CONTAINER] = { "", ",static,removed,kind,name", OF_PATHS | COLUMN_OF_CONTAINERS },
+};
+
+static const struct {
+	enum column_flag flag;
+	const char *remedy;
+} needs[] = {
+	{ COLUMN_OF_WATCH, "'list --watch INTERVAL'" },
+	{ COLUMN_OF_THREADS, "'--by thread'" },
+	{ COLUMN_OF_PROCESSES, "'--by process', and live ones" },
+	{ COLUMN_OF_TASKS, "'--by process' or '--by thread'" },
+	{ COLUMN_OF_EXITS, "'list --exited'" },
+	{ COLUMN_OF_NAMES, "'list --by name'" },
+	{ COLUMN_OF_CGROUPS, "'list --by cgroup'" },
+	{ COLUMN_OF_CONTAINERS, "'list --by container'" },
+	{ COLUMN_WITH_PATH, "'list --by cgroup|unit|container'" },
+	{ COLUMN_OF_GROUPS, "'list --by name|user|cgroup|unit|container'" },
+	{ COLUMN_WITH_UID, "'--by process|thread|user'" },
+	{ COLUMN_WITH_ID, "'--by process|thread|cgroup'" },
+};
+
+unsigned int grouping_column_flags(enum grouping grouping)
 {
-	if (!name || !g_ascii_strcasecmp(name, "process") || !g_ascii_strcasecmp(name, "processes"))
-		return GERYON_SCOPE_PROCESS;
-	if (!g_ascii_strcasecmp(name, "thread") || !g_ascii_strcasecmp(name, "threads"))
-		return GERYON_SCOPE_THREAD;
-	usage_error("unknown --by '%s'; choose from " SCOPE_CHOICES, name);
+	return layouts[grouping].column_flags;
 }
 
 void task_report_require_column(const struct task_report *tasks, const struct column *column)
 {
-	if ((column->flags & COLUMN_OF_WATCH) && !tasks->watching)
-		usage_error("the column %s needs 'list --watch INTERVAL'", column->heading);
-	if ((column->flags & COLUMN_OF_THREADS) && tasks->scope != GERYON_SCOPE_THREAD)
-		usage_error("the column %s needs '--by thread'", column->heading);
-	if ((column->flags & COLUMN_OF_PROCESSES) && tasks->scope != GERYON_SCOPE_PROCESS)
-		usage_error("the column %s needs '--by process'", column->heading);
+	for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
+		if (column->flags & ~tasks->column_flags & needs[i].flag)
+			usage_error("the column %s needs %s", column->heading, needs[i].remedy);
 }
 
-void task_report_init(struct task_report *tasks, const char *table_columns, bool watching)
+void task_report_init(struct task_report *tasks, enum grouping grouping, const char *table_columns,
+		      unsigned int column_flags)
 {
-	enum geryon_scope scope = require_scope(asked.by);
-	bool by_thread = scope == GERYON_SCOPE_THREAD;
-	g_autofree char *columns =
-		g_strconcat(by_thread ? "pid,tid," : "pid,", table_columns,
-			    asked.estimators ? "," ESTIMATOR_COLUMNS : "", ",name", NULL);
+	g_autofree char *columns = g_strconcat(layouts[grouping].first_columns, table_columns,
+					       asked.estimators ? "," ESTIMATOR_COLUMNS : "",
+					       layouts[grouping].last_columns, NULL);
 
-	*tasks = (struct task_report){ .scope = scope, .watching = watching };
+	*tasks = (struct task_report){ .grouping = grouping, .column_flags = column_flags };
 	task_view_init(&tasks->view,
 		       asked.domain ? require_domain_set(asked.domain) : GERYON_DEFAULT_DOMAINS);
-	report_init(&tasks->report, task_columns, columns,
-		    (by_thread ? COLUMN_OF_THREADS : COLUMN_OF_PROCESSES) |
-			    (watching ? COLUMN_OF_WATCH : 0));
+	report_init(&tasks->report, task_columns, columns, column_flags);
+	if (grouping == BY_USER && tasks->report.has_defaults &&
+	    tasks->report.format != REPORT_TABLE)
+		report_add_columns(&tasks->report, task_columns, "user");
 	if (asked.estimators)
 		report_add_columns(&tasks->report, task_columns, ESTIMATOR_COLUMNS);
 	for (unsigned int i = 0; i < tasks->report.columns->len; i++)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the commands that print tasks have in common. */
+/* What the commands that print tasks, or groups of them, have in common. */
 #ifndef GERYONCTL_TASK_REPORT_H
 #define GERYONCTL_TASK_REPORT_H
 
@@ -8,8 +8,8 @@
 #include "task_row.h"
 
 struct task_report {
-	enum geryon_scope scope;
-	bool watching;
+	enum grouping grouping;
+	unsigned int column_flags; /* those that its rows can answer for */
 	struct client client;
 	struct task_view view;
 	struct report report;
@@ -17,8 +17,12 @@ struct task_report {
 
 extern const struct command_option task_options[];
 
-/* Checks the options. A table shows the task's ids, @table_columns and its name. */
-void task_report_init(struct task_report *tasks, const char *table_columns, bool watching);
+/* The flags of the columns that a grouping's rows have, without rates or exits. */
+unsigned int grouping_column_flags(enum grouping grouping);
+
+/* Checks the options. A table shows the row's ids, @table_columns and its name. */
+void task_report_init(struct task_report *tasks, enum grouping grouping, const char *table_columns,
+		      unsigned int column_flags);
 /* Exits with a usage error if @column could only ever be unknown. */
 void task_report_require_column(const struct task_report *tasks, const struct column *column);
 

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <math.h>
 #include <pwd.h>
+#include <sys/wait.h>
 
 #include "quantity.h"
 #include "task_row.h"
@@ -36,6 +37,7 @@ struct task_row *task_row_new(struct task_view *view, const struct geryon_task *
 
 void task_row_free(void *row)
 {
+	group_free(((struct task_row *)row)->group);
 	g_free(((struct task_row *)row)->command);
 	g_free(row);
 }
@@ -58,6 +60,9 @@ static char *read_command_line(uint64_t pid)
 
 const char *task_row_command(struct task_row *row)
 {
+	/* An exited process's PID may be another's by now. */
+	if (row->group || row->task->exited)
+		return NULL;
 	if (!row->command)
 		row->command = read_command_line(row->task->pid);
 	return row->command[0] ? row->command : NULL;
@@ -76,23 +81,94 @@ static const char *user_name(struct task_view *view, uid_t uid)
 	return name;
 }
 
+static uint64_t uid_of(const struct task_row *row)
+{
+	return row->group ? row->group->uid : row->task->uid;
+}
+
+const char *task_row_name(struct task_row *row)
+{
+	if (!row->group)
+		return row->task->name;
+	if (row->group->uid != GERYON_UNKNOWN)
+		return user_name(row->view, row->group->uid);
+	return row->group->owner.name;
+}
+
+const char *task_row_cgroup(const struct task_row *row)
+{
+	return row->group ? row->group->owner.cgroup : row->task->cgroup;
+}
+
 enum task_label {
-	TASK_NAME,
+	ROW_NAME,
 	USER_NAME,
-	COMMAND_LINE
+	COMMAND_LINE,
+	CGROUP_PATH
 };
 
 static union cell get_label(void *data, size_t label)
 {
 	struct task_row *row = data;
 
-	if (label == TASK_NAME)
-		return (union cell){ .text = row->task->name };
+	if (label == ROW_NAME)
+		return (union cell){ .text = task_row_name(row) };
 	if (label == COMMAND_LINE)
 		return (union cell){ .text = task_row_command(row) };
-	if (row->task->uid == GERYON_UNKNOWN)
+	if (label == CGROUP_PATH)
+		return (union cell){ .text = task_row_cgroup(row) };
+	if (uid_of(row) == GERYON_UNKNOWN)
 		return (union cell){ .text = NULL };
-	return (union cell){ .text = user_name(row->view, row->task->uid) };
+	return (union cell){ .text = user_name(row->view, uid_of(row)) };
+}
+
+static union cell get_of_owner(void *data, size_t offset)
+{
+	const struct group *group = ((struct task_row *)data)->group;
+
+	return (union cell){
+		.text = group ? *(char *const *)((const char *)&group->owner + offset) : NULL
+	};
+}
+
+enum row_number {
+	USER_ID,
+	ROW_ID,
+	RUNS,
+	REMOVED
+};
+
+static union cell get_of_row(void *data, size_t which)
+{
+	const struct task_row *row = data;
+
+	if (which == USER_ID)
+		return (union cell){ .number = uid_of(row) };
+	if (which == ROW_ID)
+		return (union cell){ .number = row->group ? row->group->id : row->task->id };
+	if (!row->group)
+		return (union cell){ .number = GERYON_UNKNOWN };
+	return (union cell){ .number = which == RUNS ? row->group->runs : row->group->removed };
+}
+
+enum ending {
+	ELAPSED,
+	EXIT_STATUS,
+	SIGNAL
+};
+
+static union cell get_ending(void *data, size_t which)
+{
+	const struct geryon_task *task = ((struct task_row *)data)->task;
+	int status = (int)task->wait_status;
+
+	if (which == ELAPSED && task->start_ns != GERYON_UNKNOWN && task->end_ns != GERYON_UNKNOWN)
+		return (union cell){ .number = task->end_ns - task->start_ns };
+	if (which == EXIT_STATUS && task->wait_status != GERYON_UNKNOWN && WIFEXITED(status))
+		return (union cell){ .number = WEXITSTATUS(status) };
+	if (which == SIGNAL && task->wait_status != GERYON_UNKNOWN && WIFSIGNALED(status))
+		return (union cell){ .number = WTERMSIG(status) };
+	return (union cell){ .number = GERYON_UNKNOWN };
 }
 
 static union cell get_number(void *data, size_t offset)
@@ -129,6 +205,47 @@ static union cell get_uncertainty(void *data, size_t which G_GNUC_UNUSED)
 	const struct task_row *row = data;
 
 	return (union cell){ .number = geryon_task_uncertainty_uj(row->task, row->view->domains) };
+}
+
+static union cell get_static(void *data, size_t which G_GNUC_UNUSED)
+{
+	const struct task_row *row = data;
+
+	return (union cell){ .number = geryon_task_static_uj(row->task, row->view->domains) };
+}
+
+static union cell get_mean_power(void *data, size_t estimator)
+{
+	uint64_t cpu_ns = ((struct task_row *)data)->task->cpu_ns;
+	uint64_t energy_uj = get_energy(data, estimator).number;
+
+	if (energy_uj == GERYON_UNKNOWN || cpu_ns == GERYON_UNKNOWN || !cpu_ns)
+		return (union cell){ .number = GERYON_UNKNOWN };
+	return (union cell){ .number = llround((double)energy_uj * NS_PER_S / (double)cpu_ns) };
+}
+
+/* What @get gives for a cgroup's own tasks, without its descendants'. */
+static union cell of_own_tasks(const struct task_row *row, union cell (*get)(void *, size_t),
+			       size_t which)
+{
+	struct task_row own = { .view = row->view, .task = row->group ? row->group->own : NULL };
+
+	return own.task ? get(&own, which) : (union cell){ .number = GERYON_UNKNOWN };
+}
+
+static union cell get_own_number(void *row, size_t offset)
+{
+	return of_own_tasks(row, get_number, offset);
+}
+
+static union cell get_own_energy(void *row, size_t estimator)
+{
+	return of_own_tasks(row, get_energy, estimator);
+}
+
+static union cell get_own_static(void *row, size_t which)
+{
+	return of_own_tasks(row, get_static, which);
 }
 
 static union cell get_event(void *data, size_t event)
@@ -181,6 +298,10 @@ const struct column *task_view_bind_counter(struct task_view *view, const char *
 #define FLAG(member) get_flag, offsetof(struct geryon_task, member)
 #define OF_VIEW(member) get_of_view, offsetof(struct task_view, member)
 #define ESTIMATOR(name) COLUMN_MICROJOULES, get_energy, GERYON_ESTIMATOR_##name
+#define OF_OWNER(member) COLUMN_TEXT, get_of_owner, offsetof(struct owner, member)
+#define OWN_ESTIMATOR(name)                                                        \
+	"OWN_" #name, COLUMN_MICROJOULES, get_own_energy, GERYON_ESTIMATOR_##name, \
+		.help = #name " without the cgroups below it", .flags = COLUMN_OF_CGROUPS
 #define EVENT(name) #name, COLUMN_EVENTS, get_event, EVENT_##name
 #define EXTRA_EVENT(name) \
 	EVENT(name), .help = "counted if named in events=", .flags = COLUMN_ON_REQUEST
@@ -190,15 +311,30 @@ const struct column task_columns[] = {
 	  .help = "when the interval ended (--watch)", .flags = COLUMN_OF_WATCH },
 	{ "interval_ns", "INTERVAL", COLUMN_NANOSECONDS, OF_VIEW(interval_ns),
 	  .help = "how long it was (--watch)", .flags = COLUMN_OF_WATCH },
-	{ "pid", "PID", COLUMN_IDENTIFIER, NUMBER(pid), .help = "process id" },
+	{ "pid", "PID", COLUMN_IDENTIFIER, NUMBER(pid), .help = "process id",
+	  .flags = COLUMN_OF_TASKS },
 	{ "tid", "TID", COLUMN_IDENTIFIER, NUMBER(tid), .help = "thread id (--by thread)",
 	  .flags = COLUMN_OF_THREADS },
-	{ "name", "NAME", COLUMN_TEXT, get_label, TASK_NAME, .help = "the task's name" },
+	{ "name", "NAME", COLUMN_TEXT, get_label, ROW_NAME,
+	  .help = "the task's name, or the group's" },
+	{ "kind", "KIND", OF_OWNER(kind),
+	  .help = "such as program, unit or docker; or other, or idle", .flags = COLUMN_OF_GROUPS },
+	{ "cgroup", "CGROUP", COLUMN_TEXT, get_label, CGROUP_PATH, .help = "the cgroup's path",
+	  .flags = COLUMN_WITH_PATH },
+	{ "removed", "REMOVED", COLUMN_BOOLEAN, get_of_row, REMOVED, .help = "the cgroup is gone",
+	  .flags = COLUMN_OF_GROUPS | COLUMN_WITH_PATH },
+	{ "container", "CONTAINER", OF_OWNER(container), .help = "its full id (--by container)",
+	  .flags = COLUMN_OF_CONTAINERS },
+	{ "pod", "POD", OF_OWNER(pod), .help = "its Kubernetes pod's UID (--by container)",
+	  .flags = COLUMN_OF_CONTAINERS },
+	{ "runs", "RUNS", COLUMN_INTEGER, get_of_row, RUNS,
+	  .help = "processes of that name (--by name)", .flags = COLUMN_OF_NAMES },
 	{ "command", "COMMAND", COLUMN_TEXT, get_label, COMMAND_LINE, .help = "command line",
-	  .flags = COLUMN_ON_REQUEST },
-	{ "uid", "UID", COLUMN_IDENTIFIER, NUMBER(uid), .help = "real user id" },
+	  .flags = COLUMN_ON_REQUEST | COLUMN_OF_TASKS },
+	{ "uid", "UID", COLUMN_IDENTIFIER, get_of_row, USER_ID, .help = "real user id",
+	  .flags = COLUMN_WITH_UID },
 	{ "user", "USER", COLUMN_TEXT, get_label, USER_NAME, .help = "real user's name",
-	  .flags = COLUMN_ON_REQUEST },
+	  .flags = COLUMN_ON_REQUEST | COLUMN_WITH_UID },
 	{ "threads", "THREADS", COLUMN_INTEGER, NUMBER(threads), .help = "live threads",
 	  .flags = COLUMN_OF_PROCESSES },
 	{ "cpu_ns", "CPU", COLUMN_NANOSECONDS, NUMBER(cpu_ns), .help = "CPU time" },
@@ -220,6 +356,19 @@ const struct column task_columns[] = {
 	  .help = "as ENERGY, by the learned model with no gains" },
 	{ "external_uj", "EXTERNAL", ESTIMATOR(EXTERNAL),
 	  .help = "by a model trained offline, if the module has one" },
+	{ "static_uj", "STATIC", COLUMN_MICROJOULES, get_static,
+	  .help = "a group's share of static energy; not in ENERGY", .flags = COLUMN_OF_GROUPS },
+	{ "mean_w", "MEAN", COLUMN_WATTS, get_mean_power, GERYON_ESTIMATOR_ENERGY,
+	  .help = "a group's ENERGY over its CPU time", .flags = COLUMN_OF_GROUPS },
+	{ "own_cpu_ns", "OWN_CPU", COLUMN_NANOSECONDS, get_own_number,
+	  offsetof(struct geryon_task, cpu_ns), .help = "CPU without the cgroups below it",
+	  .flags = COLUMN_OF_CGROUPS },
+	{ "own_energy_uj", OWN_ESTIMATOR(ENERGY) },
+	{ "own_usage_uj", OWN_ESTIMATOR(USAGE) },
+	{ "own_ratio_uj", OWN_ESTIMATOR(RATIO) },
+	{ "own_regression_uj", OWN_ESTIMATOR(REGRESSION) },
+	{ "own_static_uj", "OWN_STATIC", COLUMN_MICROJOULES, get_own_static,
+	  .help = "STATIC without the cgroups below it", .flags = COLUMN_OF_CGROUPS },
 	{ "cycles", EVENT(CYCLES), .help = "CPU cycles" },
 	{ "instructions", EVENT(INSTRUCTIONS), .help = "instructions retired" },
 	{ "cache_misses", EVENT(CACHE_MISSES), .help = "last-level cache misses" },
@@ -233,11 +382,26 @@ const struct column task_columns[] = {
 	{ "uncounted_ns", "UNCOUNTED", COLUMN_NANOSECONDS, NUMBER(uncounted_ns),
 	  .help = "CPU time that the counters missed" },
 	{ "kernel_thread", "KTHREAD", COLUMN_BOOLEAN, FLAG(kernel_thread),
-	  .help = "it is a kernel thread" },
+	  .help = "it is a kernel thread", .flags = COLUMN_OF_TASKS },
 	{ "predates_load", "PREDATES", COLUMN_BOOLEAN, FLAG(predates_load),
-	  .help = "older than the module, so counted from the load" },
-	{ "id", "ID", COLUMN_IDENTIFIER, NUMBER(id),
-	  .help = "unlike a PID, never reused while the module is loaded" },
+	  .help = "older than the module, so counted from the load", .flags = COLUMN_OF_TASKS },
+	{ "exited", "EXITED", COLUMN_BOOLEAN, FLAG(exited), .help = "the process has exited",
+	  .flags = COLUMN_OF_EXITS },
+	{ "exit_status", "STATUS", COLUMN_INTEGER, get_ending, EXIT_STATUS,
+	  .help = "its exit status, unless a signal ended it", .flags = COLUMN_OF_EXITS },
+	{ "signal", "SIGNAL", COLUMN_INTEGER, get_ending, SIGNAL,
+	  .help = "the signal that ended it", .flags = COLUMN_OF_EXITS },
+	{ "elapsed_ns", "ELAPSED", COLUMN_NANOSECONDS, get_ending, ELAPSED,
+	  .help = "from its start to its exit", .flags = COLUMN_OF_EXITS },
+	{ "start_ns", "START", COLUMN_NANOSECONDS, NUMBER(start_ns),
+	  .help = "the monotonic time of its start", .flags = COLUMN_OF_EXITS },
+	{ "end_ns", "END", COLUMN_NANOSECONDS, NUMBER(end_ns),
+	  .help = "the monotonic time of its exit", .flags = COLUMN_OF_EXITS },
+	{ "sequence", "SEQUENCE", COLUMN_IDENTIFIER, NUMBER(sequence),
+	  .help = "its exit record's number", .flags = COLUMN_OF_EXITS },
+	{ "id", "ID", COLUMN_IDENTIFIER, get_of_row, ROW_ID,
+	  .help = "unlike a PID, never reused while the module is loaded",
+	  .flags = COLUMN_WITH_ID },
 	{ "settled_ns", "SETTLED", COLUMN_NANOSECONDS, NUMBER(settled_ns),
 	  .help = "the monotonic time that the figures reach" },
 	{ 0 },

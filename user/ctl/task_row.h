@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A process or a thread as a row, and its columns. */
+/* A process, a thread or a group of them as a row, and its columns. */
 #ifndef GERYONCTL_TASK_ROW_H
 #define GERYONCTL_TASK_ROW_H
 
@@ -7,6 +7,7 @@
 #include <libgeryon.h>
 
 #include "column.h"
+#include "grouping.h"
 
 /* The events that the module can count: perf's generic ones. */
 enum event {
@@ -37,6 +38,7 @@ struct task_row {
 	struct task_view *view;
 	const struct geryon_task *task;
 	const struct geryon_task *before; /* an interval ago; NULL if it started since */
+	struct group *group; /* NULL for a task; freed with the row */
 	char *command; /* read from /proc when first asked for */
 };
 
@@ -50,7 +52,11 @@ const struct column *task_view_bind_counter(struct task_view *view, const char *
 
 struct task_row *task_row_new(struct task_view *view, const struct geryon_task *task);
 void task_row_free(void *row);
-/* NULL for a kernel thread, or a task that has gone. */
+/* A task's, or whatever stands for a group: a user, a path, "idle". NULL if unknown. */
+const char *task_row_name(struct task_row *row);
+/* NULL unless the row is an exit record or is made of cgroups. */
+const char *task_row_cgroup(const struct task_row *row);
+/* NULL for a group, a kernel thread, or a task that has gone. */
 const char *task_row_command(struct task_row *row);
 
 #endif /* GERYONCTL_TASK_ROW_H */

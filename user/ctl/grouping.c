@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
+#include <inttypes.h>
+
+#include "command.h"
+#include "grouping.h"
+
+static const struct {
+	const char *singular;
+	const char *plural;
+} names[NR_GROUPINGS] = {
+	[BY_PROCESS] = { "process", "processes" },
+	[BY_THREAD] = { "thread", "threads" },
+	[BY_NAME] = { "name", "names" },
+	[BY_USER] = { "user", "users" },
+	[BY_CGROUP] = { "cgroup", "cgroups" },
+	[BY_UNIT] = { "unit", "units" },
+	[BY_CONTAINER] = { "container", "containers" },
+};
+
+const char *grouping_name(enum grouping grouping)
+{
+	return names[grouping].singular;
+}
+
+enum grouping require_grouping(const char *name)
+{
+	if (!name)
+		return BY_PROCESS;
+	for (enum grouping grouping = 0; grouping < NR_GROUPINGS; grouping++)
+		if (!g_ascii_strcasecmp(name, names[grouping].singular) ||
+		    !g_ascii_strcasecmp(name, names[grouping].plural))
+			return grouping;
+	usage_error("unknown --by '%s'; choose from " GROUPING_CHOICES, name);
+}
+
+enum geryon_grouping grouping_table(enum grouping grouping)
+{
+	if (grouping == BY_NAME)
+		return GERYON_GROUPING_NAME;
+	return grouping == BY_USER ? GERYON_GROUPING_USER : GERYON_GROUPING_CGROUP;
+}
+
+static bool merges_cgroups(enum grouping grouping)
+{
+	return grouping == BY_UNIT || grouping == BY_CONTAINER;
+}
+
+static struct owner owner_of(enum grouping grouping, const struct geryon_total *total)
+{
+	const char *kind = geryon_row_kind_name(total->kind);
+
+	if (total->kind != GERYON_ROW_KIND_ORDINARY)
+		return (struct owner){ .kind = kind, .name = g_strdup(kind) };
+	if (grouping == BY_NAME)
+		return (struct owner){ .kind = "program", .name = g_strdup(total->name) };
+	if (grouping == BY_USER)
+		return (struct owner){ .kind = "user" };
+	if (grouping == BY_CGROUP || !total->cgroup)
+		return owner_cgroup(total->cgroup);
+	return grouping == BY_UNIT ? owner_unit(total->cgroup) : owner_container(total->cgroup);
+}
+
+/* The same in every dump that has the total. */
+static char *identify(const struct geryon_total *total)
+{
+	return g_strdup_printf("%d %" PRIx64 " %" PRIx64 " %s", total->kind, total->id, total->uid,
+			       total->name ? total->name : "");
+}
+
+static void add_figures(struct geryon_task **sum, const struct geryon_task *figures)
+{
+	const struct geryon_task *parts[] = { figures, *sum };
+	struct geryon_task *grown = geryon_tasks_sum(parts, *sum ? 2 : 1);
+
+	if (!grown)
+		errx(EXIT_FAILURE, "out of memory");
+	geryon_task_free(*sum);
+	*sum = grown;
+}
+
+static const struct geryon_task *figures_of(enum grouping grouping,
+					    const struct geryon_total *total)
+{
+	return grouping == BY_CGROUP ? total->subtree : total->own;
+}
+
+static struct group *find_or_add(GPtrArray *groups, GHashTable *by_path, enum grouping grouping,
+				 const struct geryon_total *total)
+{
+	struct owner owner = owner_of(grouping, total);
+	bool merges = merges_cgroups(grouping) && owner.cgroup;
+	struct group *group = merges ? g_hash_table_lookup(by_path, owner.cgroup) : NULL;
+
+	if (group) {
+		owner_clear(&owner);
+		group->removed &= total->removed;
+		return group;
+	}
+	group = g_new(struct group, 1);
+	*group = (struct group){
+		.owner = owner,
+		.uid = total->uid,
+		.id = total->id,
+		.runs = total->runs,
+		.removed = total->removed,
+	};
+	if (merges)
+		g_hash_table_insert(by_path, owner.cgroup, group);
+	g_ptr_array_add(groups, group);
+	return group;
+}
+
+/* A cgroup that has left the table is now in an ancestor's own figure, but is no new energy. */
+static void add_earlier(GHashTable *by_total, enum grouping grouping,
+			const struct geryon_total *total)
+{
+	for (const struct geryon_total *heir = total; heir; heir = heir->parent) {
+		g_autofree char *identity = identify(heir);
+		struct group *group = g_hash_table_lookup(by_total, identity);
+
+		if (group)
+			add_figures(&group->before, figures_of(grouping, total));
+		if (group || !merges_cgroups(grouping))
+			return;
+	}
+}
+
+GPtrArray *groups_of_totals(enum grouping grouping, struct geryon_total **totals,
+			    struct geryon_total **before)
+{
+	g_autoptr(GHashTable) by_total =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+	GPtrArray *groups = g_ptr_array_new();
+
+	for (; *totals; totals++) {
+		struct group *group = find_or_add(groups, by_path, grouping, *totals);
+
+		add_figures(&group->figures, figures_of(grouping, *totals));
+		if (grouping == BY_CGROUP)
+			add_figures(&group->own, (*totals)->own);
+		if (before)
+			g_hash_table_insert(by_total, identify(*totals), group);
+	}
+	for (; before && *before; before++)
+		add_earlier(by_total, grouping, *before);
+	return groups;
+}
+
+void group_free(struct group *group)
+{
+	if (!group)
+		return;
+	owner_clear(&group->owner);
+	geryon_task_free(group->figures);
+	geryon_task_free(group->own);
+	geryon_task_free(group->before);
+	g_free(group);
+}
