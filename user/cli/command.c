@@ -27,7 +27,7 @@ static _Noreturn void point_at_help(void)
 		fprintf(stderr, "Try '%s %s --help'.\n", g_get_prgname(), running->name);
 	else
 		fprintf(stderr, "Try '%s --help'.\n", g_get_prgname());
-	exit(EXIT_USAGE);
+	exit(running && running->wraps_command ? EXIT_WRAPPER_FAILED : EXIT_USAGE);
 }
 
 void usage_error(const char *format, ...)
@@ -106,7 +106,7 @@ static void apply_option(const GPtrArray *options, int code)
 static void parse_options(const GPtrArray *options, int argc, char **argv)
 {
 	struct option *names = g_new0(struct option, options->len + 1);
-	g_autoptr(GString) letters = g_string_new(NULL);
+	g_autoptr(GString) letters = g_string_new(running->wraps_command ? "+" : "");
 	int code;
 
 	for (unsigned int i = 0; i < options->len; i++) {

@@ -12,6 +12,8 @@ enum exit_status {
 	EXIT_NOT_LOADED = 3,
 	EXIT_NO_PERMISSION = 4,
 	EXIT_NO_PROCESS = 5,
+	EXIT_OVER_BUDGET = 6,
+	EXIT_WRAPPER_FAILED = 125, /* as env(1) has it: the lower ones are the command's */
 };
 
 struct column;
@@ -34,6 +36,7 @@ struct command {
 	const char *summary;
 	const struct command_option *options[MAX_OPTION_GROUPS];
 	const struct column *columns;
+	bool wraps_command; /* options end at the first operand; misuse is EXIT_WRAPPER_FAILED */
 	int (*run)(char **operands);
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include <glib.h>
 
@@ -55,6 +56,24 @@ bool parse_power_mw(const char *text, uint64_t *power_mw)
 	};
 
 	return parse_quantity(text, units, power_mw);
+}
+
+bool parse_energy_uj(const char *text, uint64_t *energy_uj)
+{
+	static const struct unit megajoules[] = { { "MJ", 1e12 }, { 0 } };
+	static const struct unit units[] = {
+		{ "", 1e6 },   { "uJ", 1 },	{ "mJ", 1e3 },	   { "J", 1e6 },
+		{ "kJ", 1e9 }, { "Wh", 3.6e9 }, { "kWh", 3.6e12 }, { 0 },
+	};
+
+	return parse_quantity(text, strchr(text, 'M') ? megajoules : units, energy_uj);
+}
+
+bool parse_percent_ppm(const char *text, uint64_t *part_ppm)
+{
+	static const struct unit units[] = { { "", 1e4 }, { "%", 1e4 }, { 0 } };
+
+	return parse_quantity(text, units, part_ppm);
 }
 
 uint64_t require_number(const char *what, const char *text, uint64_t min, uint64_t max)

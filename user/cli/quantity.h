@@ -13,6 +13,10 @@
 /* A bare number is seconds, or watts. Units may be in either case. */
 bool parse_duration_ns(const char *text, uint64_t *duration_ns);
 bool parse_power_mw(const char *text, uint64_t *power_mw);
+/* A bare number is joules. The case of the 'm' tells millijoules from megajoules. */
+bool parse_energy_uj(const char *text, uint64_t *energy_uj);
+/* With or without the sign. */
+bool parse_percent_ppm(const char *text, uint64_t *part_ppm);
 
 /* Exits with a usage error that names @what, unless @text is a whole number in the range. */
 uint64_t require_number(const char *what, const char *text, uint64_t min, uint64_t max);
