@@ -111,11 +111,15 @@ def slab_bytes_per_object(guest: Guest, cache: str) -> float:
     return pages_per_slab * 4096 / objects_per_slab
 
 
+def start_sleepers(guest: Guest, count: int) -> None:
+    guest.run(f"echo {2 * SLEEPERS} >/proc/sys/kernel/threads-max; ulimit -u {2 * SLEEPERS}\n"
+              f"workload -H sleepers {count}", timeout_s=600)
+
+
 def measure_sleepers(guest: Guest, board: Scoreboard) -> None:
     board.heading(f"With {SLEEPERS:,} sleeping tasks")
     few = switch_and_window_cost(guest)
-    guest.run(f"echo {2 * SLEEPERS} >/proc/sys/kernel/threads-max; ulimit -u {2 * SLEEPERS}\n"
-              f"workload -H sleepers {SLEEPERS}", timeout_s=600)
+    start_sleepers(guest, SLEEPERS)
     many = switch_and_window_cost(guest)
     for unit, without, beside in zip(("switch", "window"), few, many):
         board.report(f"instructions per {unit}", beside)

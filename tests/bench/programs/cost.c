@@ -2,17 +2,23 @@
 /* Prints the nanoseconds that one operation takes. Under icount, those are instructions. */
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "../../vm/programs/loopback.h"
 
+#define CGROUP_ROOT "/sys/fs/cgroup/"
 #define NS_PER_S 1000000000LL
 #define THREAD_STACK_BYTES 65536
 
@@ -117,6 +123,59 @@ static void crowd(long threads, long period_ms)
 	pause();
 }
 
+/* CPU time, since a query also sleeps. The first run brings the program into memory. */
+static double command_ns(char **command)
+{
+	struct rusage usage;
+	int status;
+
+	for (int run = 0; run < 2; run++) {
+		if (!fork()) {
+			if (freopen("/dev/null", "w", stdout))
+				execvp(command[0], command);
+			err(1, "%s", command[0]);
+		}
+		if (wait3(&status, 0, &usage) < 0 || status)
+			errx(1, "%s failed", command[0]);
+	}
+	timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
+	return 1e9 * (double)usage.ru_utime.tv_sec + 1e3 * (double)usage.ru_utime.tv_usec;
+}
+
+static void join_cgroup(const char *members)
+{
+	int file = open(members, O_WRONLY);
+
+	if (file < 0 || write(file, "0", 1) != 1 || close(file))
+		err(1, "%s", members);
+}
+
+static int do_nothing(void *unused)
+{
+	return unused != NULL;
+}
+
+/* Sharing memory makes a process cheap to emulate. */
+static void churn(long cgroups, long tasks_each)
+{
+	static char stack[THREAD_STACK_BYTES] __attribute__((aligned(16)));
+
+	while (cgroups--) {
+		if (mkdir(CGROUP_ROOT "churn", 0700))
+			err(1, "mkdir");
+		join_cgroup(CGROUP_ROOT "churn/cgroup.procs");
+		for (long i = 0; i < tasks_each; i++) {
+			if (clone(do_nothing, stack + sizeof(stack), CLONE_VM | SIGCHLD, NULL) <
+				    0 ||
+			    wait(NULL) < 0)
+				err(1, "clone");
+		}
+		join_cgroup(CGROUP_ROOT "programs/cgroup.procs");
+		if (rmdir(CGROUP_ROOT "churn"))
+			err(1, "rmdir");
+	}
+}
+
 int main(int argc, char **argv)
 {
 	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
@@ -129,8 +188,13 @@ int main(int argc, char **argv)
 		printf("%.1f\n", packet_ns(count));
 	else if (argc == 4 && !strcmp(argv[1], "crowd"))
 		crowd(count, strtol(argv[3], NULL, 10));
+	else if (argc == 4 && !strcmp(argv[1], "churn"))
+		churn(count, strtol(argv[3], NULL, 10));
+	else if (argc > 2 && !strcmp(argv[1], "run"))
+		printf("%.0f\n", command_ns(&argv[2]));
 	else
 		errx(2,
-		     "usage: cost switch ROUNDS | fork COUNT | packet COUNT | crowd THREADS PERIOD_MS");
+		     "usage: cost switch ROUNDS | fork COUNT | packet COUNT | crowd THREADS PERIOD_MS | "
+		     "churn CGROUPS TASKS_EACH | run COMMAND...");
 	return 0;
 }

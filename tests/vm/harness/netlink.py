@@ -43,6 +43,7 @@ def request(family: int, command: int, payload: bytes = b"", *, dump: bool = Fal
 class Reply:
     payloads: list[bytes] = field(default_factory=list)
     pages: int = 0
+    flags: int = 0  # of all its messages together
     error: int = 0
     message: str = ""  # the extended ack
 
@@ -59,7 +60,8 @@ def parse_replies(relay_output: str) -> list[Reply]:
         datagram = bytes.fromhex(line)
         replies[-1].pages += 1
         while datagram:
-            length, kind, *_ = _HEADER.unpack_from(datagram)
+            length, kind, flags, *_ = _HEADER.unpack_from(datagram)
+            replies[-1].flags |= flags
             body, datagram = datagram[_HEADER.size:length], datagram[_aligned(length):]
             if kind not in (_ERROR, _DONE):
                 replies[-1].payloads.append(body[_GENERIC_HEADER.size:])

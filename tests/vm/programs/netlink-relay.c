@@ -73,11 +73,12 @@ int main(int argc, char **argv)
 	setvbuf(stdout, output, _IOFBF, sizeof(output));
 
 	for (int i = optind; i < argc; i++) {
-		bool more;
+		bool more, is_dump;
 
 		send_request(socket_fd, argv[i]);
+		is_dump = buffer.header.nlmsg_flags & NLM_F_DUMP;
 		more = print_datagram(socket_fd);
-		if (more && after_first_page && i == argc - 1 && system(after_first_page))
+		if (more && after_first_page && is_dump && system(after_first_page))
 			errx(1, "failed: %s", after_first_page);
 		while (more)
 			more = print_datagram(socket_fd);

@@ -173,6 +173,18 @@ static void forks(long *count)
 	}
 }
 
+static void jobs(long *arguments)
+{
+	for (long i = 0; i < arguments[0]; i++) {
+		if (!must_fork()) {
+			prctl(PR_SET_NAME, "compute-job");
+			spin(&arguments[1]);
+			_exit(0);
+		}
+		wait(NULL);
+	}
+}
+
 static void zombie(long *unused)
 {
 	siginfo_t ended;
@@ -288,6 +300,7 @@ static const struct mode {
 	{ "udp", 3, udp_bursts, "MS BURST_MS GAP_MS: each burst sends packets over loopback" },
 	{ "ping-pong", 1, ping_pong, "ROUNDS: passes a byte to a child and back" },
 	{ "forks", 1, forks, "COUNT: forks, exits and waits" },
+	{ "jobs", 2, jobs, "COUNT MS: one child after another, named compute-job, spins" },
 	{ "zombie", 0, zombie, ": leaves a child unreaped" },
 	{ "sleepers", 1, sleepers, "COUNT: starts threads that sleep" },
 	{ "threads", 2, threads, "COUNT MS: one thread after another spins and exits" },

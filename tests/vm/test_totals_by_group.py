@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Totals by name, user and cgroup, which keep what exited tasks used."""
+import errno
+
+import pytest
+from pytest import approx
+
+from harness.client import Client, decode_task, encode
+from support import AS_NOBODY, STATIC_MW, energy_uj, eventually, load, total, work
+
+GROUPINGS = ("name", "user", "cgroup")
+CGROUPS = "/sys/fs/cgroup"
+DUMP_INTERRUPTED = 0x10
+
+
+@pytest.fixture
+def guest(guest):
+    yield guest
+    guest.run(f"find {CGROUPS} -depth -type d -path '{CGROUPS}/test*' -delete")
+
+
+def in_cgroup(path, command):
+    return f"(echo $BASHPID >{CGROUPS}{path}/cgroup.procs; exec {command})"
+
+
+def row_of(rows, **identity):
+    (row,) = [row for row in rows if identity.items() <= row.items()]
+    return row
+
+
+def sum_uj(rows, field="energy_uj", domain="package"):
+    return sum(row["energy"][domain][field] for row in rows)
+
+
+def test_short_jobs_in_a_cgroup_removed_before_anyone_reads(guest):
+    # The debug kernel takes longer to fork than a job takes to run.
+    jobs = 100 if guest.kernel.is_debug else 2000
+    client = load(guest, static_mw=STATIC_MW)
+    usage_us = guest.run(f"""
+        echo >/sys/kernel/debug/silicon/forget
+        mkdir -p {CGROUPS}/test/batch
+        {in_cgroup("/test/batch", f"workload -c 2 -n launcher jobs {jobs} 5")}
+        rmdir {CGROUPS}/test/batch
+        grep usage_usec {CGROUPS}/test/cpu.stat""", timeout_s=180).stdout.split()[1]
+
+    named = row_of(client.totals("name"), name="compute-job")
+    truth = [row for row in guest.truth("names") if row["name"] == "compute-job"]
+    assert named["runs"] == jobs
+    assert named["cpu_ns"] - named["interrupt_ns"] > 0.99 * sum(row["run_ns"] for row in truth)
+    assert energy_uj(named) == approx(sum(row["package_uj"] for row in truth), rel=0.1)
+
+    cgroups = client.totals("cgroup")
+    parent, batch = row_of(cgroups, cgroup="/test"), row_of(cgroups, cgroup="/test/batch")
+    assert batch["removed"] and batch["parent_id"] == parent["id"] and "removed" not in parent
+    assert batch["cpu_ns"] > 0.99 * 1000 * int(usage_us)
+    assert energy_uj(batch) >= energy_uj(named)
+
+
+@pytest.mark.parametrize("limits", [{}, {"max_names": 2, "max_users": 1, "max_cgroups": 2}])
+def test_each_groupings_rows_add_up_to_the_books(guest, limits):
+    client = load(guest, static_mw=STATIC_MW, **limits)
+    guest.run(f"mkdir {CGROUPS}/test; {AS_NOBODY} workload spin 50")
+    guest.run(in_cgroup("/test", "workload -n vector spin 50"))
+    guest.start("workload -n memory forks 0")
+
+    for grouping in GROUPINGS:
+        before, rows, after = client.books(), client.totals(grouping), client.books()
+        for domain in ("package", "dram"):
+            low_uj, high_uj = (total(books, "tasks_uj", domain) for books in (before, after))
+            assert low_uj <= sum_uj(rows, domain=domain) <= high_uj
+        low_uj, high_uj = (total(books, "static_uj") for books in (before, after))
+        assert low_uj <= sum_uj(rows, "static_uj") <= high_uj
+        assert (row_of(rows, row_kind="other")["cpu_ns"] > 0) == bool(limits)
+    assert (client.health()["totals_full"] > 0) == bool(limits)
+
+
+def test_with_nothing_drawn_meanwhile_they_add_up_exactly(guest):
+    client = load(guest, static_mw=STATIC_MW)
+    guest.run("workload -n vector jobs 20 2")
+    guest.set_silicon(static_mw=0, uncore_mw=0, paused=1)
+    client.set_static(domain="package", static_mw=500000)
+
+    tasks_uj = total(client.books(), "tasks_uj")
+    assert tasks_uj > 0
+    assert [sum_uj(client.totals(grouping)) for grouping in GROUPINGS] == [tasks_uj] * 3
+
+
+def test_a_bill_splits_where_a_task_moves_execs_or_changes_user(guest):
+    client = load(guest, static_mw=STATIC_MW)
+    guest.run(f"mkdir {CGROUPS}/test")
+    pid = work(guest, "-r -n before-exec thread-exec 100")
+    guest.run(f"echo {pid} >{CGROUPS}/test/cgroup.procs")
+    before_move_ns = client.task(pid)["cpu_ns"]
+    guest.run(f"workload resume {pid}; {AS_NOBODY} workload -n as-nobody spin 100")
+
+    task, names = client.task(pid), client.totals("name")
+    assert row_of(client.totals("cgroup"), cgroup="/test")["cpu_ns"] == (
+        task["cpu_ns"] - before_move_ns)
+    before, after = (row_of(names, name=name) for name in ("before-exec", "after-exec"))
+    assert (before["runs"], after["runs"]) == (0, 1)
+    assert before["cpu_ns"] > after["cpu_ns"] > 0
+    assert before["cpu_ns"] + after["cpu_ns"] < task["cpu_ns"]
+    assert row_of(client.totals("user"), uid=65534)["cpu_ns"] > (
+        row_of(names, name="as-nobody")["cpu_ns"])
+
+
+def test_a_threads_own_name_does_not_count(guest):
+    client = load(guest)
+    pid = work(guest, "-n leader io-uring 200")
+
+    assert any(task["name"].startswith("iou-wrk") for task in client.tasks("thread"))
+    names = client.totals("name")
+    assert not [row for row in names if row.get("name", "").startswith("iou-wrk")]
+    assert row_of(names, name="leader")["cpu_ns"] > 0.6 * client.task(pid)["cpu_ns"]
+
+
+def test_the_static_share_goes_by_cpu_time_over_capacity(guest):
+    client = load(guest, static_mw=STATIC_MW)
+    guest.run("workload -c 2 -n vector spin 500")
+
+    row = row_of(client.totals("name"), name="vector")
+    # A package has two CPUs.
+    assert sum_uj([row], "static_uj") == approx(STATIC_MW * row["cpu_ns"] / 10**6 / 2, rel=0.1)
+
+
+def test_a_removed_cgroup_is_folded_into_its_parent_and_a_dump_under_way_is_told(guest):
+    guest.run(f"mkdir -p {CGROUPS}/test/{{older,{{1..20}}}}")
+    client = load(guest, static_mw=STATIC_MW, max_cgroups=32)
+    guest.run("\n".join(in_cgroup(f"/test/{name}", "workload spin 10")
+                        for name in ("older", *range(1, 21))))
+    older = row_of(client.totals("cgroup"), cgroup="/test/older")
+
+    dump = client.request("total_get", encode(grouping="cgroup"), dump=True)
+    (reply,) = client.send_all(dump, after_first_page=f"rmdir {CGROUPS}/test/older; sleep 5.5; "
+                               + client.relay_command(client.request("sync")) + " >/dev/null")
+    assert reply.flags & DUMP_INTERRUPTED and [*map(decode_task, reply.payloads)]
+    rows = client.totals("cgroup")
+    assert not [row for row in rows if row.get("cgroup") == "/test/older"]
+    assert row_of(rows, cgroup="/test")["cpu_ns"] == older["cpu_ns"] > 0
+
+
+def test_a_cgroup_too_deep_goes_to_other_and_none_is_kept_from_dying(guest):
+    client = load(guest)
+    deep = "/test" + "/d" * 40
+    guest.run(f"mkdir -p {CGROUPS}{deep}; {in_cgroup(deep, 'workload spin 20')}")
+
+    assert row_of(client.totals("cgroup"), row_kind="other")["cpu_ns"] > 0
+    guest.run(f"find {CGROUPS}/test/d -depth -type d -delete")
+    eventually(lambda: "nr_dying_descendants 0" in
+               guest.run(f"cat {CGROUPS}/test/cgroup.stat").stdout)
+
+
+@pytest.mark.parametrize("prefix", [AS_NOBODY, "unshare --pid --fork"])
+def test_totals_are_refused_to_others_and_in_a_pid_namespace(guest, prefix):
+    guest.load()
+    client = Client(guest, prefix)
+    reply = client.send(client.request("total_get", encode(grouping="name"), dump=True))
+    assert reply.error == errno.EPERM and not reply.payloads
