@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "stat_json.h"
+#include "test.h"
+
+#define JOULE 1e6
+
+static struct stat_result result;
+static struct baseline baseline;
+
+static struct conditions usual_conditions(void)
+{
+	return (struct conditions){ g_strdup("rapl-msr"), g_strdup("Xeon"), g_strdup("energy"),
+				    g_strdup("package+dram") };
+}
+
+static int set_up(void **state G_GNUC_UNUSED)
+{
+	static char *command[] = { "true", "bad\xff", NULL };
+
+	result = (struct stat_result){
+		.command = command,
+		.conditions = usual_conditions(),
+		.domains = GERYON_DEFAULT_DOMAINS,
+		.counters = g_new0(char *, 1),
+		.measured = true,
+		.complete = true,
+		.runs = g_array_new(FALSE, FALSE, sizeof(struct run)),
+	};
+	baseline = (struct baseline){ usual_conditions(), { .mean = 100 * JOULE, .stddev = NAN } };
+	return 0;
+}
+
+static int tear_down(void **state G_GNUC_UNUSED)
+{
+	result_clear(&result);
+	conditions_clear(&baseline.conditions);
+	return 0;
+}
+
+static void add_run(double energy_j, int wait_status)
+{
+	struct run run = { .wait_status = wait_status };
+
+	run.figures[FIGURE_ESTIMATES_UJ] = energy_j * JOULE;
+	run.figures[FIGURE_MACHINE_UJ] = 1000 * JOULE;
+	g_array_append_val(result.runs, run);
+}
+
+/* @words are sought in the message and the warnings. */
+static void assert_verdict(double max_j, const struct baseline *against, enum gate_outcome outcome,
+			   unsigned int warnings, const char *words)
+{
+	struct gate gate = { max_j * JOULE, against, 5 };
+	struct verdict verdict = gate_judge(&gate, &result);
+	bool found = strstr(verdict.message, words);
+
+	for (unsigned int i = 0; i < verdict.warnings->len; i++)
+		found |= strstr(verdict.warnings->pdata[i], words) != NULL;
+	assert_int_equal(verdict.outcome, outcome);
+	assert_int_equal(verdict.warnings->len, warnings);
+	if (!found)
+		fail_msg("'%s' lacks '%s'", verdict.message, words);
+	verdict_clear(&verdict);
+}
+
+TEST(the_spread_is_that_of_a_sample)
+{
+	struct spread spread = spread_of((double[]){ 2, 4, 4, 4, 5, 5, 7, 9 }, 8);
+
+	assert_true(spread.mean == 5 && spread.min == 2 && spread.max == 9);
+	assert_true(fabs(spread.stddev - sqrt(32.0 / 7)) < 1e-12);
+	assert_true(fabs(spread_percent(spread) - 42.7618) < 1e-4);
+	assert_true(spread_of((double[]){ 1e15 + 1, 1e15 + 2, 1e15 + 3 }, 3).stddev == 1);
+}
+
+TEST(what_cannot_be_known_is_not_zero)
+{
+	assert_true(isnan(spread_of(NULL, 0).mean));
+	assert_true(isnan(spread_of((double[]){ 3 }, 1).stddev));
+	assert_true(isnan(spread_of((double[]){ 3, NAN }, 2).mean));
+	assert_true(isnan(spread_of((double[]){ 3, NAN }, 2).min));
+	assert_true(isnan(spread_percent(spread_of((double[]){ 0, 0 }, 2))));
+}
+
+TEST(the_mean_may_reach_the_lower_limit_and_no_more)
+{
+	add_run(104, 0);
+	add_run(106, 0);
+	assert_verdict(105, NULL, GATE_PASSED, 0, "within");
+	assert_verdict(104.999, NULL, GATE_EXCEEDED, 0, "over");
+	assert_verdict(NAN, &baseline, GATE_PASSED, 0, "+5.0%");
+	assert_verdict(104, &baseline, GATE_EXCEEDED, 0, "limit of 104.0 J");
+	add_run(106, 0);
+	assert_verdict(200, &baseline, GATE_EXCEEDED, 0, "limit of 105.0 J");
+}
+
+TEST(a_crash_is_no_saving)
+{
+	add_run(100, 0);
+	result.complete = false;
+	assert_verdict(200, NULL, GATE_REFUSED, 0, "cut short");
+	add_run(1, W_EXITCODE(0, SIGSEGV));
+	assert_verdict(200, &baseline, GATE_REFUSED, 0, "failed");
+	assert_int_equal(result_count_successes(&result), 1);
+	assert_int_equal(shell_status(result_run(&result, 1)->wait_status), 139);
+}
+
+TEST(absent_energy_is_refused)
+{
+	add_run(0, 0);
+	result_run(&result, 0)->figures[FIGURE_MACHINE_UJ] = 0;
+	assert_verdict(200, NULL, GATE_REFUSED, 0, "stood still");
+	add_run(NAN, 0);
+	assert_verdict(200, NULL, GATE_REFUSED, 0, "gave no figure");
+	result.sensor_failed = true;
+	assert_verdict(200, NULL, GATE_REFUSED, 0, "stuck");
+	result.domains = 0;
+	assert_verdict(200, NULL, GATE_REFUSED, 0, "no energy");
+}
+
+TEST(a_baseline_from_other_conditions_is_refused)
+{
+	add_run(1, 0);
+	baseline.conditions.domains[7] = '\0';
+	assert_verdict(NAN, &baseline, GATE_REFUSED, 0, "another set of domains: 'package'");
+	baseline.conditions.estimator[0] = 'x';
+	assert_verdict(NAN, &baseline, GATE_REFUSED, 0, "another estimator");
+	baseline.conditions.cpu[0] = 'x';
+	assert_verdict(NAN, &baseline, GATE_REFUSED, 0, "another CPU");
+	baseline.conditions.source[0] = 'x';
+	assert_verdict(NAN, &baseline, GATE_REFUSED, 0, "another source");
+}
+
+TEST(doubts_are_warnings)
+{
+	add_run(90, 0);
+	add_run(110, 0);
+	assert_verdict(NAN, &baseline, GATE_PASSED, 1, "runs' spread, 14.1%");
+	baseline.energy_uj.stddev = 6 * JOULE;
+	assert_verdict(NAN, &baseline, GATE_PASSED, 2, "baseline's spread, 6.0%");
+	result.measured = false;
+	assert_verdict(NAN, &baseline, GATE_PASSED, 3, "only CPU time");
+}
+
+/* Writes the result with @from replaced by @to, and reads it as the baseline. */
+static char *read_back(const char *from, const char *to)
+{
+	g_autofree char *written = NULL, *path = NULL;
+	g_autoptr(GString) text = NULL;
+	size_t length;
+	FILE *stream = open_memstream(&written, &length);
+	char *problem;
+
+	stat_write_json(stream, &result, NULL);
+	fclose(stream);
+	text = g_string_new(written);
+	assert_true(g_string_replace(text, from, to, 0));
+	close(g_file_open_tmp(NULL, &path, NULL));
+	assert_true(g_file_set_contents(path, text->str, -1, NULL));
+	conditions_clear(&baseline.conditions);
+	problem = baseline_read(&baseline, path);
+	unlink(path);
+	return problem;
+}
+
+TEST(a_report_is_a_baseline)
+{
+	add_run(30, 0);
+	add_run(50, 0);
+	assert_null(read_back("\n", "\r\n"));
+	assert_true(baseline.energy_uj.mean == 40 * JOULE);
+	assert_verdict(NAN, &baseline, GATE_PASSED, 2, "+0.0%");
+}
+
+TEST(a_bad_baseline_says_what_is_wrong)
+{
+	static const char *const cases[][3] = {
+		{ "\"cpu\":", "cpu:", "line 10 is not JSON" },
+		{ STAT_FORMAT, "other", "not a report" },
+		{ "_version\": 1", "_version\": 2", "version 2" },
+		{ "\"cpu\"", "\"gpu\"", "\"cpu\" is missing" },
+		{ "\"dram\"", "7", "not a name" },
+		{ "\"runs\"", "\"walks\"", "no runs" },
+		{ "\"exit_status\": 0", "\"exit_status\": 3", "run 1 failed, with status 3" },
+		{ "30000000", "null", "run 1 has no energy" },
+		{ "30000000", "\"30 J\"", "not microjoules" },
+		{ "30000000", "-1", "not microjoules" },
+		{ "30000000", "0", "no energy at all" },
+		{ "\"complete\": true", "\"complete\": false", "cut short" },
+		{ "failed\": false", "failed\": true", "stuck" },
+	};
+
+	add_run(30, 0);
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *problem = read_back(cases[i][0], cases[i][1]);
+
+		if (!problem || !strstr(problem, cases[i][2]))
+			fail_msg("'%s' lacks '%s'", problem ? problem : "", cases[i][2]);
+	}
+}
+
+#define WITH_RESULT(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_spread_is_that_of_a_sample),
+		cmocka_unit_test(what_cannot_be_known_is_not_zero),
+		WITH_RESULT(the_mean_may_reach_the_lower_limit_and_no_more),
+		WITH_RESULT(a_crash_is_no_saving),
+		WITH_RESULT(absent_energy_is_refused),
+		WITH_RESULT(a_baseline_from_other_conditions_is_refused),
+		WITH_RESULT(doubts_are_warnings),
+		WITH_RESULT(a_report_is_a_baseline),
+		WITH_RESULT(a_bad_baseline_says_what_is_wrong),
+	};
+
+	return cmocka_run_group_tests_name("stat", tests, NULL, NULL);
+}

@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""geryonctl stat: what it counts, what it passes through, and what its gate refuses."""
+import csv
+import json
+import shlex
+
+from pytest import approx
+
+from support import AS_NOBODY, DRAM_STATIC_MW, STATIC_MW, load, on_steady_clock
+
+OWN_FAILURE = 125
+OVER_BUDGET = 6
+
+
+def stat(guest, arguments, status=0):
+    """Gives the JSON report and standard error."""
+    result = guest.run(f"""status=0; geryonctl stat --json -o report.json {arguments} || status=$?
+                           cat report.json; exit $status""", check=False)
+    assert result.status == status, result.stderr
+    return json.loads(result.stdout), result.stderr
+
+
+def refusal(guest, command):
+    """The command that stat was given must not have run."""
+    result = guest.run(f"{command} -- echo ran", check=False)
+    assert (result.status, result.stdout) == (OWN_FAILURE, ""), result.stderr
+    return result.stderr
+
+
+def truth(guest, name, *fields):
+    return sum(row[field] for row in guest.truth("names") if row["name"] == name
+               for field in fields)
+
+
+def forget_truth(guest):
+    guest.run("echo >/sys/kernel/debug/silicon/forget")
+
+
+@on_steady_clock
+def test_a_busy_neighbour_is_not_billed_to_the_command(guest):
+    load(guest, static_mw=STATIC_MW).set_static(domain="dram", static_mw=DRAM_STATIC_MW)
+    guest.start("workload -n vector spin 0")
+    forget_truth(guest)
+    report, _ = stat(guest, "-r 2 -- workload -n light bursty 2000 8 16")
+
+    energy_uj, machine_uj = (sum(run[field] for run in report["runs"])
+                             for field in ("energy_uj", "machine_uj"))
+    assert energy_uj == approx(truth(guest, "light", "package_uj", "dram_uj"), rel=0.1)
+    assert machine_uj > energy_uj + truth(guest, "vector", "package_uj") / 2
+    assert report["summary"]["energy_uj"]["mean"] == approx(energy_uj / 2, abs=1)
+
+
+@on_steady_clock
+def test_a_daemon_is_counted_and_one_that_stays_is_mentioned(guest):
+    guest.load(static_mw=STATIC_MW)
+    forget_truth(guest)
+    report, messages = stat(guest, "--after 800ms -- setsid --fork workload -n compute spin 300")
+    [run] = report["runs"]
+    # Two programs start up before the workload takes its name.
+    assert 1 < run["cpu_ns"] / truth(guest, "compute", "run_ns") < 1.3
+    assert run["elapsed_ns"] < run["cpu_ns"] < run["machine_ns"]
+    assert run["processes_left"] == 0 and "still running" not in messages
+
+    report, messages = stat(guest, "-- setsid --fork sleep 100")
+    assert report["runs"][0]["processes_left"] == 1 and "still running" in messages
+
+
+@on_steady_clock
+def test_measurements_nest_and_run_side_by_side(guest):
+    guest.load(static_mw=STATIC_MW)
+    forget_truth(guest)
+    inner = "geryonctl stat -J -o {0}.json workload -n {0} spin {1}"
+    script = f"{inner.format('compute', 600)} & {inner.format('memory', 200)}; wait"
+    [outer] = stat(guest, f"sh -c {shlex.quote(script)}")[0]["runs"]
+
+    runs = {name: guest.json(f"cat {name}.json")["runs"][0] for name in ("compute", "memory")}
+    for name, run in runs.items():
+        assert 1 < run["cpu_ns"] / truth(guest, name, "run_ns") < 1.3
+    assert outer["energy_uj"] > sum(run["energy_uj"] for run in runs.values()) > 0
+
+
+def test_streams_statuses_and_signals_pass_through(guest):
+    guest.load(static_mw=STATIC_MW)
+    result = guest.run("echo in | geryonctl stat sh -c 'cat; echo err >&2; exit 3'", check=False)
+    assert (result.status, result.stdout) == (3, "in\n")
+    assert result.stderr.startswith("err\n") and "FAILED: exit status 3" in result.stderr
+
+    report, _ = stat(guest, "-r 3 --max-joules 1MJ -- sh -c 'kill -SEGV $$'", 139)
+    assert [(run["exit_status"], run["signal"]) for run in report["runs"]] == [(139, 11)]
+    assert (report["summary"], report["gate"]["outcome"]) == (None, "refused")
+
+    graceful = "sh -c 'trap \"exit {}\" TERM; kill $PPID; while :; do :; done'"
+    assert stat(guest, graceful.format(9), 9)[0]["runs"][0]["exit_status"] == 9
+    assert "cut short" in stat(guest, f"--max-joules 1MJ {graceful.format(0)}", OWN_FAILURE)[1]
+    assert "cannot run 'absent'" in stat(guest, "absent", 127)[1]
+    assert stat(guest, "--warmup 1 false", 1)[0]["runs"] == []
+
+
+def test_the_series_covers_the_run_and_the_time_around_it(guest):
+    guest.load(static_mw=STATIC_MW)
+    report, _ = stat(guest, "-w 1 --before .3 --series power.csv -I 50ms -d package "
+                            "sh -c 'echo >>starts; workload spin 300'")
+    [run] = report["runs"]
+    samples = list(csv.DictReader(guest.run("cat power.csv").stdout.splitlines()))
+
+    assert guest.run("wc -l <starts; rm starts").stdout == "2\n"
+    assert report["domains"] == ["package"] and len(samples) == len(run["series"]) > 1
+    assert float(samples[0]["time_s"]) - float(samples[0]["interval_s"]) <= -0.3
+    for power, energy in (("power_w", "energy_uj"), ("machine_power_w", "machine_uj")):
+        assert sum(float(sample[power]) * float(sample["interval_s"])
+                   for sample in samples) == approx(run[energy] / 1e6, rel=0.05)
+    assert run["edp_js"] == approx(run["energy_uj"] * run["elapsed_ns"] / 1e15)
+
+
+def test_the_command_runs_as_whoever_ran_sudo(guest):
+    guest.load()
+    under_sudo = "SUDO_UID=1234 SUDO_GID=99 geryonctl stat"
+    assert guest.run(f"{under_sudo} sh -c 'id -u; id -G'").stdout == "1234\n99\n"
+    assert guest.run(f"{under_sudo} --user root id -u").stdout == "0\n"
+    assert guest.run("geryonctl stat -u nobody sh -c 'id -u; echo $USER'").stdout == (
+        "65534\nnobody\n")
+    assert "no user 'absent'" in refusal(guest, "geryonctl stat -u absent")
+    assert "only root" in refusal(guest, f"{AS_NOBODY} geryonctl stat -u root")
+    assert "permission denied" in refusal(guest, f"{AS_NOBODY} geryonctl stat")
+
+
+def test_the_gate_passes_fails_and_refuses(guest):
+    assert "not loaded" in refusal(guest, "geryonctl stat")
+    guest.load(static_mw=STATIC_MW)
+    guest.run("geryonctl stat -J -o base.json workload spin 150")
+    assert "passes" in stat(guest, "--baseline base.json --tolerance '900 %' true")[1]
+    assert "over the limit of 1.00 mJ" in stat(
+        guest, "--baseline base.json --max-joules 1mJ workload spin 50", OVER_BUDGET)[1]
+
+    guest.run("jq '.cpu = \"Z80\"' base.json >z80.json")
+    for options, cause in [("z80.json", "another CPU"), ("base.json -e ratio", "another estimator"),
+                           ("base.json -d dram", "another set of domains"),
+                           ("base.json -o base.json", "overwrite"), ("absent", "No such file")]:
+        assert cause in refusal(guest, f"geryonctl stat --baseline {options}")
+
+
+def test_without_rapl_energy_is_null_and_the_gate_refuses(guest):
+    guest.load_silicon(domains="")
+    guest.load()
+    [run] = stat(guest, "workload spin 20")[0]["runs"]
+    assert run["energy_uj"] is None and run["machine_uj"] is None and run["cpu_ns"] > 0
+    assert "no energy figure" in refusal(guest, "geryonctl stat --max-joules 1kJ")

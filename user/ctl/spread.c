@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
+#include "spread.h"
+
+struct spread spread_of(const double *values, size_t count)
+{
+	struct spread spread = { NAN, NAN, NAN, NAN };
+	double sum = 0, squares = 0;
+
+	for (size_t i = 0; i < count; i++)
+		sum += values[i];
+	if (!count || isnan(sum))
+		return spread;
+
+	spread.mean = sum / (double)count;
+	for (size_t i = 0; i < count; i++) {
+		squares += (values[i] - spread.mean) * (values[i] - spread.mean);
+		spread.min = fmin(spread.min, values[i]);
+		spread.max = fmax(spread.max, values[i]);
+	}
+	if (count > 1)
+		spread.stddev = sqrt(squares / (double)(count - 1));
+	return spread;
+}
+
+double spread_percent(struct spread spread)
+{
+	return spread.mean > 0 ? 100 * spread.stddev / spread.mean : NAN;
+}

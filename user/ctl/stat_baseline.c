@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <stdio.h>
+
+#include <jansson.h>
+
+#include "stat_baseline.h"
+
+static char *check_format(json_t *report)
+{
+	json_t *version = json_object_get(report, "format_version");
+
+	if (g_strcmp0(json_string_value(json_object_get(report, "format")), STAT_FORMAT))
+		return g_strdup("it is not a report of 'geryonctl stat --json'");
+	if (!json_is_number(version))
+		return g_strdup("\"format_version\" is missing, or is not a number");
+	if (json_number_value(version) != STAT_FORMAT_VERSION)
+		return g_strdup_printf("its format is version %g, and this geryonctl reads %d",
+				       json_number_value(version), STAT_FORMAT_VERSION);
+	return NULL;
+}
+
+static char *read_text(json_t *report, const char *key, char **text)
+{
+	json_t *value = json_object_get(report, key);
+
+	if (!json_is_string(value) && !json_is_null(value))
+		return g_strdup_printf("\"%s\" is missing, or is not text", key);
+	*text = g_strdup(json_string_value(value));
+	return NULL;
+}
+
+static char *read_domains(json_t *report, char **text)
+{
+	json_t *names = json_object_get(report, "domains"), *name;
+	g_autoptr(GString) joined = g_string_new(NULL);
+	size_t i;
+
+	if (!json_is_array(names))
+		return g_strdup("\"domains\" is missing, or is not a list");
+	json_array_foreach(names, i, name) {
+		if (!json_is_string(name))
+			return g_strdup("\"domains\" holds something that is not a name");
+		g_string_append_printf(joined, "%s%s", i ? "+" : "", json_string_value(name));
+	}
+	*text = g_strdup(joined->str);
+	return NULL;
+}
+
+static char *read_run(json_t *run, size_t number, const char *field, double *energy_uj)
+{
+	json_t *status = json_object_get(run, "exit_status"), *energy = json_object_get(run, field);
+
+	if (!json_is_number(status))
+		return g_strdup_printf("run %zu: \"exit_status\" is missing, or is not a number",
+				       number);
+	if (json_number_value(status) != 0)
+		return g_strdup_printf("run %zu failed, with status %g", number,
+				       json_number_value(status));
+	if (json_is_null(energy))
+		return g_strdup_printf("run %zu has no energy figure", number);
+	if (!json_is_number(energy) || json_number_value(energy) < 0 ||
+	    json_number_value(energy) > (double)INT64_MAX)
+		return g_strdup_printf("run %zu: \"%s\" is missing, or is not microjoules", number,
+				       field);
+	*energy_uj = json_number_value(energy);
+	return NULL;
+}
+
+static char *read_runs(json_t *report, struct baseline *baseline)
+{
+	json_t *runs = json_object_get(report, "runs"), *run;
+	g_autofree char *field = g_strconcat(baseline->conditions.estimator, "_uj", NULL);
+	g_autofree double *energies_uj = g_new0(double, json_array_size(runs));
+	size_t i;
+
+	if (!baseline->conditions.estimator)
+		return g_strdup("it names no estimator");
+	if (!json_array_size(runs))
+		return g_strdup("it has no runs");
+	json_array_foreach(runs, i, run) {
+		char *problem = read_run(run, i + 1, field, &energies_uj[i]);
+
+		if (problem)
+			return problem;
+	}
+	if (!json_is_true(json_object_get(report, "complete")))
+		return g_strdup("\"complete\" is not true, so its runs were cut short");
+	if (json_is_true(json_object_get(report, "sensor_failed")))
+		return g_strdup("an energy counter was stuck or faulty when it was made");
+	baseline->energy_uj = spread_of(energies_uj, json_array_size(runs));
+	return baseline->energy_uj.mean > 0 ? NULL : g_strdup("its runs used no energy at all");
+}
+
+static char *read_report(json_t *report, struct baseline *baseline)
+{
+	struct conditions *conditions = &baseline->conditions;
+	char *problem = check_format(report);
+
+	if (!problem)
+		problem = read_text(report, "source", &conditions->source);
+	if (!problem)
+		problem = read_text(report, "cpu", &conditions->cpu);
+	if (!problem)
+		problem = read_text(report, "estimator", &conditions->estimator);
+	if (!problem)
+		problem = read_domains(report, &conditions->domains);
+	return problem ? problem : read_runs(report, baseline);
+}
+
+char *baseline_read(struct baseline *baseline, const char *path)
+{
+	FILE *file = fopen(path, "re");
+	json_auto_t *report = NULL;
+	json_error_t error;
+	int read_errno;
+
+	*baseline = (struct baseline){ 0 };
+	if (!file)
+		return g_strdup(g_strerror(errno));
+	report = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
+	read_errno = ferror(file) ? errno : 0;
+	fclose(file);
+	if (read_errno)
+		return g_strdup(g_strerror(read_errno));
+	if (!report) {
+		g_autofree char *reason = g_strescape(error.text, "\"");
+
+		return g_strdup_printf("line %d is not JSON, in UTF-8 with no byte-order mark: %s",
+				       error.line, reason);
+	}
+	return read_report(report, baseline);
+}

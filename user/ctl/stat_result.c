@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/wait.h>
+
+#include "stat_result.h"
+
+int shell_status(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+unsigned int result_count_successes(const struct stat_result *result)
+{
+	unsigned int count = 0;
+
+	while (count < result->runs->len && !result_run(result, count)->wait_status)
+		count++;
+	return count;
+}
+
+struct spread result_spread(const struct stat_result *result, enum figure figure,
+			    unsigned int count)
+{
+	g_autofree double *values = g_new(double, count);
+
+	for (unsigned int i = 0; i < count; i++)
+		values[i] = result_run(result, i)->figures[figure];
+	return spread_of(values, count);
+}
+
+void conditions_clear(struct conditions *conditions)
+{
+	g_free(conditions->source);
+	g_free(conditions->cpu);
+	g_free(conditions->estimator);
+	g_free(conditions->domains);
+}
+
+void result_clear(struct stat_result *result)
+{
+	for (unsigned int i = 0; i < result->runs->len; i++)
+		if (result_run(result, i)->series)
+			g_array_unref(result_run(result, i)->series);
+	g_array_unref(result->runs);
+	g_strfreev(result->counters);
+	conditions_clear(&result->conditions);
+}

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
+#include "domains.h"
+#include "quantity.h"
+#include "stat_child.h"
+#include "stat_run.h"
+
+/* A process's last switch comes just after wait() returns, and a daemon's may never come. */
+#define MAX_FINAL_READS 5
+
+/* The figures so far. */
+struct reading {
+	int64_t time_us;
+	struct geryon_task *command;
+	double machine_uj[GERYON_NR_DOMAINS];
+};
+
+struct meter {
+	struct client *client;
+	struct stat_result *result;
+	struct geryon_measurement *measurement;
+	struct reading latest;
+	GArray *series; /* or NULL; times are monotonic until the run ends */
+};
+
+static double figure(uint64_t value)
+{
+	return value == GERYON_UNKNOWN ? NAN : (double)value;
+}
+
+static char *read_cpu_model(void)
+{
+	g_autoptr(GRegex) regex = g_regex_new("^model name\\s*:\\s*(.*\\S)",
+					      G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	g_autofree char *text = NULL;
+
+	if (!g_file_get_contents("/proc/cpuinfo", &text, NULL, NULL) ||
+	    !g_regex_match(regex, text, 0, &match))
+		return NULL;
+	return g_match_info_fetch(match, 1);
+}
+
+static bool sensor_has_failed(const struct client *client, unsigned int domains)
+{
+	for (struct geryon_book **each = client->books; *each; each++) {
+		const struct geryon_book *book = *each;
+
+		if (book->domain < GERYON_NR_DOMAINS && book->total_uj != GERYON_UNKNOWN &&
+		    (domains & GERYON_DOMAIN_BIT(book->domain)) &&
+		    (book->state == GERYON_DOMAIN_STATE_STUCK ||
+		     book->state == GERYON_DOMAIN_STATE_FAULTY))
+			return true;
+	}
+	return false;
+}
+
+void result_describe_machine(struct stat_result *result, const struct client *client,
+			     unsigned int domains)
+{
+	result->machine_domains = client_domains(client);
+	result->domains = domains & result->machine_domains;
+	result->counters = g_strdupv(client->status->counters);
+	result->measured = client->status->measured;
+	result->sensor_failed = sensor_has_failed(client, result->domains);
+	result->conditions = (struct conditions){
+		.source = g_strdup(geryon_source_name(client->status->source)),
+		.cpu = read_cpu_model(),
+		.estimator = g_strdup(estimator_name(result->estimator)),
+		.domains = format_domain_set(result->domains),
+	};
+}
+
+static double machine_total_uj(const struct client *client, enum geryon_domain domain)
+{
+	double sum_uj = NAN;
+
+	for (struct geryon_book **book = client->books; *book; book++)
+		if ((*book)->domain == domain && (*book)->total_uj != GERYON_UNKNOWN)
+			sum_uj = (isnan(sum_uj) ? 0 : sum_uj) + (double)(*book)->total_uj;
+	return sum_uj;
+}
+
+static double machine_growth_uj(const struct reading *from, const struct reading *to,
+				unsigned int domains)
+{
+	double sum_uj = domains ? 0 : NAN;
+
+	for (enum geryon_domain domain = 0; domain < GERYON_NR_DOMAINS; domain++)
+		if (domains & GERYON_DOMAIN_BIT(domain))
+			sum_uj += to->machine_uj[domain] - from->machine_uj[domain];
+	return sum_uj;
+}
+
+static double command_uj(const struct meter *meter, const struct reading *reading,
+			 unsigned int domains)
+{
+	return figure(geryon_task_energy_uj(reading->command, domains, meter->result->estimator));
+}
+
+static void add_sample(struct meter *meter, const struct reading *from, const struct reading *to)
+{
+	unsigned int domains = meter->result->domains;
+	double interval_us = (double)(to->time_us - from->time_us);
+	struct power_sample sample = {
+		.time_s = (double)to->time_us / G_USEC_PER_SEC,
+		.interval_s = interval_us / G_USEC_PER_SEC,
+		.power_w = (command_uj(meter, to, domains) - command_uj(meter, from, domains)) /
+			   interval_us,
+		.machine_power_w = machine_growth_uj(from, to, domains) / interval_us,
+	};
+
+	g_array_append_val(meter->series, sample);
+}
+
+/* Reads up to @attempts times, while processes are left. */
+static void meter_read(struct meter *meter, unsigned int attempts)
+{
+	struct reading now = { 0 };
+
+	do {
+		geryon_task_free(now.command);
+		client_check(meter->client, geryon_measure_read(meter->measurement, &now.command));
+	} while (--attempts && now.command->processes);
+	now.time_us = g_get_monotonic_time();
+	client_read_books(meter->client);
+	for (enum geryon_domain domain = 0; domain < GERYON_NR_DOMAINS; domain++)
+		now.machine_uj[domain] = machine_total_uj(meter->client, domain);
+	if (sensor_has_failed(meter->client, meter->result->domains))
+		meter->result->sensor_failed = true;
+
+	if (meter->series && meter->latest.command)
+		add_sample(meter, &meter->latest, &now);
+	geryon_task_free(meter->latest.command);
+	meter->latest = now;
+}
+
+static int64_t next_sample_us(const struct meter *meter, const struct run_plan *plan)
+{
+	return meter->series ? meter->latest.time_us + plan->interval_us : NO_DEADLINE;
+}
+
+static void sample_for(struct meter *meter, const struct run_plan *plan, int64_t duration_us)
+{
+	int64_t end_us = g_get_monotonic_time() + duration_us;
+
+	for (;;) {
+		pause_until(MIN(next_sample_us(meter, plan), end_us));
+		if (signals_interruption() || g_get_monotonic_time() >= end_us)
+			return;
+		meter_read(meter, 1);
+	}
+}
+
+static void sample_until_exit(struct meter *meter, const struct run_plan *plan, struct child *child)
+{
+	for (;;) {
+		child_wait(child, next_sample_us(meter, plan));
+		if (!child->running)
+			return;
+		meter_read(meter, 1);
+	}
+}
+
+static void note_command(double *figures, const struct meter *meter, const struct child *child)
+{
+	const struct geryon_task *task = meter->latest.command;
+	unsigned int domains = meter->result->domains;
+	double elapsed_us = (double)(child->end_us - child->start_us);
+	double energy_uj = command_uj(meter, &meter->latest, domains);
+
+	for (enum geryon_estimator estimator = 0; estimator < NR_ESTIMATORS; estimator++)
+		figures[FIGURE_ESTIMATES_UJ + estimator] =
+			figure(geryon_task_energy_uj(task, domains, estimator));
+	for (enum geryon_domain domain = 0; domain < GERYON_NR_DOMAINS; domain++)
+		figures[FIGURE_DOMAINS_UJ + domain] =
+			command_uj(meter, &meter->latest, GERYON_DOMAIN_BIT(domain));
+	for (unsigned int i = 0; i < GERYON_MAX_COUNTERS; i++)
+		figures[FIGURE_COUNTERS + i] = figure(geryon_task_counter(task, i));
+	figures[FIGURE_UNCERTAINTY_UJ] = figure(geryon_task_uncertainty_uj(task, domains));
+	figures[FIGURE_STATIC_UJ] = figure(geryon_task_static_uj(task, domains));
+	figures[FIGURE_CPU_NS] = figure(task->cpu_ns);
+	figures[FIGURE_ELAPSED_NS] = elapsed_us * NS_PER_US;
+	figures[FIGURE_POWER_W] = energy_uj / elapsed_us;
+	figures[FIGURE_EDP_JS] = energy_uj / 1e6 * elapsed_us / G_USEC_PER_SEC;
+}
+
+static void note_machine(double *figures, const struct meter *meter, const struct reading *first)
+{
+	double elapsed_us = (double)(meter->latest.time_us - first->time_us);
+
+	for (enum geryon_domain domain = 0; domain < GERYON_NR_DOMAINS; domain++)
+		figures[FIGURE_MACHINE_DOMAINS_UJ + domain] =
+			machine_growth_uj(first, &meter->latest, GERYON_DOMAIN_BIT(domain));
+	figures[FIGURE_MACHINE_UJ] =
+		machine_growth_uj(first, &meter->latest, meter->result->domains);
+	figures[FIGURE_MACHINE_NS] = elapsed_us * NS_PER_US;
+	figures[FIGURE_MACHINE_POWER_W] = figures[FIGURE_MACHINE_UJ] / elapsed_us;
+}
+
+static void add_run(struct meter *meter, const struct reading *first, const struct child *child)
+{
+	struct run run = {
+		.wait_status = child->wait_status,
+		.processes_left = meter->latest.command->processes,
+		.series = meter->series ? g_array_ref(meter->series) : NULL,
+	};
+
+	note_command(run.figures, meter, child);
+	note_machine(run.figures, meter, first);
+	for (unsigned int i = 0; run.series && i < run.series->len; i++)
+		g_array_index(run.series, struct power_sample, i).time_s -=
+			(double)child->start_us / G_USEC_PER_SEC;
+	g_array_append_val(meter->result->runs, run);
+}
+
+void measure_run(struct client *client, const struct run_plan *plan, struct stat_result *result)
+{
+	g_autoptr(GArray) series =
+		plan->interval_us ? g_array_new(FALSE, FALSE, sizeof(struct power_sample)) : NULL;
+	struct meter meter = { .client = client, .result = result, .series = series };
+	struct reading first;
+	struct child child;
+
+	child_prepare(&child, result->command, plan->identity);
+	client_check(client, geryon_measure_start(client->geryon, child.pid, &meter.measurement));
+	meter_read(&meter, 1);
+	first = meter.latest;
+	first.command = NULL; /* the next reading frees it */
+
+	sample_for(&meter, plan, plan->before_us);
+	if (signals_interruption()) {
+		child_abandon(&child);
+	} else {
+		child_release(&child);
+		sample_until_exit(&meter, plan, &child);
+		sample_for(&meter, plan, plan->after_us);
+		meter_read(&meter, MAX_FINAL_READS);
+		add_run(&meter, &first, &child);
+	}
+	geryon_task_free(meter.latest.command);
+	client_check(client, geryon_measure_stop(meter.measurement));
+}
