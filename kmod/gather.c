@@ -46,10 +46,13 @@ void gather_note_core_kind(void)
 		this_cpu_write(core_kinds, CORE_EFFICIENCY);
 }
 
-/* If this fails, the tasks that do not fit are unattributed. */
+/*
+ * If this fails, the tasks that do not fit are unattributed. The standing runners count
+ * twice, as runner_of() keeps room for them whether or not they have taken it.
+ */
 static int make_room(unsigned int tasks)
 {
-	unsigned int wanted = roundup_pow_of_two(tasks + NR_STANDING_RUNNERS);
+	unsigned int wanted = roundup_pow_of_two(tasks + 2 * NR_STANDING_RUNNERS);
 	struct runner *larger;
 
 	if (wanted <= capacity)
@@ -299,7 +302,7 @@ void gather(struct activity *activity, struct package *package, struct window *w
 
 int gather_init(void)
 {
-	return make_room(MIN_RUNNERS - NR_STANDING_RUNNERS);
+	return make_room(MIN_RUNNERS - 2 * NR_STANDING_RUNNERS);
 }
 
 void gather_exit(void)

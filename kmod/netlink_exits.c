@@ -100,6 +100,8 @@ static bool next_record(struct netlink_callback *dump, struct exit_message *exit
 	for (;; args[CURSOR]++) {
 		bool found;
 
+		if (args[CURSOR] >= args[END] && !args[MISSED])
+			return false;
 		cond_resched();
 		mutex_lock(&ledger_lock);
 		if (args[CURSOR] < exits_oldest()) {
@@ -125,6 +127,10 @@ int exit_dump(struct sk_buff *page, struct netlink_callback *dump)
 
 	if (error)
 		return error;
+	if (task_active_pid_ns(current)->level >= EXIT_NAMESPACE_LEVELS) {
+		NL_SET_ERR_MSG(dump->extack, "exits are kept for PID namespaces up to three deep");
+		return -EOPNOTSUPP;
+	}
 	exit = new_message(dump->extack);
 	if (!exit)
 		return -ENOMEM;

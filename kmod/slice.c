@@ -103,6 +103,9 @@ static noinline struct slot *first_slot(struct recorder *recorder, struct slot *
 	struct thread *thread = thread_find(task);
 	struct sheet *sheet = recorder->open;
 
+	/* A task must not fill the sheet by changing its name: from here on, that waits a window. */
+	if (sheet->used > sheet_slots / 2 && *entry && (*entry)->thread == thread)
+		return *entry;
 	sheet->unknown.key = task;
 	if (sheet->used == sheet_slots) {
 		sheet->overflows++;

@@ -76,7 +76,6 @@ static bool insert(struct thread *thread, struct process *process, bool founds_p
 	bool accepted;
 
 	raw_spin_lock(&table_lock);
-	/* A new task is visible, and so can be adopted, before its fork probe runs. */
 	accepted = !thread_find(thread->key) && (founds_process || process->unfinished);
 	if (accepted) {
 		thread->id = ++last_id;
@@ -159,7 +158,7 @@ void thread_on_fork(void *unused, struct task_struct *task, unsigned long clone_
 	creator = thread ? thread->process : NULL;
 	/* An untracked creator's threads wait to be adopted along with it. */
 	if (!(clone_flags & CLONE_THREAD))
-		track(task, NULL, creator, false);
+		track(task, NULL, creator ?: process_find(current), false);
 	else if (creator)
 		track(task, creator, NULL, false);
 	rcu_read_unlock();
@@ -207,7 +206,8 @@ static bool is_dead(const struct task_struct *task)
 
 bool thread_adopt(struct task_struct *task, bool predates_load)
 {
-	if (is_dead(task) || thread_find(task))
+	/* A new task is left to its fork probe, which knows who created it. */
+	if (is_dead(task) || (READ_ONCE(task->__state) & TASK_NEW) || thread_find(task))
 		return true;
 	if (!track(task, process_find(task), NULL, predates_load))
 		return false;

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from harness.client import Client, decode_task, encode
-from support import AS_NOBODY, STATIC_MW, energy_uj, eventually, load, total, work
+from support import AS_NOBODY, STATIC_MW, energy_uj, eventually, kernel_cpu_ns, load, total, work
 
 GROUPINGS = ("name", "user", "cgroup")
 CGROUPS = "/sys/fs/cgroup"
@@ -102,6 +102,15 @@ def test_a_bill_splits_where_a_task_moves_execs_or_changes_user(guest):
     assert before["cpu_ns"] + after["cpu_ns"] < task["cpu_ns"]
     assert row_of(client.totals("user"), uid=65534)["cpu_ns"] > (
         row_of(names, name="as-nobody")["cpu_ns"])
+
+
+def test_a_task_cannot_shed_its_bill_by_changing_its_name(guest):
+    client = load(guest, static_mw=STATIC_MW)
+    pid = work(guest, "renames 500")
+
+    health = client.health()
+    assert health["slot_overflows"] == health["early_windows"] == 0
+    assert client.task(pid)["cpu_ns"] == approx(kernel_cpu_ns(guest, pid), rel=0.1)
 
 
 def test_a_threads_own_name_does_not_count(guest):

@@ -185,6 +185,14 @@ static void jobs(long *arguments)
 	}
 }
 
+static void renames(long *duration_ms)
+{
+	int64_t end_ns = deadline_ns(*duration_ms);
+
+	for (long i = 0; now_ns() < end_ns; i++)
+		prctl(PR_SET_NAME, i % 2 ? "odd" : "even");
+}
+
 static void zombie(long *unused)
 {
 	siginfo_t ended;
@@ -301,6 +309,7 @@ static const struct mode {
 	{ "ping-pong", 1, ping_pong, "ROUNDS: passes a byte to a child and back" },
 	{ "forks", 1, forks, "COUNT: forks, exits and waits" },
 	{ "jobs", 2, jobs, "COUNT MS: one child after another, named compute-job, spins" },
+	{ "renames", 1, renames, "MS: changes its name as fast as it can" },
 	{ "zombie", 0, zombie, ": leaves a child unreaped" },
 	{ "sleepers", 1, sleepers, "COUNT: starts threads that sleep" },
 	{ "threads", 2, threads, "COUNT MS: one thread after another spins and exits" },
