@@ -4,12 +4,14 @@
  * This file's sendmsg() and recvmsg() stand in for the C library's.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include <libgeryon.h>
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 
+#include "grouping.h"
 #include "test.h"
 
 #define FAMILY 42
@@ -25,10 +27,11 @@ int genl_ctrl_resolve(struct nl_sock *sk G_GNUC_UNUSED, const char *name)
 	return FAMILY;
 }
 
-ssize_t sendmsg(int fd G_GNUC_UNUSED, const struct msghdr *message, int flags G_GNUC_UNUSED)
+ssize_t sendmsg(int fd, const struct msghdr *message, int flags G_GNUC_UNUSED)
 {
 	const struct nlmsghdr *header = message->msg_iov->iov_base;
 
+	assert_int_equal(fcntl(fd, F_GETFD), FD_CLOEXEC);
 	sequence = header->nlmsg_seq;
 	return header->nlmsg_len;
 }
@@ -263,6 +266,159 @@ TEST(models_own_their_coefficients_even_when_a_dump_fails)
 	geryon_models_free(models);
 }
 
+/* A @parent_id of zero is none. */
+static struct nl_msg *reply_cgroup(uint64_t id, uint64_t parent_id, const char *path,
+				   uint64_t own_uj)
+{
+	struct nl_msg *message = reply(NLM_F_MULTI);
+
+	nla_put_u64(message, GERYON_A_ID, id);
+	if (parent_id)
+		nla_put_u64(message, GERYON_A_PARENT_ID, parent_id);
+	nla_put_string(message, GERYON_A_CGROUP, path);
+	put_energy(message, GERYON_DOMAIN_PACKAGE, own_uj);
+	return message;
+}
+
+static struct geryon_total **get_cgroups(void)
+{
+	struct geryon_total **totals = NULL;
+
+	end_with(NLMSG_DONE, 0, NULL);
+	assert_int_equal(geryon_get_totals(geryon, GERYON_GROUPING_CGROUP, &totals), 0);
+	return totals;
+}
+
+TEST(subtrees_are_summed_in_any_order_and_without_a_parent)
+{
+	static const uint64_t subtrees_uj[] = { 1111, 1100, 10, 1000, 10000 };
+	struct geryon_total **totals;
+
+	reply_cgroup(4, 2, "/a/b", 1000);
+	reply_cgroup(1, 0, "/", 1);
+	reply_cgroup(5, 9, "/lost/child", 10000);
+	reply_cgroup(2, 1, "/a", 100);
+	reply_cgroup(3, 1, "/c", 10);
+	totals = get_cgroups();
+	for (size_t i = 0; i < G_N_ELEMENTS(subtrees_uj); i++)
+		assert_int_equal(energy_uj(totals[i]->subtree, GERYON_DEFAULT_DOMAINS),
+				 subtrees_uj[i]);
+	assert_int_equal(energy_uj(totals[1]->own, GERYON_DEFAULT_DOMAINS), 100);
+	assert_int_equal(totals[0]->subtree->cpu_ns, GERYON_UNKNOWN);
+	assert_null(totals[4]->parent);
+	geryon_totals_free(totals);
+}
+
+TEST(an_interrupted_dump_is_repeated)
+{
+	struct geryon_total **totals;
+
+	reply_cgroup(2, 1, "/folded", 5);
+	nlmsg_hdr(reply_cgroup(1, 0, "/", 6))->nlmsg_flags |= NLM_F_DUMP_INTR;
+	end_with(NLMSG_DONE, 0, NULL);
+	reply_cgroup(1, 0, "/", 6);
+	totals = get_cgroups();
+	assert_int_equal(energy_uj(totals[0]->subtree, GERYON_DEFAULT_DOMAINS), 6);
+	assert_null(totals[1]);
+	geryon_totals_free(totals);
+}
+
+TEST(groups_add_up_and_a_fold_is_no_new_energy)
+{
+	struct geryon_total **before, **now;
+
+	reply_cgroup(1, 0, "/", 1);
+	reply_cgroup(2, 1, "/gone.service", 10);
+	reply_cgroup(3, 1, "/a.service", 100);
+	reply_cgroup(4, 3, "/a.service/b", 1000);
+	before = get_cgroups();
+	reply_cgroup(1, 0, "/", 11);
+	reply_cgroup(3, 1, "/a.service", 100);
+	reply_cgroup(4, 3, "/a.service/b", 1000);
+	now = get_cgroups();
+
+	for (enum grouping grouping = BY_CGROUP; grouping <= BY_CONTAINER; grouping++) {
+		g_autoptr(GPtrArray) groups = groups_of_totals(grouping, now, before);
+		uint64_t sum_uj = 0;
+
+		assert_int_equal(groups->len, grouping == BY_UNIT ? 2 : 3);
+		for (unsigned int i = 0; i < groups->len; i++) {
+			struct group *group = groups->pdata[i];
+
+			sum_uj += energy_uj(group->own ? group->own : group->figures,
+					    GERYON_DEFAULT_DOMAINS);
+			assert_int_equal(energy_uj(group->figures, GERYON_DEFAULT_DOMAINS),
+					 energy_uj(group->before, GERYON_DEFAULT_DOMAINS));
+			group_free(group);
+		}
+		assert_int_equal(sum_uj, 1111);
+	}
+	geryon_totals_free(before);
+	geryon_totals_free(now);
+}
+
+TEST(an_exit_cursor_moves_only_on_success_and_counts_every_gap)
+{
+	uint64_t cursor = 3, missed = 0;
+	struct geryon_task **exits;
+
+	for (int error = -EPERM; error <= 0; error += EPERM) {
+		assert_int_equal(cursor, 3);
+		for (uint64_t number = 5; number <= 8; number += 3) {
+			struct nl_msg *message = reply_task(NLM_F_MULTI, number);
+
+			nla_put_u64(message, GERYON_A_SEQUENCE, number);
+			nla_put_u64(message, GERYON_A_MISSED, 2);
+			nla_put_string(message, GERYON_A_CGROUP, "/a");
+		}
+		end_with(NLMSG_DONE, error, NULL);
+		assert_int_equal(geryon_get_exits(geryon, &cursor, &missed, &exits), error);
+	}
+	assert_true(cursor == 9 && missed == 4);
+	assert_string_equal(exits[1]->cgroup, "/a");
+	geryon_tasks_free(exits);
+}
+
+TEST(a_pid_that_has_just_gone_is_asked_for_again)
+{
+	struct geryon_task *task;
+
+	end_with(NLMSG_ERROR, -ESRCH, "no such process");
+	end_with(NLMSG_ERROR, 0, NULL);
+	nla_put_flag(reply_task(0, 1), GERYON_A_EXITED);
+	end_with(NLMSG_ERROR, 0, NULL);
+	assert_int_equal(geryon_get_process_or_exit(geryon, 1, &task), 0);
+	assert_true(task->exited);
+	geryon_task_free(task);
+}
+
+/* Answers a sync, and then a measurement's reading. */
+static void reply_reading(uint64_t package_uj)
+{
+	end_with(NLMSG_ERROR, 0, NULL);
+	put_energy(reply(0), GERYON_DOMAIN_PACKAGE, package_uj);
+	end_with(NLMSG_ERROR, 0, NULL);
+}
+
+TEST(a_measurement_subtracts_its_baseline_and_ends_with_its_socket)
+{
+	struct geryon_measurement *measurement;
+	struct geryon_task *figures;
+
+	nla_put_u64(reply(0), GERYON_A_ID, 1);
+	end_with(NLMSG_ERROR, 0, NULL);
+	reply_reading(30);
+	assert_int_equal(geryon_measure_start(geryon, 0, &measurement), 0);
+	reply_reading(100);
+	assert_int_equal(geryon_measure_read(measurement, &figures), 0);
+	assert_int_equal(energy_uj(figures, GERYON_DEFAULT_DOMAINS), 70);
+	geryon_task_free(figures);
+
+	end_with(NLMSG_ERROR, -ENOENT, NULL);
+	assert_int_equal(geryon_measure_read(measurement, &figures), -ENODEV);
+	assert_int_equal(geryon_measure_stop(measurement), -ENOENT);
+}
+
 static int open_handle(void **state G_GNUC_UNUSED)
 {
 	geryon = geryon_new();
@@ -290,6 +446,12 @@ int main(void)
 		WITH_HANDLE(a_refusal_is_told_from_a_module_that_has_gone),
 		WITH_HANDLE(status_keeps_repeated_attributes),
 		WITH_HANDLE(models_own_their_coefficients_even_when_a_dump_fails),
+		WITH_HANDLE(subtrees_are_summed_in_any_order_and_without_a_parent),
+		WITH_HANDLE(an_interrupted_dump_is_repeated),
+		WITH_HANDLE(groups_add_up_and_a_fold_is_no_new_energy),
+		WITH_HANDLE(an_exit_cursor_moves_only_on_success_and_counts_every_gap),
+		WITH_HANDLE(a_pid_that_has_just_gone_is_asked_for_again),
+		WITH_HANDLE(a_measurement_subtracts_its_baseline_and_ends_with_its_socket),
 	};
 
 	return cmocka_run_group_tests_name("library", tests, NULL, NULL);

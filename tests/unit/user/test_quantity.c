@@ -29,6 +29,19 @@ TEST(power_is_watts_unless_it_says_otherwise)
 	assert_int_equal(parsed(parse_power_mw, "1kW"), 1000000);
 }
 
+TEST(energy_tells_milli_from_mega_and_percentages_need_no_sign)
+{
+	uint64_t value;
+
+	assert_true(parse_energy_uj("2.5", &value) && value == 2500000);
+	assert_true(parse_energy_uj("2 mJ", &value) && value == 2000);
+	assert_true(parse_energy_uj("2MJ", &value) && value == 2000000000000);
+	assert_true(parse_energy_uj("1Wh", &value) && value == 3600000000);
+	assert_false(parse_energy_uj("1W", &value));
+	assert_true(parse_percent_ppm("5", &value) && value == 50000);
+	assert_true(parse_percent_ppm("2.5 %", &value) && value == 25000);
+}
+
 TEST(nonsense_is_refused)
 {
 	static const char *const texts[] = { "",     ".",     "-1", "nan", "inf",
@@ -70,6 +83,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(durations_take_units_in_either_case),
 		cmocka_unit_test(power_is_watts_unless_it_says_otherwise),
+		cmocka_unit_test(energy_tells_milli_from_mega_and_percentages_need_no_sign),
 		cmocka_unit_test(nonsense_is_refused),
 		cmocka_unit_test(figures_take_the_prefix_that_fits_after_rounding),
 		cmocka_unit_test(long_durations_use_minutes_hours_and_days),
