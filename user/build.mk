@@ -9,6 +9,7 @@ BUILD ?= $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
 USER_CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 PKG_CONFIG ?= pkg-config
 
+LIB_SONAME = libgeryon.so.1
 LIB_PACKAGES = libnl-genl-3.0
 CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 jansson libkmod ncursesw smartcols
 CTL_LIBS = $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lcsv -lm
@@ -34,7 +35,7 @@ USER_OBJECTS = $(LIB_OBJECTS) $(CLI_OBJECTS) $(CTL_OBJECTS) $(ANALYZE_OBJECTS) $
 
 .PHONY: test-unit-user run-unit-user check-user-libraries
 
-programs: $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze
+programs: $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze $(BUILD)/lib/$(LIB_SONAME)
 
 check-user-libraries:
 	@$(PKG_CONFIG) --print-errors --short-errors --exists $(CTL_PACKAGES) || \
@@ -52,6 +53,14 @@ $(BUILD)/lib/libgeryon.a $(BUILD)/obj/geryonctl.a:
 	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) rcs $@ $^
+
+# The programs link the archive instead, so that they run from the build tree.
+$(BUILD)/lib/$(LIB_SONAME): $(LIB_OBJECTS) user/lib/libgeryon.map
+	@mkdir -p $(@D)
+	@echo '  LD      $@'
+	@$(CC) $(USER_FLAGS) $(LDFLAGS) -shared -Wl,-soname,$(LIB_SONAME),--no-undefined-version \
+		-Wl,--version-script,user/lib/libgeryon.map -o $@ $(LIB_OBJECTS) \
+		$(shell $(PKG_CONFIG) --libs $(LIB_PACKAGES))
 
 define link_user_program
 @mkdir -p $(@D)

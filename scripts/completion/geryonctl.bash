@@ -26,6 +26,10 @@ _geryonctl_operands() {
 		_geryonctl_offer -f -- "$current"
 		return
 		;;
+	stat)
+		_geryonctl_offer -c -- "$current"
+		return
+		;;
 	pid) words=$(cd /proc && echo [0-9]*) ;;
 	load)
 		words=$(PATH=$PATH:/sbin modinfo -F parm geryon 2>/dev/null | sed 's/:.*/=/')
@@ -48,6 +52,13 @@ _geryonctl() {
 	fi
 	[[ $command != -* ]] || command=status
 	help=$("$program" "$command" --help 2>/dev/null) || return
+
+	# What follows -- is the measured command's own line.
+	if [[ $command = stat && " ${COMP_WORDS[*]:2:COMP_CWORD-2} " = *' -- '?* ]]; then
+		compopt -o filenames 2>/dev/null
+		_geryonctl_offer -f -- "$current"
+		return
+	fi
 
 	# Bash splits --option=value into three words.
 	if [[ $current = = ]]; then

@@ -42,6 +42,15 @@ def commands(program: Path) -> list[str]:
     ("list --watch soon", "not 'soon'"),
     ("list --watch 1ms", "at least 100 ms"),
     ("list --count 2", "--count needs --watch"),
+    ("list --follow", "--follow needs --exited"),
+    ("list --exited --watch 1", "not --watch"),
+    ("list --exited --by unit", "no --by unit"),
+    ("list --exited --follow --sort cpu", "cannot sort"),
+    ("list --sort runs", "--by name"),
+    ("list --by name -o pid", "--by process"),
+    ("list --by unit -o own_energy", "--by cgroup"),
+    ("list -o signal", "--exited"),
+    ("pid 1 --by user", "geryonctl list --by user"),
     ("static hot", "not 'hot'"),
     ("static 35000", "at most 10000 W"),
     ("static 35 --package first", "--package must be"),
@@ -104,15 +113,20 @@ def test_manual_has_every_command_and_option(geryonctl: Path, checkout: Path, na
     assert commands(program)
     for command in commands(program):
         assert f".SS {command}\n" in source
+        own_page = page.with_stem(f"{page.stem}-{command}")
+        text = own_page.read_text().replace("\\-", "-") if own_page.exists() else source
         for option in re.findall(r"--[a-z-]+", run(program, f"{command} --help").stdout):
-            assert option in source
+            assert option in text
 
 
 @pytest.mark.parametrize("words, offers", [
-    (["st"], ["static", "status"]),
+    (["st"], ["stat", "static", "status"]),
     (["list", "--li"], ["--limit"]),
     (["--json", "--c"], ["--csv"]),
-    (["list", "--by", ""], ["process", "thread"]),
+    (["list", "--by", ""], ["cgroup", "container", "name", "process", "thread", "unit", "user"]),
+    (["pid", "--by", ""], ["process", "thread"]),
+    (["stat", "--", "sha256su"], ["sha256sum"]),
+    (["stat", "--", "cat", "dkms.c"], ["dkms.conf"]),
     (["list", "--by", "=", "t"], ["thread"]),
     (["pid", "-d", "p"], ["package", "psys"]),
     (["list", "--sort", "ene"], ["energy"]),
@@ -140,4 +154,4 @@ def complete(program: Path, checkout: Path, words: list[str]) -> list[str]:
     result = subprocess.run(["bash", "-c", script, str(program), *words], cwd=checkout,
                             capture_output=True, text=True, check=True)
     assert result.stderr == ""
-    return sorted(result.stdout.split())
+    return sorted(set(result.stdout.split()))

@@ -6,7 +6,7 @@ from typing import Callable
 
 
 def files_under(root: Path) -> set[str]:
-    return {str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()}
+    return {str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir()}
 
 
 def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None], checkout: Path,
@@ -21,10 +21,18 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "etc/modules-load.d/geryon.conf",
         "opt/g/bin/geryon-analyze",
         "opt/g/bin/geryonctl",
+        "opt/g/include/geryon.h",
+        "opt/g/include/libgeryon.h",
+        "opt/g/lib/libgeryon.so",
+        "opt/g/lib/libgeryon.so.1",
+        "opt/g/lib/pkgconfig/libgeryon.pc",
         "opt/g/lib/sysusers.d/geryon.conf",
         "opt/g/share/bash-completion/completions/geryon-analyze",
         "opt/g/share/bash-completion/completions/geryonctl",
         "opt/g/share/man/man1/geryon-analyze.1",
+        "opt/g/share/man/man3/libgeryon.3",
+        "opt/g/share/man/man8/geryonctl-stat.8",
+        "opt/g/share/man/man8/geryonctl-top.8",
         "opt/g/share/man/man8/geryonctl.8",
     }
     assert os.access(root / "opt/g/bin/geryonctl", os.X_OK)
