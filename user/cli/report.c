@@ -92,6 +92,17 @@ static void *allocated(void *pointer)
 	return pointer;
 }
 
+static char *table_cell(const struct report *report, unsigned int index, void *row)
+{
+	const struct column *column = report->columns->pdata[index];
+	g_autofree char *text = cell_for_table(column->type, column_get(column, row));
+
+	if (!report->continuous || index + 1 == report->columns->len)
+		return g_steal_pointer(&text);
+	return g_strdup_printf(column->type == COLUMN_TEXT ? "%-*s" : "%*s",
+			       MAX(CONTINUOUS_WIDTH, (int)strlen(column->heading)), text);
+}
+
 static void print_table(const struct report *report, void *const *rows, size_t count)
 {
 	struct libscols_table *table = allocated(scols_new_table());
@@ -103,22 +114,15 @@ static void print_table(const struct report *report, void *const *rows, size_t c
 	scols_table_set_column_separator(table, "  ");
 	for (unsigned int i = 0; i < report->columns->len; i++) {
 		const struct column *column = report->columns->pdata[i];
-		size_t width =
-			report->continuous ? MAX(CONTINUOUS_WIDTH, strlen(column->heading)) : 0;
 
-		allocated(scols_table_new_column(table, column->heading, (double)width,
+		allocated(scols_table_new_column(table, column->heading, 0,
 						 column->type == COLUMN_TEXT ? 0 : SCOLS_FL_RIGHT));
 	}
 	for (size_t row = 0; row < count; row++) {
 		struct libscols_line *line = allocated(scols_table_new_line(table, NULL));
 
-		for (unsigned int i = 0; i < report->columns->len; i++) {
-			const struct column *column = report->columns->pdata[i];
-
-			scols_line_refer_data(
-				line, i,
-				cell_for_table(column->type, column_get(column, rows[row])));
-		}
+		for (unsigned int i = 0; i < report->columns->len; i++)
+			scols_line_refer_data(line, i, table_cell(report, i, rows[row]));
 	}
 	if (report->printed && !continued)
 		putchar('\n');
