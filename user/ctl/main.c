@@ -3,14 +3,14 @@
 
 #include "program.h"
 
-extern const struct command status_command, pid_command, list_command, stat_command, model_command,
-	static_command, calibrate_command, load_command, unload_command, debug_command;
+extern const struct command status_command, pid_command, list_command, top_command, stat_command,
+	model_command, static_command, calibrate_command, load_command, unload_command,
+	debug_command;
 
 static const struct command *const commands[] = {
-	&status_command,    &pid_command,   &list_command,
-	&stat_command,	    &model_command, &static_command,
-	&calibrate_command, &load_command,  &unload_command,
-	&debug_command,	    NULL,
+	&status_command, &pid_command,	  &list_command,   &top_command,
+	&stat_command,	 &model_command,  &static_command, &calibrate_command,
+	&load_command,	 &unload_command, &debug_command,  NULL,
 };
 
 static void advise(const char *word)

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
+#include "top_power.h"
+
+#define MAX_HISTORY 1024
+
+uint64_t growth_per_second(uint64_t before, uint64_t now, int64_t interval_us)
+{
+	if (now == GERYON_UNKNOWN || before > now || interval_us <= 0)
+		return GERYON_UNKNOWN;
+	return llround((double)(now - before) * G_USEC_PER_SEC / (double)interval_us);
+}
+
+void machine_power_init(struct machine_power *power)
+{
+	for (enum account account = 0; account < NR_ACCOUNTS; account++)
+		power->energy_uj[account] = power->power_uw[account] = GERYON_UNKNOWN;
+	power->history_uw = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+}
+
+void machine_power_clear(struct machine_power *power)
+{
+	g_array_unref(power->history_uw);
+}
+
+static uint64_t sum_uj(struct geryon_book **books, unsigned int domains, enum account account)
+{
+	uint64_t sum = GERYON_UNKNOWN;
+
+	for (; *books; books++) {
+		const struct geryon_book *book = *books;
+		const uint64_t accounts_uj[NR_ACCOUNTS] = {
+			book->total_uj,	     book->static_uj,	    book->tasks_uj,
+			book->interrupts_uj, book->unattributed_uj,
+		};
+
+		if (book->domain < GERYON_NR_DOMAINS &&
+		    (domains & GERYON_DOMAIN_BIT(book->domain)) &&
+		    accounts_uj[account] != GERYON_UNKNOWN)
+			sum = (sum == GERYON_UNKNOWN ? 0 : sum) + accounts_uj[account];
+	}
+	return sum;
+}
+
+void machine_power_update(struct machine_power *power, struct geryon_book **books,
+			  unsigned int domains, int64_t interval_us)
+{
+	for (enum account account = 0; account < NR_ACCOUNTS; account++) {
+		uint64_t now_uj = sum_uj(books, domains, account);
+
+		power->power_uw[account] =
+			growth_per_second(power->energy_uj[account], now_uj, interval_us);
+		power->energy_uj[account] = now_uj;
+	}
+	if (power->power_uw[ACCOUNT_TOTAL] == GERYON_UNKNOWN)
+		return;
+	if (power->history_uw->len == MAX_HISTORY)
+		g_array_remove_index(power->history_uw, 0);
+	g_array_append_val(power->history_uw, power->power_uw[ACCOUNT_TOTAL]);
+}
