@@ -67,28 +67,38 @@ static char *read_run(json_t *run, size_t number, const char *field, double *ene
 	return NULL;
 }
 
+static bool is_estimator(const char *name)
+{
+	for (enum geryon_estimator estimator = 0; estimator < NR_ESTIMATORS; estimator++)
+		if (!g_strcmp0(name, estimator_name(estimator)))
+			return true;
+	return false;
+}
+
 static char *read_runs(json_t *report, struct baseline *baseline)
 {
 	json_t *runs = json_object_get(report, "runs"), *run;
 	g_autofree char *field = g_strconcat(baseline->conditions.estimator, "_uj", NULL);
-	g_autofree double *energies_uj = g_new0(double, json_array_size(runs));
+	g_autoptr(GArray) energies_uj = g_array_new(FALSE, FALSE, sizeof(double));
 	size_t i;
 
-	if (!baseline->conditions.estimator)
-		return g_strdup("it names no estimator");
+	if (!is_estimator(baseline->conditions.estimator))
+		return g_strdup("\"estimator\" is not one of " ESTIMATOR_CHOICES);
 	if (!json_array_size(runs))
 		return g_strdup("it has no runs");
 	json_array_foreach(runs, i, run) {
-		char *problem = read_run(run, i + 1, field, &energies_uj[i]);
+		double energy_uj;
+		char *problem = read_run(run, i + 1, field, &energy_uj);
 
 		if (problem)
 			return problem;
+		g_array_append_val(energies_uj, energy_uj);
 	}
 	if (!json_is_true(json_object_get(report, "complete")))
 		return g_strdup("\"complete\" is not true, so its runs were cut short");
 	if (json_is_true(json_object_get(report, "sensor_failed")))
 		return g_strdup("an energy counter was stuck or faulty when it was made");
-	baseline->energy_uj = spread_of(energies_uj, json_array_size(runs));
+	baseline->energy_uj = spread_of((double *)energies_uj->data, energies_uj->len);
 	return baseline->energy_uj.mean > 0 ? NULL : g_strdup("its runs used no energy at all");
 }
 

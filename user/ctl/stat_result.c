@@ -20,11 +20,11 @@ unsigned int result_count_successes(const struct stat_result *result)
 struct spread result_spread(const struct stat_result *result, enum figure figure,
 			    unsigned int count)
 {
-	g_autofree double *values = g_new(double, count);
+	g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
 
 	for (unsigned int i = 0; i < count; i++)
-		values[i] = result_run(result, i)->figures[figure];
-	return spread_of(values, count);
+		g_array_append_val(values, result_run(result, i)->figures[figure]);
+	return spread_of((double *)values->data, count);
 }
 
 void conditions_clear(struct conditions *conditions)

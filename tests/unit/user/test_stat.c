@@ -185,6 +185,7 @@ TEST(a_bad_baseline_says_what_is_wrong)
 		{ "_version\": 1", "_version\": 2", "version 2" },
 		{ "\"cpu\"", "\"gpu\"", "\"cpu\" is missing" },
 		{ "\"dram\"", "7", "not a name" },
+		{ "\"energy\"", "\"joules\"", "\"estimator\" is not one of" },
 		{ "\"runs\"", "\"walks\"", "no runs" },
 		{ "\"exit_status\": 0", "\"exit_status\": 3", "run 1 failed, with status 3" },
 		{ "30000000", "null", "run 1 has no energy" },
