@@ -78,7 +78,8 @@ def measure_interrupts(guest: Guest, board: Scoreboard) -> None:
     with loaded(guest, interrupts=0):
         without = instructions(guest, PACKETS)
     with loaded(guest):
-        board.report("a soft interrupt, by a loopback packet", instructions(guest, PACKETS) - without)
+        added = instructions(guest, PACKETS) - without
+    board.report("a soft interrupt, by a loopback packet", added)
 
 
 def measure_settlement(guest: Guest, board: Scoreboard) -> None:
