@@ -262,7 +262,7 @@ static void correct(struct program_gains *gains, const fixed *spreads, unsigned 
 fixed program_gains_learn(struct program_gains *gains, const struct evidence *evidence)
 {
 	fixed slope = fixed_div(gains->level_w, evidence->total_w);
-	fixed slopes[NR_STATES], spreads[NR_STATES];
+	fixed slopes[NR_STATES] = { 0 }, spreads[NR_STATES] = { 0 };
 	bool in_jump = program_gains_saw_jump(gains);
 	unsigned int i, size = evidence->nr_states;
 	fixed error_w, residual, doubt, noise;

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Misattributed energy: the sum over tasks of |estimate - truth|, over the sum of truth."""
+import functools
 import statistics
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -71,8 +72,8 @@ def measure_server_accuracy(board: Scoreboard) -> None:
     with ThreadPoolExecutor(2) as pool:
         for scenario in server.scenarios():
             for counters in (True, False):
-                runs = list(pool.map(
-                    lambda seed: server.simulate(scenario, seed, counters=counters), SEEDS))
+                simulate = functools.partial(server.simulate, scenario, counters=counters)
+                runs = list(pool.map(simulate, SEEDS))
                 report(board, results, scenario, counters, {
                     method: statistics.mean(run["misattributed"][method] for run in runs)
                     for method in METHODS})

@@ -49,7 +49,7 @@ LOADS = (
 
 def billed_uj(task: Row, method: str, static_per_gpu: float) -> float:
     if method != "time":
-        return sum(task["energy"][domain][f"{method}_uj"] for domain in BILLED_DOMAINS)
+        return float(sum(task["energy"][domain][f"{method}_uj"] for domain in BILLED_DOMAINS))
     # The simulated GPU draws a constant power, so its ratio_uj shows, window by window,
     # how much of the static energy ratio_uj has given the task.
     return float(billed_uj(task, "ratio", 0) - static_per_gpu * task["energy"]["gpu"]["ratio_uj"])
