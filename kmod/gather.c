@@ -229,7 +229,7 @@ static void report_trouble(const struct sheet *sheet)
 
 static bool has_interrupt_work(const struct sheet *sheet, u64 duration_ns)
 {
-	return sheet->idle.interrupt_ns > max_t(u64, duration_ns / 100, MIN_INTERRUPT_WORK_NS);
+	return sheet->idle_io_ns > max_t(u64, duration_ns / 100, MIN_INTERRUPT_WORK_NS);
 }
 
 /* Neither an isolated CPU nor an interrupt says when it starts work. */
@@ -248,6 +248,8 @@ static void survey(struct activity *activity, struct window *window)
 
 		slots += sheet->used;
 		activity->busy_ns += sheet->busy_ns;
+		if (sheet->idle_io_ns > (window->busy.duration_ns + window->idle.duration_ns) / 200)
+			activity->busy_ns += sheet->idle_io_ns;
 		activity->core_energy.recent_uj += sheet->core_energy.recent_uj;
 		activity->core_energy.asleep_uj += sheet->core_energy.asleep_uj;
 		activity->core_energy.stale_uj += sheet->core_energy.stale_uj;
@@ -261,7 +263,7 @@ static void survey(struct activity *activity, struct window *window)
 void gather(struct activity *activity, struct package *package, struct window *window)
 {
 	struct workload *workload = &activity->workload;
-	u64 idle_interrupt_ns, all_idle_interrupts_ns = 0;
+	u64 idle_interrupt_ns;
 	unsigned int cpu;
 
 	*activity = (struct activity){ 0 };
@@ -289,14 +291,12 @@ void gather(struct activity *activity, struct package *package, struct window *w
 					  window->busy.duration_ns + window->idle.duration_ns + 1);
 		if (idle_interrupt_ns)
 			add_interrupts(&reading, &sheet->idle, idle_interrupt_ns);
-		all_idle_interrupts_ns += idle_interrupt_ns;
 		workload_add_cpu(workload, sheet->busy_ns + idle_interrupt_ns);
 		cond_resched();
 	}
 	/* Geryon's own timer and worker are not billed for a window in which they ran alone. */
-	if (!activity->busy_ns && all_idle_interrupts_ns < window->busy.duration_ns / 100)
+	if (!activity->busy_ns)
 		workload->nr_runners = 0;
-	activity->busy_ns += all_idle_interrupts_ns;
 	health_add(HEALTH_SETTLED_TASKS, workload->nr_runners);
 }
 

@@ -1,17 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Notes how much of each slice went to hard and soft interrupts, on idle CPUs too.
- * Only the outermost is timed, and no counter is read.
+ * Only the outermost is timed, and no counter is read. I/O is told from timers and
+ * cross-CPU calls, which an idle package has too, and some of which are Geryon's own.
  */
 #include <linux/sched/clock.h>
 
 #include "interrupts.h"
 #include "recorder.h"
 
-static __always_inline void enter(void)
+#define HOUSEKEEPING_SOFTIRQS \
+	(BIT(TIMER_SOFTIRQ) | BIT(HRTIMER_SOFTIRQ) | BIT(SCHED_SOFTIRQ) | BIT(RCU_SOFTIRQ))
+
+static __always_inline void enter(bool for_io)
 {
 	if (this_cpu_inc_return(recorders.interrupt_depth) == 1)
 		this_cpu_write(recorders.interrupted_at_ns, local_clock());
+	if (for_io)
+		this_cpu_write(recorders.interrupted_for_io, true);
 }
 
 static void leave_with_interrupts_off(void)
@@ -23,14 +29,15 @@ static void leave_with_interrupts_off(void)
 		return;
 	raw_spin_lock(&recorder->lock);
 	if (likely(recorder->running)) {
-		u64 before_ns = recorder->open->idle.interrupt_ns;
+		u64 before_ns = recorder->open->idle_io_ns;
 
 		charge_interrupt(recorder, local_clock());
 		if (recorder->watched && before_ns < INTERRUPT_WORK_NS &&
-		    recorder->open->idle.interrupt_ns >= INTERRUPT_WORK_NS)
+		    recorder->open->idle_io_ns >= INTERRUPT_WORK_NS)
 			nudge(recorder);
 	}
 	WRITE_ONCE(recorder->interrupted_at_ns, 0);
+	WRITE_ONCE(recorder->interrupted_for_io, false);
 	raw_spin_unlock(&recorder->lock);
 }
 
@@ -45,7 +52,7 @@ static void leave(void)
 
 void interrupt_on_handler_entry(void *unused, int irq, struct irqaction *action)
 {
-	enter();
+	enter(true);
 }
 
 void interrupt_on_handler_exit(void *unused, int irq, struct irqaction *action, int result)
@@ -55,7 +62,7 @@ void interrupt_on_handler_exit(void *unused, int irq, struct irqaction *action, 
 
 void interrupt_on_vector_entry(void *unused, int vector)
 {
-	enter();
+	enter(false);
 }
 
 void interrupt_on_vector_exit(void *unused, int vector)
@@ -65,7 +72,7 @@ void interrupt_on_vector_exit(void *unused, int vector)
 
 void interrupt_on_softirq_entry(void *unused, unsigned int vector)
 {
-	enter();
+	enter(!(BIT(vector) & HOUSEKEEPING_SOFTIRQS));
 }
 
 void interrupt_on_softirq_exit(void *unused, unsigned int vector)

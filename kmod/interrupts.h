@@ -4,7 +4,7 @@
 
 #include <linux/interrupt.h>
 
-/* This much on one idle CPU, in a quiet package's window, is work and not housekeeping. */
+/* This much I/O on one idle CPU, in a quiet package's window, is work and not housekeeping. */
 #define INTERRUPT_WORK_NS (36 * NSEC_PER_MSEC)
 
 void interrupt_on_handler_entry(void *unused, int irq, struct irqaction *action);

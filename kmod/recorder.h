@@ -34,6 +34,7 @@ struct recorder {
 
 	/* Written without the lock, by this CPU alone. */
 	unsigned int interrupt_depth;
+	bool interrupted_for_io;
 	u64 interrupted_at_ns; /* zero outside an interrupt */
 };
 
@@ -61,10 +62,13 @@ static inline void nudge(struct recorder *recorder)
 static inline void charge_interrupt(struct recorder *recorder, u64 now_ns)
 {
 	u64 start_ns = READ_ONCE(recorder->interrupted_at_ns);
+	u64 span_ns = surplus(now_ns, max(start_ns, recorder->since_ns));
 
-	if (start_ns)
-		recorder->running->interrupt_ns +=
-			surplus(now_ns, max(start_ns, recorder->since_ns));
+	if (!start_ns)
+		return;
+	recorder->running->interrupt_ns += span_ns;
+	if (READ_ONCE(recorder->interrupted_for_io) && recorder->running == &recorder->open->idle)
+		recorder->open->idle_io_ns += span_ns;
 }
 
 /* These need the lock. The first charges counts too if @is_local. */

@@ -48,9 +48,9 @@ bool sheet_is_filling(void)
 	return __this_cpu_read(recorders.open)->used > sheet_filling_mark();
 }
 
-u64 sheet_idle_interrupt_ns(void)
+u64 sheet_idle_io_ns(void)
 {
-	return __this_cpu_read(recorders.open)->idle.interrupt_ns;
+	return __this_cpu_read(recorders.open)->idle_io_ns;
 }
 
 struct sheet *sheet_closed(unsigned int cpu)

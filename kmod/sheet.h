@@ -43,6 +43,7 @@ struct sheet {
 	bool outage; /* but perf took one off the PMU */
 	bool saw_stray;
 	u64 busy_ns; /* Geryon's own worker aside */
+	u64 idle_io_ns; /* of the idle slot's interrupts, those that devices caused */
 	struct core_energy core_energy;
 	struct slot idle;
 	struct slot unknown; /* tasks with no record, or for which there was no slot */
@@ -68,7 +69,7 @@ int sheets_allocate(unsigned int cpu);
 struct sheet *sheet_turn(unsigned int cpu, bool may_refuse);
 /* Of the calling CPU's open sheet. Both need its package's lock, so that it is not turned. */
 bool sheet_is_filling(void);
-u64 sheet_idle_interrupt_ns(void);
+u64 sheet_idle_io_ns(void);
 
 struct sheet *sheet_closed(unsigned int cpu);
 /* Drops the slots' references; needs ledger_lock. */

@@ -36,8 +36,6 @@
 #define QUIET_NUDGES 128
 /* A window with less than this part of one CPU's time in it counts as empty. */
 #define EMPTY_DIVISOR 200
-/* An idle CPU's interrupts count as work above this part: the timer's own are below it. */
-#define INTERRUPT_WORK_DIVISOR 20
 /* The rate limit on sync: however many ask, they cannot make a window shorter. */
 #define HASTENED_WINDOW_NS (20 * NSEC_PER_MSEC)
 /* Outlasts a heartbeat, and no more: while it waits, no netlink family can register. */
@@ -131,7 +129,6 @@ static void turn_own_sheet(void *unused)
 static bool close_window(struct package *package, u64 now_ns)
 {
 	struct window_clock *clock = &package->clock;
-	u64 length_ns = now_ns - clock->opened_ns;
 	struct sheet *sheet;
 	u64 busy_ns = 0;
 	unsigned int cpu;
@@ -151,9 +148,7 @@ static bool close_window(struct package *package, u64 now_ns)
 
 		sheet = sheet_turn(cpu, may_ask);
 		if (sheet) {
-			busy_ns += sheet->busy_ns;
-			if (sheet->idle.interrupt_ns > length_ns / INTERRUPT_WORK_DIVISOR)
-				busy_ns += sheet->idle.interrupt_ns;
+			busy_ns += sheet->busy_ns + sheet->idle_io_ns;
 			continue;
 		}
 		busy_ns += window_ns();
@@ -235,7 +230,7 @@ static void note_stir(struct package *package)
 
 	read_energy(package, now_ns);
 	if (clock->open.busy.duration_ns > clock->work_at_beat_ns + QUIET_WORK_NS ||
-	    ++clock->nudges > QUIET_NUDGES || sheet_idle_interrupt_ns() >= INTERRUPT_WORK_NS) {
+	    ++clock->nudges > QUIET_NUDGES || sheet_idle_io_ns() >= INTERRUPT_WORK_NS) {
 		set_quiet(package, false);
 		arm(package, min(clock->deadline_ns,
 				 now_ns + surplus(window_ns(), clock->open.busy.duration_ns)));
