@@ -202,6 +202,16 @@ static void read_sheet(struct reading *reading, const struct sheet *sheet)
 			 min(slot->interrupt_ns, slot->cpu_ns));
 }
 
+static u64 awake_ns(const struct sheet *sheet)
+{
+	u64 sum_ns = sheet->unknown.cpu_ns + sheet->idle.interrupt_ns;
+	unsigned int i;
+
+	for (i = 0; i < sheet->used; i++)
+		sum_ns += sheet->slots[i].cpu_ns;
+	return sum_ns;
+}
+
 /* A core's sensor covers both its threads, and either may have read it. */
 static fixed core_uj_per_ns(unsigned int cpu, const struct window *window)
 {
@@ -212,7 +222,7 @@ static fixed core_uj_per_ns(unsigned int cpu, const struct window *window)
 		return 0;
 	for_each_cpu_and(sibling, topology_sibling_cpumask(cpu), &window->cpus) {
 		energy_uj += sheet_closed(sibling)->core_energy.recent_uj;
-		busy_ns += sheet_closed(sibling)->busy_ns;
+		busy_ns += awake_ns(sheet_closed(sibling));
 	}
 	return busy_ns ? min(fixed_ratio(energy_uj, busy_ns), ONE) : 0;
 }

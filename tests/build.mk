@@ -37,8 +37,12 @@ test-unit-arith: $(ARITH_TESTS)
 test-host: programs
 	$(PYTEST) tests/host
 
+# A guest mostly waits, so the kernels run side by side.
 test-guest:
-	set -e; for kernel in $(STOCK_KERNELS); do $(PYTEST) tests/vm --kernel $$kernel; done
+	$(MAKE) -j2 --output-sync $(STOCK_KERNELS:%=test-guest-%)
+
+test-guest-%:
+	$(PYTEST) tests/vm --kernel $*
 
 test-debug:
 	scripts/install-deps test debug-kernel

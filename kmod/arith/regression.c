@@ -40,7 +40,7 @@ static fixed caution(unsigned int term, bool has_core_sensors)
 
 	/* A measurement is to be preferred to any count, even one that is less noisy. */
 	if (has_core_sensors && feature != FEATURE_CORE_ENERGY)
-		quarters *= 128;
+		quarters *= term == TERM_AWAKE ? 512 : 2048;
 	return FRACTION(quarters, 4);
 }
 
