@@ -197,10 +197,15 @@ static unsigned int print_exits(struct listing *listing, uint64_t *cursor)
 	struct task_report *tasks = &listing->tasks;
 	g_autoptr(GPtrArray) selected = NULL;
 	struct geryon_task **exits;
+	struct geryon_status *status;
 	uint64_t missed;
 
+	client_check(&tasks->client, geryon_get_status(tasks->client.geryon, &status));
 	client_check(&tasks->client,
 		     geryon_get_exits(tasks->client.geryon, cursor, &missed, &exits));
+	/* In a PID namespace, the records that were passed over are not ones to miss later. */
+	*cursor = MAX(*cursor, status->next_exit);
+	geryon_status_free(status);
 	if (missed)
 		warnx("missed %" PRIu64 " exit records; load the module with a larger max_exits=",
 		      missed);
