@@ -17,5 +17,6 @@ class Scoreboard:
             verdict = f"at most {at_most:.4g}: {'met' if value <= at_most else 'MISSED'}"
             if not value <= at_most:
                 self.missed.append(name)
-        digits = 0 if abs(value) >= 100 or value == int(value) else 2
+        is_whole = abs(value) >= 100 or value == int(value)
+        digits = 0 if is_whole else 2 if abs(value) > 0.01 else 4
         print(f"  {name:<58} {value:>10,.{digits}f} {unit:<6} {verdict}".rstrip(), flush=True)
