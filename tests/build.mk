@@ -4,7 +4,7 @@ PYTHON = /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest -q -p no:cacheprovider
 STOCK_KERNELS = 6.1 6.12
 
-.PHONY: test lint test-unit test-unit-arith test-host test-guest test-debug demo bench print-user-cppflags
+.PHONY: test lint test-unit test-unit-arith test-host test-guest test-long test-debug demo bench print-user-cppflags
 
 test:
 	scripts/install-deps test
@@ -43,6 +43,10 @@ test-guest:
 
 test-guest-%:
 	$(PYTEST) tests/vm --kernel $*
+
+test-long:
+	scripts/install-deps test packages
+	$(PYTEST) tests/vm --long -m long
 
 test-debug:
 	scripts/install-deps test debug-kernel

@@ -16,6 +16,21 @@
 #define GERYON_MAX_MODEL_MEMORY_MS 3600000
 #define GERYON_MAX_MODEL_PPM 1000000
 #define GERYON_MAX_NESTED_MEASUREMENTS 16
+#define GERYON_MAX_FEED_TIMEOUT_MS 600000
+
+/* An external model. Its last layer counts, and has one output. */
+#define GERYON_MAX_INPUTS 8
+#define GERYON_MAX_LAYERS 5
+#define GERYON_MAX_LAYER_WIDTH 128
+#define GERYON_MAX_WEIGHTS 12288
+#define GERYON_MAX_EXTERNAL_NAME 63
+#define GERYON_MIN_INTERVAL_MS 20
+#define GERYON_MAX_INTERVAL_MS 60000
+#define GERYON_MAX_LIMIT_MW 100000000
+#define GERYON_INPUT_BITS 30 /* an input at its HIGH is 2^30 to the first layer */
+#define GERYON_WEIGHT_BITS 23 /* no weight's magnitude is above 2^23 */
+#define GERYON_BIAS_BITS 61
+#define GERYON_MAX_SHIFT 62
 
 enum geryon_command {
 	GERYON_CMD_STATUS_GET = 1, /* do */
@@ -30,6 +45,11 @@ enum geryon_command {
 	GERYON_CMD_MEASURE_START, /* do: PID; replies with ID */
 	GERYON_CMD_MEASURE_GET, /* do: ID */
 	GERYON_CMD_MEASURE_STOP, /* do: ID */
+	GERYON_CMD_PACKAGE_GET, /* dump: a message per package, with or without a source */
+	GERYON_CMD_EXTERNAL_GET, /* do */
+	GERYON_CMD_EXTERNAL_LOAD, /* do: NAME INTERVAL_MS LIMIT_MW INPUT... LAYER... */
+	GERYON_CMD_EXTERNAL_UNLOAD, /* do */
+	GERYON_CMD_FEED, /* do: TIMEOUT_MS [ENERGY_UJ] */
 };
 
 enum geryon_domain {
@@ -52,6 +72,9 @@ enum geryon_domain_state {
 enum geryon_source {
 	GERYON_SOURCE_NONE,
 	GERYON_SOURCE_RAPL_MSR,
+	GERYON_SOURCE_RAPL_PERF,
+	GERYON_SOURCE_TDP_MODEL,
+	GERYON_SOURCE_FEED,
 };
 
 enum geryon_static_method {
@@ -188,6 +211,33 @@ enum geryon_attribute {
 
 	/* Measurements. Each has an ID, SETTLED_NS, a total's figures, and this. */
 	GERYON_A_PROCESSES, /* u32: those whose figures may still grow */
+
+	/*
+	 * A package's row has PACKAGE, [DIE], CPUS, SETTLED_NS, CPU_NS, UNCOUNTED_NS, COUNTER,
+	 * an ENERGY nest with DOMAIN and the five figures of each book, and this.
+	 */
+	GERYON_A_FREQUENCY_KHZ, /* u32: by cpufreq, when it was last busy */
+
+	/*
+	 * The external model. EXTERNAL_GET has TOTAL_UJ, STATIC_UJ, TASKS_UJ, UNATTRIBUTED_UJ,
+	 * SAMPLES and SETTLED_NS once one has been loaded, and NAME and its shape while it is.
+	 */
+	GERYON_A_EXTERNAL_UJ, /* u64: among a task's figures; of the machine, not of a domain */
+	GERYON_A_INTERVAL_MS, /* u32 */
+	GERYON_A_LIMIT_MW, /* u32: no prediction is higher */
+	GERYON_A_INPUT, /* nest, repeated: NAME, LOW, HIGH; in a reply [VALUE], OUT_OF_RANGE too */
+	GERYON_A_LOW, /* u64: the range that it was trained on */
+	GERYON_A_HIGH, /* u64 */
+	GERYON_A_OUT_OF_RANGE, /* u64: intervals with this input, or any, far outside its range */
+	GERYON_A_LAYER, /* nest, repeated: WEIGHTS, BIASES, SHIFT */
+	GERYON_A_WEIGHTS, /* binary: s32[inputs][outputs] */
+	GERYON_A_BIASES, /* binary: s64[outputs] */
+	GERYON_A_SHIFT, /* u32 */
+	GERYON_A_PREDICTED_UJ, /* u64: the sum of the whole machine's predictions */
+	GERYON_A_POWER_UW, /* u64: the last of them */
+
+	/* Feeds */
+	GERYON_A_TIMEOUT_MS, /* u32: with no word for so long, the feed has stopped */
 
 	__GERYON_A_MAX,
 	GERYON_A_MAX = __GERYON_A_MAX - 1

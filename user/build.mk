@@ -12,12 +12,13 @@ PKG_CONFIG ?= pkg-config
 LIB_SONAME = libgeryon.so.1
 LIB_PACKAGES = libnl-genl-3.0
 CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 jansson libkmod ncursesw smartcols
-CTL_LIBS = $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lcsv -lm
+USER_PACKAGES = $(CTL_PACKAGES) libmicrohttpd
+CTL_LIBS = $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lcsv -lm -ldl -pthread
 
 # Also what a linter needs to parse the sources.
 USER_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DGERYON_VERSION=\"$(VERSION)\" \
-	-Iuapi -Iuser/lib -Iuser/cli -Iuser/ctl -Ikmod/arith \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(CTL_PACKAGES)))
+	-Iuapi -Iuser/lib -Iuser/cli -Iuser/ctl -Iuser/meter -Iuser/analyze -Iuser/exporter -Ikmod/arith \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(USER_PACKAGES)))
 USER_FLAGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
 	$(if $(filter 1,$(WERROR)),-Werror) \
 	$(if $(filter 1,$(SANITIZE)),$(USER_SANITIZERS)) $(USER_CFLAGS)
@@ -26,19 +27,22 @@ USER_SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-om
 user_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIB_OBJECTS = $(call user_objects,user/lib/*.c)
 CLI_OBJECTS = $(call user_objects,user/cli/*.c)
-CTL_OBJECTS = $(call user_objects,user/ctl/*.c)
+CTL_OBJECTS = $(call user_objects,user/ctl/*.c user/meter/*.c kmod/arith/network.c kmod/arith/wide.c)
 ANALYZE_OBJECTS = $(call user_objects,user/analyze/*.c $(REPLAYED_SOURCES))
 REPLAYED_SOURCES = $(addprefix kmod/arith/,regression.c wide.c workload.c)
 USER_TEST_OBJECTS = $(call user_objects,tests/unit/user/*.c)
 USER_TESTS = $(patsubst tests/unit/user/%.c,$(BUILD)/unit/user/%,$(wildcard tests/unit/user/test_*.c))
-USER_OBJECTS = $(LIB_OBJECTS) $(CLI_OBJECTS) $(CTL_OBJECTS) $(ANALYZE_OBJECTS) $(USER_TEST_OBJECTS)
+EXPORTER_OBJECTS = $(call user_objects,user/exporter/*.c)
+USER_OBJECTS = $(sort $(LIB_OBJECTS) $(CLI_OBJECTS) $(CTL_OBJECTS) $(ANALYZE_OBJECTS) \
+	$(EXPORTER_OBJECTS) $(USER_TEST_OBJECTS))
 
 .PHONY: test-unit-user run-unit-user check-user-libraries
 
-programs: $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze $(BUILD)/lib/$(LIB_SONAME)
+programs: $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze $(BUILD)/lib/$(LIB_SONAME) \
+	$(if $(EXPORTER_OBJECTS),$(BUILD)/bin/geryon-exporter)
 
 check-user-libraries:
-	@$(PKG_CONFIG) --print-errors --short-errors --exists $(CTL_PACKAGES) || \
+	@$(PKG_CONFIG) --print-errors --short-errors --exists $(USER_PACKAGES) || \
 		{ echo "Libraries are missing: run 'make deps'." >&2; exit 1; }
 
 $(LIB_OBJECTS): USER_FLAGS += -fPIC
@@ -49,7 +53,8 @@ $(USER_OBJECTS): $(BUILD)/obj/%.o: %.c user/build.mk VERSION | check-user-librar
 
 $(BUILD)/lib/libgeryon.a: $(LIB_OBJECTS)
 $(BUILD)/obj/geryonctl.a: $(filter-out %/main.o,$(CTL_OBJECTS)) $(CLI_OBJECTS)
-$(BUILD)/lib/libgeryon.a $(BUILD)/obj/geryonctl.a:
+$(BUILD)/obj/tools.a: $(filter-out %/main.o,$(ANALYZE_OBJECTS) $(EXPORTER_OBJECTS))
+$(BUILD)/lib/libgeryon.a $(BUILD)/obj/geryonctl.a $(BUILD)/obj/tools.a:
 	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) rcs $@ $^
@@ -65,18 +70,21 @@ $(BUILD)/lib/$(LIB_SONAME): $(LIB_OBJECTS) user/lib/libgeryon.map
 define link_user_program
 @mkdir -p $(@D)
 @echo '  LD      $@'
-@$(CC) $(USER_FLAGS) $(LDFLAGS) -o $@ $^ $(CTL_LIBS) $(1)
+@$(CC) $(USER_FLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(CTL_LIBS) $(1)
 endef
 
 $(BUILD)/bin/geryonctl: $(CTL_OBJECTS) $(CLI_OBJECTS) $(BUILD)/lib/libgeryon.a
 	$(call link_user_program)
 
 $(BUILD)/bin/geryon-analyze: $(ANALYZE_OBJECTS) $(CLI_OBJECTS)
-	$(call link_user_program)
+	$(call link_user_program,-lglpk)
+
+$(BUILD)/bin/geryon-exporter: $(EXPORTER_OBJECTS) $(BUILD)/obj/geryonctl.a $(BUILD)/lib/libgeryon.a
+	$(call link_user_program,-lmicrohttpd)
 
 $(USER_TESTS): $(BUILD)/unit/user/%: $(BUILD)/obj/tests/unit/user/%.o \
-		$(BUILD)/obj/geryonctl.a $(BUILD)/lib/libgeryon.a
-	$(call link_user_program,-lcmocka)
+		$(BUILD)/obj/tools.a $(BUILD)/obj/geryonctl.a $(BUILD)/lib/libgeryon.a
+	$(call link_user_program,-lcmocka -lglpk -lmicrohttpd)
 
 run-unit-user: $(USER_TESTS)
 	@set -e; for test in $^; do $$test; done

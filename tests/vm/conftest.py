@@ -9,6 +9,7 @@ from harness import DEFAULT_MACHINE, KERNELS, Guest, GuestError
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--kernel", choices=KERNELS, default=KERNELS[0], help="the kernel to boot")
+    parser.addoption("--long", action="store_true", help="run the tests marked long as well")
 
 
 def machine_of(item: pytest.Item) -> str:
@@ -17,10 +18,12 @@ def machine_of(item: pytest.Item) -> str:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if config.getoption("kernel") != "debug":
-        unfit = [item for item in items if item.get_closest_marker("debug_kernel")]
-        config.hook.pytest_deselected(items=unfit)
-        items[:] = [item for item in items if item not in unfit]
+    wanted = {"debug_kernel": config.getoption("kernel") == "debug",
+              "long": config.getoption("long")}
+    unfit = [item for item in items
+             if any(item.get_closest_marker(mark) and not wanted[mark] for mark in wanted)]
+    config.hook.pytest_deselected(items=unfit)
+    items[:] = [item for item in items if item not in unfit]
     items.sort(key=lambda item: (machine_of(item) != DEFAULT_MACHINE, machine_of(item)))
 
 

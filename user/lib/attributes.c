@@ -83,6 +83,21 @@ static const struct nla_policy policy[GERYON_A_MAX + 1] = {
 	[GERYON_A_END_NS] = { .type = NLA_U64 },
 	[GERYON_A_WAIT_STATUS] = { .type = NLA_U32 },
 	[GERYON_A_PROCESSES] = { .type = NLA_U32 },
+	[GERYON_A_FREQUENCY_KHZ] = { .type = NLA_U32 },
+	[GERYON_A_EXTERNAL_UJ] = { .type = NLA_U64 },
+	[GERYON_A_INTERVAL_MS] = { .type = NLA_U32 },
+	[GERYON_A_LIMIT_MW] = { .type = NLA_U32 },
+	[GERYON_A_INPUT] = { .type = NLA_NESTED },
+	[GERYON_A_LOW] = { .type = NLA_U64 },
+	[GERYON_A_HIGH] = { .type = NLA_U64 },
+	[GERYON_A_OUT_OF_RANGE] = { .type = NLA_U64 },
+	[GERYON_A_LAYER] = { .type = NLA_NESTED },
+	[GERYON_A_WEIGHTS] = { .type = NLA_BINARY },
+	[GERYON_A_BIASES] = { .type = NLA_BINARY },
+	[GERYON_A_SHIFT] = { .type = NLA_U32 },
+	[GERYON_A_PREDICTED_UJ] = { .type = NLA_U64 },
+	[GERYON_A_POWER_UW] = { .type = NLA_U64 },
+	[GERYON_A_TIMEOUT_MS] = { .type = NLA_U32 },
 };
 
 int geryon_put(struct nl_msg *message, enum geryon_attribute type, uint64_t value)

@@ -3,16 +3,8 @@
 
 #include "internal.h"
 
-static int decode_book(const struct attributes *reply, void *books)
+void geryon_decode_book(struct geryon_book *book, const struct attributes *reply)
 {
-	struct geryon_book *book;
-
-	if (!has(reply, GERYON_A_DOMAIN) || !has(reply, GERYON_A_DOMAIN_STATE))
-		return -EPROTO;
-	book = geryon_list_add(books, sizeof(*book));
-	if (!book)
-		return -ENOMEM;
-
 	book->package = get_u32(reply, GERYON_A_PACKAGE);
 	book->die = get_u32(reply, GERYON_A_DIE);
 	book->domain = get_u32(reply, GERYON_A_DOMAIN);
@@ -35,6 +27,18 @@ static int decode_book(const struct attributes *reply, void *books)
 	book->sharing = get_u32(reply, GERYON_A_SHARING);
 	book->idle_ns = get_u64(reply, GERYON_A_IDLE_NS);
 	book->idle_uj = get_u64(reply, GERYON_A_IDLE_UJ);
+}
+
+static int decode_book(const struct attributes *reply, void *books)
+{
+	struct geryon_book *book;
+
+	if (!has(reply, GERYON_A_DOMAIN) || !has(reply, GERYON_A_DOMAIN_STATE))
+		return -EPROTO;
+	book = geryon_list_add(books, sizeof(*book));
+	if (!book)
+		return -ENOMEM;
+	geryon_decode_book(book, reply);
 	return 0;
 }
 
@@ -91,4 +95,16 @@ int geryon_learn_static(struct geryon *geryon, uint32_t package, enum geryon_dom
 {
 	return request_static(geryon, package, domain, (struct argument){ 0 },
 			      (struct argument){ 0 });
+}
+
+int geryon_feed(struct geryon *geryon, uint64_t energy_uj, uint32_t timeout_ms)
+{
+	struct request request = {
+		.command = GERYON_CMD_FEED,
+		.arguments = { { GERYON_A_TIMEOUT_MS, timeout_ms } },
+	};
+
+	if (energy_uj != GERYON_UNKNOWN)
+		request.arguments[1] = (struct argument){ GERYON_A_ENERGY_UJ, energy_uj };
+	return geryon_request(geryon, &request);
 }

@@ -11,6 +11,7 @@
 #include "internal.h"
 
 #define SYNC_TRIES 7
+#define REQUEST_BYTES 256
 #define DUMP_TRIES 32
 
 /* The kernel fills a dump's datagrams up to the reader's buffer, and no further than this. */
@@ -185,7 +186,7 @@ static int on_reply(struct nl_msg *message, void *context)
 
 static int send_request(struct geryon *geryon, const struct request *request)
 {
-	struct nl_msg *message = nlmsg_alloc();
+	struct nl_msg *message = nlmsg_alloc_size(REQUEST_BYTES + request->payload_bytes);
 	int error = -NLE_NOMEM;
 
 	if (message &&
@@ -198,6 +199,8 @@ static int send_request(struct geryon *geryon, const struct request *request)
 		if (argument->type)
 			error = geryon_put(message, argument->type, argument->value);
 	}
+	if (!error && request->encode)
+		error = request->encode(message, request->payload);
 	if (!error)
 		error = nl_send_auto(geryon->socket, message);
 	nlmsg_free(message);

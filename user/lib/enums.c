@@ -52,8 +52,9 @@ const char *geryon_sharing_name(enum geryon_sharing sharing)
 const char *geryon_source_name(enum geryon_source source)
 {
 	static const char *const names[] = {
-		[GERYON_SOURCE_NONE] = "none",
-		[GERYON_SOURCE_RAPL_MSR] = "rapl-msr",
+		[GERYON_SOURCE_NONE] = "none",		 [GERYON_SOURCE_RAPL_MSR] = "rapl-msr",
+		[GERYON_SOURCE_RAPL_PERF] = "rapl-perf", [GERYON_SOURCE_TDP_MODEL] = "tdp-model",
+		[GERYON_SOURCE_FEED] = "feed",
 	};
 
 	return NAME_OF(names, source);

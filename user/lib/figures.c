@@ -82,6 +82,7 @@ int geryon_decode_figures(struct task *task, const struct attributes *reply)
 	task->visible.cpu_ns = get_u64(reply, GERYON_A_CPU_NS);
 	task->visible.uncounted_ns = get_u64(reply, GERYON_A_UNCOUNTED_NS);
 	task->visible.interrupt_ns = get_u64(reply, GERYON_A_INTERRUPT_NS);
+	task->external_uj = get_u64(reply, GERYON_A_EXTERNAL_UJ);
 	return decode_nests(task, reply);
 }
 
@@ -103,6 +104,7 @@ static void combine(struct task *task, const struct task *other,
 	apply(&task->visible.cpu_ns, other->visible.cpu_ns);
 	apply(&task->visible.uncounted_ns, other->visible.uncounted_ns);
 	apply(&task->visible.interrupt_ns, other->visible.interrupt_ns);
+	apply(&task->external_uj, other->external_uj);
 	for (size_t i = 0; i < GERYON_MAX_COUNTERS; i++)
 		apply(&task->counters[i], other->counters[i]);
 	for (size_t i = 0; i < NR_ENERGY_FIGURES; i++)
@@ -130,6 +132,7 @@ struct geryon_task *geryon_tasks_sum(const struct geryon_task *const *tasks, siz
 	if (!sum)
 		return NULL;
 	sum->visible = nobody;
+	sum->external_uj = count ? 0 : GERYON_UNKNOWN;
 	for (size_t i = 0; i < count; i++)
 		geryon_figures_add(sum, (const struct task *)tasks[i]);
 	return &sum->visible;
@@ -157,6 +160,8 @@ uint64_t geryon_task_energy_uj(const struct geryon_task *visible, unsigned int d
 {
 	const struct task *task = (const struct task *)visible;
 
+	if (estimator == GERYON_ESTIMATOR_EXTERNAL)
+		return task->external_uj;
 	if (estimator > GERYON_ESTIMATOR_REGRESSION)
 		return GERYON_UNKNOWN;
 	return sum_domains(task, domains, task->energy_uj[estimator]);

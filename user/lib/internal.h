@@ -82,6 +82,7 @@ struct task {
 	struct geryon_task visible;
 	unsigned int domains;
 	uint64_t energy_uj[NR_ENERGY_FIGURES][GERYON_NR_DOMAINS]; /* zero outside domains */
+	uint64_t external_uj;
 	uint64_t counters[GERYON_MAX_COUNTERS];
 };
 
@@ -89,6 +90,9 @@ struct task {
 int geryon_decode_figures(struct task *task, const struct attributes *reply);
 void geryon_figures_add(struct task *sum, const struct task *task);
 void geryon_figures_subtract(struct task *task, const struct task *baseline);
+
+/* books.c */
+void geryon_decode_book(struct geryon_book *book, const struct attributes *reply);
 
 /* tasks.c: adds a task or an exit record to a struct list. */
 int geryon_decode_task(const struct attributes *reply, void *tasks);
@@ -103,6 +107,10 @@ struct request {
 	enum geryon_command command;
 	bool dump;
 	struct argument arguments[4];
+	/* Adds what is not a number from @payload. Returns a libnl error. */
+	int (*encode)(struct nl_msg *message, const void *payload);
+	const void *payload;
+	size_t payload_bytes; /* the most that encode() will add */
 	/* Called for each reply. A request that is not a dump must then get one. */
 	int (*decode)(const struct attributes *reply, void *result);
 	void *result;

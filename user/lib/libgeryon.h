@@ -100,6 +100,72 @@ struct geryon_book {
 	uint64_t idle_uj; /* what the domain drew in that time */
 };
 
+/* What a package has done and drawn so far, as of one instant. */
+struct geryon_package {
+	uint64_t package;
+	uint64_t die;
+	uint64_t cpus;
+	uint64_t settled_ns; /* CLOCK_MONOTONIC */
+	uint64_t frequency_khz; /* by cpufreq, when it was last busy */
+	const struct geryon_task *activity; /* time and counters; no energy */
+	const struct geryon_book *const *books; /* their domain and five energies alone */
+};
+
+/*
+ * An external model's input: "cpu_use" in millionths of a CPU, "frequency" in kHz, or a
+ * counter's name, in events a second. A caller may make an array of these and of layers.
+ */
+struct geryon_input {
+	const char *name;
+	uint64_t low; /* the range that it was trained on */
+	uint64_t high;
+};
+
+/* output[o] = max(0, (biases[o] + the sum of input[i] x weights[i * outputs + o]) >> shift) */
+struct geryon_layer {
+	uint32_t outputs;
+	uint32_t shift;
+	const int32_t *weights;
+	const int64_t *biases;
+};
+
+/* Made by the caller. The last layer gives microwatts; geryon.h has the bounds. */
+struct geryon_network {
+	const char *name;
+	uint32_t interval_ms;
+	uint32_t limit_mw;
+	const struct geryon_input *inputs;
+	size_t nr_inputs;
+	const struct geryon_layer *layers;
+	size_t nr_layers;
+};
+
+struct geryon_input_state {
+	struct geryon_input input;
+	uint64_t value; /* the whole machine's, in the last interval */
+	uint64_t out_of_range; /* intervals */
+};
+
+/*
+ * What external models have given since the first was loaded: total = static + tasks +
+ * unattributed, where static is the idle prediction. All is unknown before then.
+ */
+struct geryon_external {
+	const char *name; /* NULL while none is loaded */
+	uint64_t interval_ms;
+	uint64_t limit_mw;
+	struct geryon_input_state **inputs;
+	uint64_t samples; /* intervals, since this model was loaded */
+	uint64_t out_of_range; /* of those */
+	uint64_t power_uw; /* the last prediction */
+	uint64_t settled_ns; /* CLOCK_MONOTONIC */
+	uint64_t predicted_uj;
+	uint64_t total_uj;
+	uint64_t static_uj;
+	uint64_t tasks_uj;
+	uint64_t unattributed_uj;
+};
+
 struct geryon_coefficient {
 	char *name;
 	uint64_t power_uw; /* per unit of the term; geryonctl(8) lists the units */
@@ -175,6 +241,22 @@ void geryon_status_free(struct geryon_status *status);
 int geryon_get_books(struct geryon *geryon, struct geryon_book ***books);
 void geryon_books_free(struct geryon_book **books);
 
+int geryon_get_packages(struct geryon *geryon, struct geryon_package ***packages);
+void geryon_packages_free(struct geryon_package **packages);
+
+int geryon_get_external(struct geryon *geryon, struct geryon_external **external);
+void geryon_external_free(struct geryon_external *external);
+/* These need CAP_SYS_ADMIN. If a model is refused, the one that was loaded stays. */
+int geryon_load_external(struct geryon *geryon, const struct geryon_network *network);
+int geryon_unload_external(struct geryon *geryon);
+
+/*
+ * Gives a module loaded with source=feed the energy drawn since the last call, and promises
+ * another within @timeout_ms. GERYON_UNKNOWN starts a feed, or marks a gap in one.
+ * Needs CAP_SYS_ADMIN.
+ */
+int geryon_feed(struct geryon *geryon, uint64_t energy_uj, uint32_t timeout_ms);
+
 /* These take a physical package id or GERYON_ALL_PACKAGES, and need CAP_SYS_ADMIN. */
 int geryon_set_static(struct geryon *geryon, uint32_t package, enum geryon_domain domain,
 		      uint32_t static_mw);
@@ -228,7 +310,8 @@ struct geryon_task *geryon_tasks_sum(const struct geryon_task *const *tasks, siz
 
 /*
  * The sum over those of @domains, a set of GERYON_DOMAIN_BIT()s, that the machine has.
- * GERYON_UNKNOWN if it has none of them, or if they overlap.
+ * GERYON_UNKNOWN if it has none of them, or if they overlap. GERYON_ESTIMATOR_EXTERNAL
+ * models the whole machine, and takes no notice of @domains.
  */
 uint64_t geryon_task_energy_uj(const struct geryon_task *task, unsigned int domains,
 			       enum geryon_estimator estimator);
