@@ -15,6 +15,7 @@ LDCONFIG ?= /sbin/ldconfig -X
 CALIBRATION_FILE = /etc/modprobe.d/geryon-calibration.conf
 LIB_LINK = $(LIBDIR)/libgeryon.so
 PKG_CONFIG_FILE = $(LIBDIR)/pkgconfig/libgeryon.pc
+MAN_PAGES = $(wildcard Documentation/man/*.[1-8])
 MODULE_SOURCE_DIR = $(DKMS_SOURCE_TREE)/geryon-$(VERSION)
 MODULE_SOURCES = dkms.conf Kbuild VERSION \
 	$(shell find kmod uapi -type f ! -name build.mk ! -name '*.o' ! -name '.*')
@@ -27,11 +28,8 @@ $(call $(1),644,$(BUILD)/lib/$(LIB_SONAME),$(LIBDIR)/$(LIB_SONAME))
 $(call $(1),644,user/lib/libgeryon.pc.in,$(PKG_CONFIG_FILE))
 $(call $(1),644,user/lib/libgeryon.h,$(INCLUDEDIR)/libgeryon.h)
 $(call $(1),644,uapi/geryon.h,$(INCLUDEDIR)/geryon.h)
-$(call $(1),644,Documentation/man/libgeryon.3,$(MANDIR)/man3/libgeryon.3)
-$(call $(1),644,Documentation/man/geryon-analyze.1,$(MANDIR)/man1/geryon-analyze.1)
-$(call $(1),644,Documentation/man/geryonctl.8,$(MANDIR)/man8/geryonctl.8)
-$(call $(1),644,Documentation/man/geryonctl-stat.8,$(MANDIR)/man8/geryonctl-stat.8)
-$(call $(1),644,Documentation/man/geryonctl-top.8,$(MANDIR)/man8/geryonctl-top.8)
+$(foreach page,$(MAN_PAGES),
+$(call $(1),644,$(page),$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(notdir $(page))))
 $(call $(1),644,scripts/completion/geryonctl.bash,$(DATADIR)/bash-completion/completions/geryonctl)
 $(call $(1),644,scripts/completion/geryonctl.bash,$(DATADIR)/bash-completion/completions/geryon-analyze)
 $(call $(1),644,scripts/boot/sysusers.conf,$(PREFIX)/lib/sysusers.d/geryon.conf)

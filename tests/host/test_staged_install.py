@@ -29,12 +29,8 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/lib/sysusers.d/geryon.conf",
         "opt/g/share/bash-completion/completions/geryon-analyze",
         "opt/g/share/bash-completion/completions/geryonctl",
-        "opt/g/share/man/man1/geryon-analyze.1",
-        "opt/g/share/man/man3/libgeryon.3",
-        "opt/g/share/man/man8/geryonctl-stat.8",
-        "opt/g/share/man/man8/geryonctl-top.8",
-        "opt/g/share/man/man8/geryonctl.8",
-    }
+    } | {f"opt/g/share/man/man{page.suffix[1:]}/{page.name}"
+         for page in (checkout / "Documentation/man").iterdir()}
     assert os.access(root / "opt/g/bin/geryonctl", os.X_OK)
     assert {"dkms.conf", "Kbuild", "VERSION", "uapi/geryon.h"} < files_under(root / source)
 
