@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
+#include <errno.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <glib.h>
+
+#include "command.h"
+#include "config.h"
+#include "quantity.h"
+
+#define MAX_FILE_BYTES (1 << 20)
+#define MAX_MISTAKES 20
+#define MAX_SERIES 100000
+#define MAX_DURATION_NS (NS_PER_S * 3600 * 168)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define LIST_SEPARATORS " \t,;"
+
+const char *const breakdown_names[NR_BREAKDOWNS] = {
+	[PER_CGROUP] = "cgroup",   [PER_UNIT] = "unit", [PER_CONTAINER] = "container",
+	[PER_POD] = "pod",	   [PER_USER] = "user", [PER_PROGRAM] = "program",
+	[PER_PROCESS] = "process",
+};
+
+struct value_type {
+	bool (*parse)(const char *text, void *field);
+	const char *expected;
+	bool accumulates;
+};
+
+static bool means_none(const char *text)
+{
+	return !*text || !g_ascii_strcasecmp(text, "none");
+}
+
+static bool parse_address(const char *text, void *field)
+{
+	const struct addrinfo hints = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV };
+	g_auto(GStrv) parts =
+		g_regex_split_simple("^(?|\\[(.+)\\]|([^:]*)):([0-9]+)\\z", text, G_REGEX_RAW, 0);
+	struct addrinfo *found;
+	const char *host;
+
+	memset(field, 0, sizeof(struct sockaddr_storage));
+	if (means_none(text))
+		return true;
+	if (g_strv_length(parts) < 3 ||
+	    !g_ascii_string_to_unsigned(parts[2], 10, 0, UINT16_MAX, NULL, NULL))
+		return false;
+	host = g_ascii_strcasecmp(parts[1], "localhost") ? parts[1] : "127.0.0.1";
+	/* As Prometheus's own programs take ":PORT". */
+	if (getaddrinfo(*host ? host : "0.0.0.0", parts[2], &hints, &found))
+		return false;
+	memcpy(field, found->ai_addr, found->ai_addrlen);
+	freeaddrinfo(found);
+	return true;
+}
+
+static bool parse_optional_path(const char *text, void *field)
+{
+	char **path = field;
+
+	g_free(*path);
+	*path = means_none(text) ? NULL : g_strdup(text);
+	return true;
+}
+
+static bool parse_path(const char *text, void *field)
+{
+	return !means_none(text) && parse_optional_path(text, field);
+}
+
+static bool parse_delay(const char *text, void *field)
+{
+	return parse_duration_ns(text, field) && *(uint64_t *)field <= MAX_DURATION_NS;
+}
+
+/* Readings any finer would be a side channel. */
+static bool parse_period(const char *text, void *field)
+{
+	return parse_delay(text, field) && *(uint64_t *)field >= NS_PER_S;
+}
+
+static bool parse_series_count(const char *text, void *field)
+{
+	guint64 count;
+
+	if (!g_ascii_string_to_unsigned(text, 10, 0, MAX_SERIES, &count, NULL))
+		return false;
+	*(unsigned int *)field = count;
+	return true;
+}
+
+static bool parse_breakdowns(const char *text, void *field)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, LIST_SEPARATORS, 0);
+	unsigned int *breakdowns = field;
+
+	*breakdowns = 0;
+	for (char **word = words; *word; word++) {
+		unsigned int per = 0;
+
+		if (means_none(*word))
+			continue;
+		while (per < NR_BREAKDOWNS && g_ascii_strcasecmp(*word, breakdown_names[per]))
+			per++;
+		if (per == NR_BREAKDOWNS)
+			return false;
+		*breakdowns |= 1U << per;
+	}
+	return true;
+}
+
+static bool parse_words(const char *text, void *field)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, LIST_SEPARATORS, 0);
+	char ***list = field;
+	size_t count = *list ? g_strv_length(*list) : 0;
+
+	*list = g_renew(char *, *list, count + g_strv_length(words) + 1);
+	for (char **word = words; *word; word++)
+		if (**word)
+			(*list)[count++] = g_strdup(*word);
+	(*list)[count] = NULL;
+	return true;
+}
+
+static const struct value_type
+	an_address = { parse_address, "ADDRESS:PORT, such as 127.0.0.1:9873 or [::1]:9873, or none",
+		       false },
+	a_path = { parse_path, "a path", false },
+	a_path_or_none = { parse_optional_path, "a path, or none", false },
+	a_delay = { parse_delay, "a time of up to 168h, such as 30s or 5min", false },
+	a_period = { parse_period, "a time from 1s to 168h, such as 30s or 5min", false },
+	a_count = { parse_series_count, "a whole number up to " G_STRINGIFY(MAX_SERIES), false },
+	some_breakdowns = { parse_breakdowns,
+			    "any of cgroup, unit, container, pod, user, program and process",
+			    false },
+	some_words = { parse_words, "a list", true };
+
+#define SETTING(section, key, member, type, initial)                                     \
+	{                                                                                \
+#section, key, offsetof(struct config, section.member), &(type), initial \
+	}
+
+static const struct setting {
+	const char *section;
+	const char *key;
+	size_t offset;
+	const struct value_type *type;
+	const char *initial;
+} settings[] = {
+	SETTING(exporter, "listen", listen, an_address, "127.0.0.1:9873"),
+	SETTING(exporter, "textfile", textfile, a_path_or_none, "none"),
+	SETTING(exporter, "textfile_hold", textfile_hold_ns, a_delay, "90s"),
+	SETTING(exporter, "state_directory", state_directory, a_path_or_none,
+		"/run/geryon-exporter"),
+	SETTING(exporter, "interval", interval_ns, a_period, "15s"),
+	SETTING(exporter, "linger", linger_ns, a_period, "1h"),
+	SETTING(exporter, "by", breakdowns, some_breakdowns,
+		"cgroup unit container pod user program"),
+	SETTING(exporter, "max_series", max_series, a_count, "1000"),
+	SETTING(exporter, "keep_units", keep_units, some_words, ""),
+	SETTING(guests, "directory", directory, a_path, "/run/geryon/guests"),
+	SETTING(guests, "interval", interval_ns, a_period, "1s"),
+};
+
+/* Either name may be NULL, for any. */
+static const struct setting *find_setting(const char *section, const char *key)
+{
+	g_autofree char *plain_key = key ? g_strdelimit(g_strdup(key), "- ", '_') : NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+		if ((!section || !g_ascii_strcasecmp(section, settings[i].section)) &&
+		    (!key || !g_ascii_strcasecmp(plain_key, settings[i].key)))
+			return &settings[i];
+	return NULL;
+}
+
+static bool apply(struct config *config, const struct setting *setting, const char *value)
+{
+	return setting->type->parse(value, (char *)config + setting->offset);
+}
+
+struct reader {
+	struct config *config;
+	const char *path;
+	unsigned int line;
+	unsigned int mistakes;
+	char *section; /* as it was typed; empty before the first */
+	unsigned int set_on_line[G_N_ELEMENTS(settings)];
+};
+
+static void G_GNUC_PRINTF(2, 3) mistake(struct reader *reader, const char *format, ...)
+{
+	g_autofree char *text = NULL;
+	g_autofree char *printable = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	printable = g_strescape(text, "\"\\");
+	warnx("%s:%u: %.300s", reader->path, reader->line, printable);
+	if (++reader->mistakes == MAX_MISTAKES)
+		errx(EXIT_USAGE, "%s: too many mistakes; see geryon.conf(5)", reader->path);
+}
+
+static void read_setting(struct reader *reader, const char *key, const char *value)
+{
+	const struct setting *setting = find_setting(reader->section, key);
+	const struct setting *elsewhere = find_setting(NULL, key);
+	unsigned int *set_on_line;
+
+	if (!setting) {
+		if (*reader->section && !find_setting(reader->section, NULL))
+			return; /* The section was reported. */
+		if (elsewhere)
+			mistake(reader, "'%s' belongs under [%s]", key, elsewhere->section);
+		else
+			mistake(reader, "unknown key '%s'; geryon.conf(5) lists them", key);
+		return;
+	}
+	set_on_line = &reader->set_on_line[setting - settings];
+	if (*set_on_line && !setting->type->accumulates)
+		mistake(reader, "%s was already set on line %u", key, *set_on_line);
+	else if (!apply(reader->config, setting, value))
+		mistake(reader, "%s must be %s, not '%s'", key, setting->type->expected, value);
+	*set_on_line = reader->line;
+}
+
+/* GKeyFile does not say on which line a key stood, so it is given one line at a time. */
+static void read_line(struct reader *reader, const char *line)
+{
+	g_autofree char *text = g_strconcat(*line == '[' ? "" : "[any]\n", line, NULL);
+	g_autoptr(GKeyFile) file = g_key_file_new();
+	g_auto(GStrv) keys = NULL;
+
+	if (!g_key_file_load_from_data(file, text, -1, G_KEY_FILE_KEEP_TRANSLATIONS, NULL)) {
+		mistake(reader, "expected [SECTION] or KEY = VALUE, not '%s'", line);
+	} else if (*line == '[') {
+		g_free(reader->section);
+		reader->section = g_strstrip(g_key_file_get_start_group(file));
+		if (!find_setting(reader->section, NULL))
+			mistake(reader, "unknown section [%s]; use [exporter] or [guests]",
+				reader->section);
+	} else if ((keys = g_key_file_get_keys(file, "any", NULL, NULL)) && *keys) {
+		g_autofree char *value = g_key_file_get_value(file, "any", *keys, NULL);
+		g_autofree char *unquoted =
+			strchr("\"'", *value) ? g_shell_unquote(value, NULL) : NULL;
+
+		read_setting(reader, *keys, unquoted ? unquoted : value);
+	}
+}
+
+static void read_text(struct config *config, const char *path, const char *text)
+{
+	struct reader reader = { config, path, .section = g_strdup("") };
+	g_autoptr(GRegex) comment = g_regex_new("^\\s*;.*|(?:^|\\s)#.*", G_REGEX_RAW, 0, NULL);
+	g_auto(GStrv) lines = g_regex_split_simple("\\r\\n?|\\n", text, G_REGEX_RAW, 0);
+
+	for (char **line = lines; *line; line++) {
+		g_autofree char *bare = g_regex_replace_literal(comment, *line, -1, 0, "", 0, NULL);
+
+		reader.line++;
+		read_line(&reader, g_strstrip(bare));
+	}
+	g_free(reader.section);
+	if (reader.mistakes)
+		exit(EXIT_USAGE);
+}
+
+static void read_file(struct config *config, const char *path, FILE *file)
+{
+	g_autofree char *text = g_malloc(MAX_FILE_BYTES + 1);
+	size_t length = fread(text, 1, MAX_FILE_BYTES + 1, file);
+
+	if (ferror(file))
+		err(EXIT_USAGE, "cannot read %s", path);
+	if (length > MAX_FILE_BYTES)
+		errx(EXIT_USAGE, "%s: larger than 1 MiB, so not a configuration file", path);
+	if (memchr(text, '\0', length))
+		errx(EXIT_USAGE, "%s: has NUL bytes, as UTF-16 does; save it as UTF-8", path);
+	text[length] = '\0';
+	read_text(config, path,
+		  text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+}
+
+void config_load(struct config *config, const char *path)
+{
+	const char *name = path ? path : CONFIG_PATH;
+	FILE *file = fopen(name, "re");
+
+	if (!file && (path || errno != ENOENT))
+		err(EXIT_USAGE, "cannot read %s", name);
+	*config = (struct config){ 0 };
+	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+		apply(config, &settings[i], settings[i].initial);
+	if (file) {
+		read_file(config, name, file);
+		fclose(file);
+	}
+}
+
+void config_override(struct config *config, const char *section, const char *key, const char *value)
+{
+	const struct setting *setting = find_setting(section, key);
+
+	if (value && !apply(config, setting, value))
+		usage_error("--%s must be %s, not '%s'", key, setting->type->expected, value);
+}
+
+void config_clear(struct config *config)
+{
+	g_free(config->exporter.textfile);
+	g_free(config->exporter.state_directory);
+	g_strfreev(config->exporter.keep_units);
+	g_free(config->guests.directory);
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The one configuration file; geryon.conf(5) describes it. */
+#ifndef GERYON_CLI_CONFIG_H
+#define GERYON_CLI_CONFIG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+#define CONFIG_PATH "/etc/geryon/geryon.conf"
+
+/* What the exporter keeps totals by. */
+enum breakdown {
+	PER_CGROUP,
+	PER_UNIT,
+	PER_CONTAINER,
+	PER_POD,
+	PER_USER,
+	PER_PROGRAM,
+	PER_PROCESS,
+
+	NR_BREAKDOWNS
+};
+
+extern const char *const breakdown_names[NR_BREAKDOWNS];
+
+struct exporter_config {
+	struct sockaddr_storage listen; /* AF_UNSPEC for none */
+	char *textfile; /* or NULL */
+	/* Or NULL. It must outlive the service: RuntimeDirectoryPreserve=yes. */
+	char *state_directory;
+	uint64_t interval_ns;
+	uint64_t linger_ns;
+	uint64_t textfile_hold_ns;
+	unsigned int breakdowns; /* a bit for each */
+	unsigned int max_series;
+	char **keep_units; /* patterns; ends with NULL */
+};
+
+struct guests_config {
+	char *directory;
+	uint64_t interval_ns;
+};
+
+struct config {
+	struct exporter_config exporter;
+	struct guests_config guests;
+};
+
+/*
+ * Gives the defaults, changed by the file. A NULL @path is CONFIG_PATH, which need not exist.
+ * Reports every mistake as FILE:LINE, and then exits with EXIT_USAGE.
+ */
+void config_load(struct config *config, const char *path);
+/* For the option --@key, unless @value is NULL. Exits with a usage error. */
+void config_override(struct config *config, const char *section, const char *key,
+		     const char *value);
+void config_clear(struct config *config);
+
+#endif /* GERYON_CLI_CONFIG_H */
