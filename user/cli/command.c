@@ -87,6 +87,13 @@ static int option_code(const GPtrArray *options, unsigned int index)
 	return option->letter ? option->letter : FIRST_LONG_CODE + (int)index;
 }
 
+static void append_value(GPtrArray **values, char *value)
+{
+	if (!*values)
+		*values = g_ptr_array_new();
+	g_ptr_array_add(*values, value);
+}
+
 static void apply_option(const GPtrArray *options, int code)
 {
 	for (unsigned int i = 0; i < options->len; i++) {
@@ -94,7 +101,9 @@ static void apply_option(const GPtrArray *options, int code)
 
 		if (option_code(options, i) != code)
 			continue;
-		if (option->argument)
+		if (option->values)
+			append_value(option->values, optarg);
+		else if (option->argument)
 			*option->value = optarg;
 		else
 			*option->flag = true;

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include <glib.h>
+
 /* Beside EXIT_SUCCESS and EXIT_FAILURE. Scripts rely on these. */
 enum exit_status {
 	EXIT_USAGE = 2,
@@ -22,13 +24,14 @@ struct column;
 struct command_option {
 	const char *name;
 	char letter;
-	const char *argument; /* completion knows FILE, COLUMN, COLUMNS and one|of|these */
+	const char *argument; /* completion knows FILE, DIR, COLUMN, COLUMNS and one|of|these */
 	const char *help;
 	bool *flag; /* set if the option takes no argument */
 	const char **value; /* set if it takes one */
+	GPtrArray **values; /* or this, if it may be repeated: NULL until it is given */
 };
 
-#define MAX_OPTION_GROUPS 3
+#define MAX_OPTION_GROUPS 4
 
 struct command {
 	const char *name;
