@@ -18,16 +18,38 @@ _geryonctl_offer() {
 	mapfile -t COMPREPLY < <(compgen "$@")
 }
 
+# $1 is compgen's -f for files, or -d for directories.
+_geryonctl_paths() {
+	compopt -o filenames 2>/dev/null
+	_geryonctl_offer "$1" -- "$2"
+}
+
+_geryonctl_meter_kinds() {
+	compopt -o nospace 2>/dev/null
+	_geryonctl_offer -W 'command: hwmon: ipmi mcp39f511n: nvml: powercap: stream:' -- "$1"
+}
+
 _geryonctl_operands() {
 	local command=$1 help=$2 current=$3 words
+	local usage=${help%%$'\n'*}
 	case $command in
-	replay)
-		compopt -o filenames 2>/dev/null
-		_geryonctl_offer -f -- "$current"
+	meters)
+		_geryonctl_meter_kinds "$current"
 		return
 		;;
-	stat)
+	stat | record)
 		_geryonctl_offer -c -- "$current"
+		return
+		;;
+	model)
+		if [[ " ${COMP_WORDS[*]:2:COMP_CWORD-2} " = *' load '* ]]; then
+			_geryonctl_paths -f "$current"
+			return
+		fi
+		words='load unload'
+		;;
+	replay | meter | join | score | frontier | report)
+		_geryonctl_paths -f "$current"
 		return
 		;;
 	pid) words=$(cd /proc && echo [0-9]*) ;;
@@ -35,7 +57,13 @@ _geryonctl_operands() {
 		words=$(PATH=$PATH:/sbin modinfo -F parm geryon 2>/dev/null | sed 's/:.*/=/')
 		compopt -o nospace 2>/dev/null
 		;;
-	*) words=$(sed -nE '1s/.*\[(.*\|.*)\]$/\1/p' <<<"$help" | tr '|' '\n' | grep '^[[:lower:]]') ;;
+	*)
+		if [[ $usage = *DIR* ]]; then
+			_geryonctl_paths -d "$current"
+			return
+		fi
+		words=$(sed -nE 's/.*\[(.*\|.*)\]$/\1/p' <<<"$usage" | tr '|' '\n' | grep '^[[:lower:]]')
+		;;
 	esac
 	_geryonctl_offer -W "$words" -- "$current"
 }
@@ -54,9 +82,8 @@ _geryonctl() {
 	help=$("$program" "$command" --help 2>/dev/null) || return
 
 	# What follows -- is the measured command's own line.
-	if [[ $command = stat && " ${COMP_WORDS[*]:2:COMP_CWORD-2} " = *' -- '?* ]]; then
-		compopt -o filenames 2>/dev/null
-		_geryonctl_offer -f -- "$current"
+	if [[ $command =~ ^(stat|record)$ && " ${COMP_WORDS[*]:2:COMP_CWORD-2} " = *' -- '?* ]]; then
+		_geryonctl_paths -f "$current"
 		return
 	fi
 
@@ -69,10 +96,9 @@ _geryonctl() {
 
 	argument=$(_geryonctl_argument "$previous" <<<"$help")
 	case $argument in
-	FILE)
-		compopt -o filenames 2>/dev/null
-		_geryonctl_offer -f -- "$current"
-		;;
+	FILE | *.csv) _geryonctl_paths -f "$current" ;;
+	DIR) _geryonctl_paths -d "$current" ;;
+	METER) _geryonctl_meter_kinds "$current" ;;
 	COLUMN | COLUMNS)
 		listed=${current%"${current##*[,+]}"}
 		current=${current#"$listed"}

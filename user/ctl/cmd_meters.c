@@ -12,7 +12,7 @@
 static const char *asked_time;
 
 static const struct command_option meters_options[] = {
-	{ "time", 't', "TIME", "take the mean power over this long (default: " DEFAULT_TIME ")",
+	{ "time", 't', "TIME", "take the mean over this long (default: " DEFAULT_TIME ")",
 	  .value = &asked_time },
 	{ 0 },
 };
@@ -87,7 +87,8 @@ static struct row *row_new(const struct meters *meters, unsigned int index, int6
 
 static int run_meters(char **operands)
 {
-	int64_t duration_us = meter_require_time_us("--time", asked_time ? asked_time : DEFAULT_TIME);
+	int64_t duration_us =
+		meter_require_time_us("--time", asked_time ? asked_time : DEFAULT_TIME);
 	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) candidates = NULL;
 	struct meters *meters;

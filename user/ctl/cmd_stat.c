@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@
 #include "quantity.h"
 #include "stat_child.h"
 #include "stat_json.h"
+#include "stat_meters.h"
 #include "stat_run.h"
 #include "stat_text.h"
 
@@ -157,7 +159,12 @@ static void warn_of_machine(const struct job *job, unsigned int domains)
 	unsigned int missing = domains & ~job->result.domains;
 	g_autofree char *names = format_domain_set(missing);
 
-	client_warn_of_energy(&job->client, domains);
+	if (job->result.estimator == GERYON_ESTIMATOR_EXTERNAL && !job->result.has_external)
+		warnx("no trained model is loaded; see 'geryonctl model load'");
+	/* Whoever brings a meter or a model knows that there is no RAPL. */
+	if (job->client.status->source != GERYON_SOURCE_NONE ||
+	    !(job->result.meters || job->result.has_external))
+		client_warn_of_energy(&job->client, domains);
 	if (!asked.domain || !missing || job->client.status->source == GERYON_SOURCE_NONE)
 		return;
 	if (gate_is_set(&job->gate))
@@ -165,10 +172,26 @@ static void warn_of_machine(const struct job *job, unsigned int domains)
 	warnx("this machine reports no %s energy; 'geryonctl status' lists its domains", names);
 }
 
+/* A meter needs no module, nor leave to ask it. */
+static bool module_answers(void)
+{
+	struct geryon *geryon = geryon_new();
+	struct geryon_status *status = NULL;
+	int error = geryon ? geryon_get_status(geryon, &status) : -ENOMEM;
+
+	geryon_status_free(status);
+	geryon_free(geryon);
+	return error != -ENODEV && error != -EPERM && error != -EACCES;
+}
+
 static void open_machine(struct job *job, unsigned int domains)
 {
 	g_autofree char *objection = NULL;
 
+	if (job->result.meters && !gate_is_set(&job->gate) && !module_answers()) {
+		result_describe_machine(&job->result, NULL, domains);
+		return;
+	}
 	client_open(&job->client);
 	result_describe_machine(&job->result, &job->client, domains);
 	warn_of_machine(job, domains);
@@ -176,6 +199,14 @@ static void open_machine(struct job *job, unsigned int domains)
 		objection = gate_objection(&job->gate, &job->result);
 	if (objection)
 		errx(EXIT_FAILURE, "the gate refuses: %s", objection);
+}
+
+static void start_meters(struct meters *meters)
+{
+	g_autofree char *problem = meters ? meters_start(meters) : NULL;
+
+	if (problem)
+		errx(EXIT_FAILURE, "%s", problem);
 }
 
 static FILE *open_output(const char *path)
@@ -221,7 +252,7 @@ static int make_runs(struct job *job)
 		if (i)
 			pause_until(g_get_monotonic_time() + job->delay_us);
 		if (!signals_interruption())
-			measure_run(&job->client, &job->plan, result);
+			measure_run(result->meters_only ? NULL : &job->client, &job->plan, result);
 		if (result->runs->len == i)
 			break;
 		if (result_run(result, i)->wait_status)
@@ -235,7 +266,7 @@ static void warn_of_daemons(const struct stat_result *result)
 {
 	uint64_t left = 0;
 
-	for (unsigned int i = 0; i < result->runs->len; i++)
+	for (unsigned int i = 0; i < result->runs->len && !result->meters_only; i++)
 		left += result_run(result, i)->processes_left;
 	if (left)
 		warnx("%" PRIu64 " of the command's processes %s still running, and counted only "
@@ -271,9 +302,11 @@ static void write_reports(struct job *job, const struct verdict *verdict)
 	if (job->series)
 		close_output(job->series, asked.series);
 	close_output(job->report, asked.output);
-	if (comments)
-		warn_of_daemons(&job->result);
-	if (comments && verdict)
+	if (!comments)
+		return;
+	warn_of_daemons(&job->result);
+	warn_of_meters(&job->result);
+	if (verdict)
 		write_verdict(stderr, verdict);
 }
 
@@ -311,7 +344,9 @@ static int run_stat(char **operands)
 	plan_runs(&job);
 	plan_gate(&job);
 	job.plan.identity = identity = identity_choose(asked.user);
+	job.result.meters = meters_from_options();
 	open_machine(&job, domains);
+	start_meters(job.result.meters);
 	job.report = asked.output ? open_output(asked.output) : stderr;
 	job.series = asked.series ? open_output(asked.series) : NULL;
 	job.result.runs = g_array_new(FALSE, FALSE, sizeof(struct run));
@@ -340,7 +375,7 @@ const struct command stat_command = {
 	.name = "stat",
 	.operands = "[--] COMMAND [ARGUMENT]...",
 	.summary = "run a command, and report the energy that it used",
-	.options = { stat_options },
+	.options = { stat_options, meter_options },
 	.wraps_command = true,
 	.run = run_stat,
 };

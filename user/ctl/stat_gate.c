@@ -33,7 +33,7 @@ static char *compare_conditions(const struct conditions *then, const struct cond
 
 char *gate_objection(const struct gate *gate, const struct stat_result *result)
 {
-	if (!result->domains)
+	if (!result_has_energy(result))
 		return g_strdup("there is no energy figure here; see 'geryonctl status'");
 	if (result->sensor_failed)
 		return g_strdup("an energy counter is stuck or faulty; see 'geryonctl status'");
@@ -52,7 +52,8 @@ static char *objection_to_runs(const struct stat_result *result, struct spread e
 		return g_strdup_printf("the estimator '%s' gave no figure",
 				       estimator_name(result->estimator));
 	/* A counter takes seconds to be called stuck, and a short run could slip through. */
-	if (!(result_spread(result, FIGURE_MACHINE_UJ, result->runs->len).min > 0))
+	if (result->domains &&
+	    !(result_spread(result, FIGURE_MACHINE_UJ, result->runs->len).min > 0))
 		return g_strdup("the energy counters stood still during a run");
 	return NULL;
 }
@@ -74,13 +75,14 @@ static void gather_warnings(struct verdict *verdict, const struct gate *gate,
 	warn_of_spread(verdict, gate, "the runs'", energy_uj);
 	if (gate->baseline)
 		warn_of_spread(verdict, gate, "the baseline's", gate->baseline->energy_uj);
-	if (!result->measured && !result->counters[0])
+	if (result_modelled_by(result) && !result->counters[0])
 		g_ptr_array_add(verdict->warnings,
 				g_strdup("these joules are modelled with no counters, "
 					 "so the gate compares only CPU time"));
 }
 
-static char *describe(const struct verdict *verdict, const struct gate *gate, double mean_uj)
+static char *describe(const struct verdict *verdict, const struct gate *gate, double mean_uj,
+		      const char *model)
 {
 	g_autofree char *mean = format_energy(llround(mean_uj));
 	g_autofree char *limit = format_energy((uint64_t)verdict->limit_uj);
@@ -91,6 +93,8 @@ static char *describe(const struct verdict *verdict, const struct gate *gate, do
 	if (gate->baseline)
 		g_string_append_printf(text, " (%+.1f%% on the baseline, tolerance %g%%)",
 				       verdict->change_percent, gate->tolerance_percent);
+	if (model)
+		g_string_append_printf(text, "; modelled by %s", model);
 	return g_string_free(text, FALSE);
 }
 
@@ -114,7 +118,7 @@ struct verdict gate_judge(const struct gate *gate, const struct stat_result *res
 
 	verdict.outcome = energy_uj.mean <= verdict.limit_uj ? GATE_PASSED : GATE_EXCEEDED;
 	verdict.change_percent = 100 * (energy_uj.mean - baseline_uj) / baseline_uj;
-	verdict.message = describe(&verdict, gate, energy_uj.mean);
+	verdict.message = describe(&verdict, gate, energy_uj.mean, result_modelled_by(result));
 	gather_warnings(&verdict, gate, result, energy_uj);
 	return verdict;
 }

@@ -26,6 +26,9 @@ static const struct field {
 	{ "machine_uj", FIGURE_MACHINE_UJ, false },
 	{ "machine_ns", FIGURE_MACHINE_NS, false },
 	{ "machine_power_w", FIGURE_MACHINE_POWER_W, true },
+	{ "meter_uj", FIGURE_METER_UJ, false },
+	{ "meter_ns", FIGURE_METER_NS, false },
+	{ "meter_power_w", FIGURE_METER_POWER_W, true },
 };
 
 static json_t *json_text(const char *text)
@@ -56,11 +59,12 @@ static json_t *json_series(const GArray *series)
 	for (unsigned int i = 0; i < series->len; i++) {
 		const struct power_sample *sample = &g_array_index(series, struct power_sample, i);
 
-		json_array_append_new(array, json_pack("{sf sf so so}", "time_s", sample->time_s,
-						       "interval_s", sample->interval_s, "power_w",
-						       json_figure(sample->power_w, true),
-						       "machine_power_w",
-						       json_figure(sample->machine_power_w, true)));
+		json_array_append_new(
+			array,
+			json_pack("{sf sf so so so}", "time_s", sample->time_s, "interval_s",
+				  sample->interval_s, "power_w", json_figure(sample->power_w, true),
+				  "machine_power_w", json_figure(sample->machine_power_w, true),
+				  "meter_power_w", json_figure(sample->meter_power_w, true)));
 	}
 	return array;
 }
@@ -79,6 +83,26 @@ static json_t *json_domains(const struct stat_result *result, const struct run *
 						 "command_uj", json_figure(command_uj, false),
 						 "machine_uj", json_figure(machine_uj, false)));
 	}
+	return array;
+}
+
+static json_t *json_meter(const char *name, const struct meter_take *take)
+{
+	return json_pack("{so so sI sI sI sb so}", "meter", json_text(name), "energy_uj",
+			 json_figure(figure_of(take->energy_uj), false), "covered_uj",
+			 (json_int_t)take->covered_uj, "gap_ns", (json_int_t)take->gap_ns,
+			 "readings", (json_int_t)take->readings, "enough_readings",
+			 take->readings >= METER_ENOUGH_READINGS, "problem",
+			 json_text(take->gap_ns ? take->problem : NULL));
+}
+
+static json_t *json_meters(const struct stat_result *result, const struct run *run)
+{
+	json_t *array = json_array();
+
+	for (unsigned int i = 0; i < result_count_meters(result); i++)
+		json_array_append_new(array,
+				      json_meter(meters_name(result->meters, i), &run->meters[i]));
 	return array;
 }
 
@@ -110,6 +134,7 @@ static json_t *json_run(const struct stat_result *result, const struct run *run)
 		object, "processes_left",
 		cell_to_json(COLUMN_INTEGER, (union cell){ .number = run->processes_left }));
 	json_object_set_new(object, "domains", json_domains(result, run));
+	json_object_set_new(object, "meters", json_meters(result, run));
 	if (run->series)
 		json_object_set_new(object, "series", json_series(run->series));
 	return object;
@@ -162,7 +187,9 @@ void stat_write_json(FILE *stream, const struct stat_result *result, const struc
 	json_object_set_new(report, "format_version", json_integer(STAT_FORMAT_VERSION));
 	json_object_set_new(report, "command", json_texts(result->command));
 	json_object_set_new(report, "source", json_text(result->conditions.source));
-	json_object_set_new(report, "measured", json_boolean(result->measured));
+	json_object_set_new(report, "measured",
+			    result->meters_only ? json_null() : json_boolean(result->measured));
+	json_object_set_new(report, "modelled_by", json_text(result_modelled_by(result)));
 	json_object_set_new(report, "cpu", json_text(result->conditions.cpu));
 	json_object_set_new(report, "estimator", json_text(result->conditions.estimator));
 	json_object_set_new(report, "domains", json_texts(domains));

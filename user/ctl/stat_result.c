@@ -8,6 +8,26 @@ int shell_status(int wait_status)
 	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
+bool result_has_energy(const struct stat_result *result)
+{
+	return result->estimator == GERYON_ESTIMATOR_EXTERNAL ? result->has_external :
+								result->domains != 0;
+}
+
+const char *result_modelled_by(const struct stat_result *result)
+{
+	if (result->estimator == GERYON_ESTIMATOR_EXTERNAL && result->has_external)
+		return "external-model";
+	if (!result->domains || result->measured)
+		return NULL;
+	return result->conditions.source ? result->conditions.source : "a newer source";
+}
+
+unsigned int result_count_meters(const struct stat_result *result)
+{
+	return result->meters ? meters_count(result->meters) : 0;
+}
+
 unsigned int result_count_successes(const struct stat_result *result)
 {
 	unsigned int count = 0;
@@ -37,9 +57,12 @@ void conditions_clear(struct conditions *conditions)
 
 void result_clear(struct stat_result *result)
 {
-	for (unsigned int i = 0; i < result->runs->len; i++)
+	for (unsigned int i = 0; i < result->runs->len; i++) {
 		if (result_run(result, i)->series)
 			g_array_unref(result_run(result, i)->series);
+		g_free(result_run(result, i)->meters);
+	}
+	meters_free(result->meters);
 	g_array_unref(result->runs);
 	g_strfreev(result->counters);
 	conditions_clear(&result->conditions);

@@ -3,9 +3,12 @@
 #ifndef GERYONCTL_STAT_RESULT_H
 #define GERYONCTL_STAT_RESULT_H
 
+#include <math.h>
+
 #include <glib.h>
 
 #include "estimators.h"
+#include "meter.h"
 #include "spread.h"
 
 enum figure {
@@ -19,6 +22,9 @@ enum figure {
 	FIGURE_MACHINE_UJ,
 	FIGURE_MACHINE_NS,
 	FIGURE_MACHINE_POWER_W,
+	FIGURE_METER_UJ,
+	FIGURE_METER_NS,
+	FIGURE_METER_POWER_W,
 	FIGURE_DOMAINS_UJ, /* plus an enum geryon_domain, as is the next */
 	FIGURE_MACHINE_DOMAINS_UJ = FIGURE_DOMAINS_UJ + GERYON_NR_DOMAINS,
 	FIGURE_COUNTERS = FIGURE_MACHINE_DOMAINS_UJ + GERYON_NR_DOMAINS, /* plus its index */
@@ -31,6 +37,7 @@ struct power_sample {
 	double interval_s;
 	double power_w;
 	double machine_power_w;
+	double meter_power_w;
 };
 
 struct run {
@@ -38,6 +45,7 @@ struct run {
 	int wait_status;
 	uint64_t processes_left;
 	GArray *series; /* of struct power_sample, or NULL */
+	struct meter_take *meters; /* one for each, or NULL */
 };
 
 /* Joules can be compared only where all of these are the same. */
@@ -55,11 +63,19 @@ struct stat_result {
 	unsigned int domains; /* those asked for that the machine has */
 	unsigned int machine_domains;
 	char **counters;
+	struct meters *meters; /* or NULL */
+	bool meters_only; /* the module was not asked */
 	bool measured;
+	bool has_external; /* a trained model is loaded */
 	bool sensor_failed; /* a counter among @domains was stuck or faulty after a run */
 	bool complete; /* every run was made, succeeded and was not interrupted */
 	GArray *runs; /* of struct run; only the last can have failed */
 };
+
+static inline double figure_of(uint64_t value)
+{
+	return value == GERYON_UNKNOWN ? NAN : (double)value;
+}
 
 /* As a shell gives it: 128 plus the signal, for a command that was killed. */
 int shell_status(int wait_status);
@@ -69,6 +85,12 @@ static inline struct run *result_run(const struct stat_result *result, unsigned 
 	return &g_array_index(result->runs, struct run, index);
 }
 
+/* Whether the chosen estimator can give a figure here. */
+bool result_has_energy(const struct stat_result *result);
+/* What models that figure, or NULL if it is measured or absent. */
+const char *result_modelled_by(const struct stat_result *result);
+
+unsigned int result_count_meters(const struct stat_result *result);
 unsigned int result_count_successes(const struct stat_result *result);
 /* Over the first @count runs. */
 struct spread result_spread(const struct stat_result *result, enum figure figure,

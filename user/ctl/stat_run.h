@@ -14,7 +14,10 @@ struct run_plan {
 	int64_t interval_us; /* of the power series; 0 for none */
 };
 
-/* Notes what the machine can measure of @domains. @result must have its estimator. */
+/*
+ * Notes what the machine can measure of @domains. @result must have its estimator. Here and
+ * below, @client is NULL if there are only meters.
+ */
 void result_describe_machine(struct stat_result *result, const struct client *client,
 			     unsigned int domains);
 

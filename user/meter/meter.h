@@ -30,6 +30,7 @@ struct meter_take {
 /* --meter, which may be repeated, and --meter-interval. */
 extern const struct command_option meter_options[];
 
+bool meters_are_asked_for(void);
 /* Those that the options name, or NULL if none. Exits if they are wrong, or name no device. */
 struct meters *meters_from_options(void);
 /* The same for a NULL-terminated list of KIND[,OPTION=VALUE]...[:TARGET]. */

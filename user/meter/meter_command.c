@@ -19,12 +19,17 @@
 /* The kernel signals only our own child when we die, so that one takes its group along. */
 #define KEEPER "trap 'kill -KILL 0' TERM; (eval \"$1\") & wait $!"
 
-enum { OUTPUT, ERRORS, NR_PIPES };
+enum {
+	OUTPUT,
+	ERRORS,
+	NR_PIPES
+};
 
 struct shell {
 	struct identity *identity;
 	pid_t parent;
 	pid_t pid; /* also of its group; 0 while none runs */
+	bool past_headings; /* a stream that has given a reading */
 	struct pollfd pipes[NR_PIPES];
 	GString *text[NR_PIPES];
 };
@@ -93,6 +98,7 @@ static char *start_shell(struct meter_device *device)
 		shell->pipes[i].events = POLLIN;
 		g_string_truncate(shell->text[i], 0);
 	}
+	shell->past_headings = false;
 	lock_spawning();
 	g_spawn_async_with_pipes(NULL, arguments, NULL,
 				 G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, prepare_child,
@@ -220,19 +226,12 @@ static size_t whole_lines_length(const GString *text)
 	return end ? end + 1 - text->str : 0;
 }
 
-static char *read_stream(struct meter_device *device, struct meter_reading *reading)
+/* Returns NULL once the output has a whole line that is not blank. */
+static char *await_line(struct meter_device *device, int64_t deadline_us)
 {
-	int64_t deadline_us = g_get_monotonic_time() + device->timeout_us;
 	struct shell *shell = device->state;
 	GString *output = shell->text[OUTPUT];
-	char *problem = NULL;
 
-	if (shell->pid)
-		g_usleep(STREAM_REST_US);
-	else
-		problem = start_shell(device);
-	if (problem)
-		return problem;
 	while (is_blank(output, whole_lines_length(output))) {
 		g_string_erase(output, 0, (gssize)whole_lines_length(output));
 		if (has_ended(shell))
@@ -240,8 +239,34 @@ static char *read_stream(struct meter_device *device, struct meter_reading *read
 		if (output->len > MAX_OUTPUT_BYTES || !receive(device, deadline_us))
 			return give_up(device);
 	}
-	problem = parse(device, output, whole_lines_length(output), reading);
-	g_string_erase(output, 0, (gssize)whole_lines_length(output));
+	return NULL;
+}
+
+static char *read_stream(struct meter_device *device, struct meter_reading *reading)
+{
+	int64_t deadline_us = g_get_monotonic_time() + device->timeout_us;
+	struct shell *shell = device->state;
+	GString *output = shell->text[OUTPUT];
+	char *problem = shell->pid ? NULL : start_shell(device);
+
+	if (problem)
+		return problem;
+	do {
+		char *silence;
+
+		g_usleep(STREAM_REST_US);
+		silence = await_line(device, deadline_us);
+		if (silence && !problem)
+			return silence;
+		if (silence) {
+			g_free(silence);
+			return problem;
+		}
+		g_free(problem);
+		problem = parse(device, output, whole_lines_length(output), reading);
+		g_string_erase(output, 0, (gssize)whole_lines_length(output));
+	} while (problem && !shell->past_headings);
+	shell->past_headings = true;
 	return problem;
 }
 

@@ -15,9 +15,8 @@
 #define MIN_DEFAULT_TIMEOUT_US G_USEC_PER_SEC
 
 static const struct meter_driver *const drivers[] = {
-	&meter_command_driver,
-	&meter_stream_driver,
-	NULL,
+	&meter_hwmon_driver, &meter_powercap_driver, &meter_nvml_driver,   &meter_ipmi_driver,
+	&meter_mcp_driver,   &meter_command_driver,  &meter_stream_driver, NULL,
 };
 
 int64_t meter_require_time_us(const char *what, const char *text)

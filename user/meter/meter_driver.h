@@ -48,8 +48,8 @@ struct meter_driver {
 	char *(*configure)(struct meter_device *device);
 	/* In the meter's thread. It opens the device if need be, so a lost one can come back. */
 	char *(*read)(struct meter_device *device, struct meter_reading *reading);
-	void (*close)(struct meter_device *device);
-	void (*discover)(GPtrArray *candidates); /* may be NULL */
+	void (*close)(struct meter_device *device); /* with discover, may be NULL */
+	void (*discover)(GPtrArray *candidates);
 };
 
 extern const struct meter_driver meter_command_driver, meter_stream_driver, meter_hwmon_driver,

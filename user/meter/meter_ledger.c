@@ -54,10 +54,9 @@ void ledger_expire(struct meter_ledger *ledger, int64_t now_us)
 		return;
 	}
 	timeout = format_duration(ledger->timeout_us * NS_PER_US);
-	problem = g_strdup_printf("%s for %s; if it is that slow, give it a longer timeout=",
-				  ledger->stands_still ? "its counter stood still" :
-							 "it gave no reading",
-				  timeout);
+	problem = g_strdup_printf(
+		"%s for %s; if it is that slow, give it a longer timeout=",
+		ledger->stands_still ? "its counter stood still" : "it gave no reading", timeout);
 	ledger_fail(ledger, now_us, problem);
 }
 
@@ -152,7 +151,8 @@ void ledger_take(struct meter_ledger *ledger, struct meter_take *take)
 		.readings = ledger->readings,
 	};
 	if (ledger->gap_us)
-		g_strlcpy(take->problem, ledger->problem[0] ? ledger->problem : "it gave no reading",
+		g_strlcpy(take->problem,
+			  ledger->problem[0] ? ledger->problem : "it gave no reading",
 			  sizeof(take->problem));
 	ledger->energy_uj -= (double)whole_uj;
 	ledger->gap_us = 0;

@@ -8,7 +8,7 @@
 
 #include "meter_ledger.h"
 
-#define MAX_METERS 64
+#define MAX_METERS 1024
 #define EDGE_WAIT_US 20000
 #define STOP_WAIT_US 500000
 /* Loading a GPU's driver can take seconds. */
@@ -38,16 +38,16 @@ struct meters {
 	struct meter each[];
 };
 
-#define for_each_meter(meter, meters) \
-	for (struct meter *meter = (meters)->each; meter < (meters)->each + (meters)->count; meter++)
+#define for_each_meter(meter, meters)                                                        \
+	for (struct meter *meter = (meters)->each; meter < (meters)->each + (meters)->count; \
+	     meter++)
 
 static GPtrArray *asked_specs;
 static const char *asked_interval;
 
 const struct command_option meter_options[] = {
-	{ "meter", 0, "METER", "read this meter; several are summed (see geryonctl-meters(8))",
-	  .values = &asked_specs },
-	{ "meter-interval", 0, "TIME", "read the meters this often (default: by their kind)",
+	{ "meter", 0, "METER", "read this meter; several are added up", .values = &asked_specs },
+	{ "meter-interval", 0, "TIME", "read the meters this often (default: by kind)",
 	  .value = &asked_interval },
 	{ 0 },
 };
@@ -68,13 +68,19 @@ struct meters *meters_new(char *const *specs)
 		err(EXIT_FAILURE, "cannot set up the meters");
 	g_mutex_init(&meters->lock);
 	g_cond_init(&meters->changed);
-	for_each_meter(meter, meters) {
+	for_each_meter(meter, meters)
+	{
 		meter->set = meters;
 		g_cond_init(&meter->wake);
 		meter_device_init(&meter->device, *specs++, interval_us);
 		meter->device.stop_fd = meters->stop_fd;
 	}
 	return meters;
+}
+
+bool meters_are_asked_for(void)
+{
+	return asked_specs;
 }
 
 struct meters *meters_from_options(void)
@@ -135,6 +141,12 @@ static bool read_once(struct meter *meter)
 	return !problem;
 }
 
+static void close_device(struct meter_device *device)
+{
+	if (device->driver->close)
+		device->driver->close(device);
+}
+
 static void *keep_reading(void *argument)
 {
 	struct meter *meter = argument;
@@ -151,7 +163,7 @@ static void *keep_reading(void *argument)
 			continue;
 	}
 	g_mutex_unlock(&set->lock);
-	meter->device.driver->close(&meter->device);
+	close_device(&meter->device);
 
 	g_mutex_lock(&set->lock);
 	meter->ended = true;
@@ -166,7 +178,8 @@ static void start_threads(struct meters *meters)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	for_each_meter(meter, meters) {
+	for_each_meter(meter, meters)
+	{
 		g_autoptr(GError) error = NULL;
 
 		ledger_init(&meter->ledger, g_get_monotonic_time(), meter->device.timeout_us);
@@ -204,12 +217,12 @@ char *meters_start(struct meters *meters)
 
 	start_threads(meters);
 	g_mutex_lock(&meters->lock);
-	for_each_meter(meter, meters)
-		await_power(meter, start_us);
+	for_each_meter(meter, meters) await_power(meter, start_us);
 	g_mutex_unlock(&meters->lock);
 
 	meters_take(meters);
-	for_each_meter(meter, meters) {
+	for_each_meter(meter, meters)
+	{
 		g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&meters->lock);
 		g_autofree char *name = g_strescape(meter->device.name, "\"\\");
 
@@ -225,15 +238,15 @@ static void read_edges(struct meters *meters)
 {
 	int64_t deadline_us = g_get_monotonic_time() + EDGE_WAIT_US;
 
-	for_each_meter(meter, meters) {
+	for_each_meter(meter, meters)
+	{
 		meter->edge_wanted = meter->device.reads_at_edges && !meter->is_reading;
 		if (meter->edge_wanted)
 			g_cond_signal(&meter->wake);
 	}
-	for_each_meter(meter, meters)
-		while (meter->edge_wanted &&
-		       g_cond_wait_until(&meters->changed, &meters->lock, deadline_us))
-			continue;
+	for_each_meter(meter, meters) while (
+		meter->edge_wanted &&
+		g_cond_wait_until(&meters->changed, &meters->lock, deadline_us)) continue;
 }
 
 static uint64_t take_booked(struct meters *meters)
@@ -241,7 +254,8 @@ static uint64_t take_booked(struct meters *meters)
 	uint64_t sum_uj = 0;
 	bool has_gap = false;
 
-	for_each_meter(meter, meters) {
+	for_each_meter(meter, meters)
+	{
 		ledger_take(&meter->ledger, &meter->taken);
 		sum_uj += meter->taken.covered_uj;
 		has_gap |= meter->taken.gap_ns > 0;
@@ -256,8 +270,7 @@ uint64_t meters_take(struct meters *meters)
 
 	read_edges(meters);
 	now_us = g_get_monotonic_time();
-	for_each_meter(meter, meters)
-		ledger_hold(&meter->ledger, now_us);
+	for_each_meter(meter, meters) ledger_hold(&meter->ledger, now_us);
 	return take_booked(meters);
 }
 
@@ -265,7 +278,8 @@ static bool has_news(struct meters *meters)
 {
 	bool all_read = true;
 
-	for_each_meter(meter, meters) {
+	for_each_meter(meter, meters)
+	{
 		/* A gap that goes on is no news, or the caller would spin. */
 		if (meter->ledger.anchored)
 			ledger_expire(&meter->ledger, g_get_monotonic_time());
@@ -289,7 +303,8 @@ bool meters_take_readings(struct meters *meters, int64_t deadline_us, uint64_t *
 
 void meters_warn_of_gaps(struct meters *meters)
 {
-	for_each_meter(meter, meters) {
+	for_each_meter(meter, meters)
+	{
 		g_autofree char *name = NULL;
 		bool has_gap = meter->taken.gap_ns;
 
@@ -312,12 +327,11 @@ static bool stop_threads(struct meters *meters)
 
 	meters->stopping = true;
 	eventfd_write(meters->stop_fd, 1);
-	for_each_meter(meter, meters)
-		g_cond_signal(&meter->wake);
-	for_each_meter(meter, meters)
-		while (meter->thread && !meter->ended)
-			if (!g_cond_wait_until(&meters->changed, &meters->lock, deadline_us))
-				return false;
+	for_each_meter(meter, meters) g_cond_signal(&meter->wake);
+	for_each_meter(meter, meters) while (
+		meter->thread &&
+		!meter->ended) if (!g_cond_wait_until(&meters->changed, &meters->lock,
+						      deadline_us)) return false;
 	return true;
 }
 
@@ -326,11 +340,12 @@ void meters_free(struct meters *meters)
 	/* A stuck thread keeps the set, which it will touch if it ever returns. */
 	if (!meters || !stop_threads(meters))
 		return;
-	for_each_meter(meter, meters) {
+	for_each_meter(meter, meters)
+	{
 		if (meter->thread)
 			g_thread_join(meter->thread);
 		else
-			meter->device.driver->close(&meter->device);
+			close_device(&meter->device);
 		meter_device_clear(&meter->device);
 		g_cond_clear(&meter->wake);
 	}

@@ -4,6 +4,7 @@
 #include "meter_text.h"
 
 #define DIGITS "0123456789"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const struct unit {
 	const char *name;
@@ -33,13 +34,17 @@ bool meter_unit_is_known(const char *unit)
 	return find_unit(unit);
 }
 
+/* Stops at the first value, so that a line with two is refused and not half read. */
 static const char *skip_label(const char *line)
 {
-	const char *rest = line + strlen(line);
-
-	while (rest > line && rest[-1] != ':' && rest[-1] != '=')
-		rest--;
-	return rest;
+	if (g_str_has_prefix(line, BYTE_ORDER_MARK))
+		line += strlen(BYTE_ORDER_MARK);
+	for (const char *end; (end = strpbrk(line, ":="));) {
+		line = end + 1;
+		if (g_ascii_isdigit(line[strspn(line, " \t\"")]))
+			break;
+	}
+	return line;
 }
 
 char *meter_parse_line(const char *line, const char *unit, struct meter_reading *reading)
@@ -51,8 +56,8 @@ char *meter_parse_line(const char *line, const char *unit, struct meter_reading 
 
 	if (*comma == ',' && comma > text) {
 		if (strspn(comma + 1, DIGITS) == 3 && text[0] != '0')
-			return g_strdup_printf("the comma in '%.60s' may mark decimals or thousands",
-					       line);
+			return g_strdup_printf(
+				"the comma in '%.60s' may mark decimals or thousands", line);
 		*comma = '.';
 	}
 	number = g_ascii_strtod(text, &suffix);
