@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include <glib.h>
+
 #include "client.h"
 #include "command.h"
 
@@ -78,6 +80,20 @@ void client_read_books(struct client *client)
 	client_check(client, geryon_get_books(client->geryon, &client->books));
 }
 
+void client_read_external(struct client *client)
+{
+	int error;
+
+	geryon_external_free(g_steal_pointer(&client->external));
+	error = geryon_get_external(client->geryon, &client->external);
+	/* After an upgrade, the module that is still loaded may know of no models. */
+	if (error == -EOPNOTSUPP)
+		return;
+	client_check(client, error);
+	if (!client->external->name)
+		geryon_external_free(g_steal_pointer(&client->external));
+}
+
 void client_open(struct client *client)
 {
 	*client = (struct client){ .geryon = geryon_new() };
@@ -86,10 +102,12 @@ void client_open(struct client *client)
 	client_sync(client);
 	client_read_status(client);
 	client_read_books(client);
+	client_read_external(client);
 }
 
 void client_close(struct client *client)
 {
+	geryon_external_free(client->external);
 	geryon_books_free(client->books);
 	geryon_status_free(client->status);
 	geryon_free(client->geryon);
@@ -119,6 +137,42 @@ unsigned int client_domains(const struct client *client)
 	return domains;
 }
 
+bool client_has_only_external(const struct client *client)
+{
+	return client->external && client->status->source == GERYON_SOURCE_NONE;
+}
+
+uint64_t client_is_modelled(const struct client *client)
+{
+	if (client->status->source == GERYON_SOURCE_NONE && !client->external)
+		return GERYON_UNKNOWN;
+	return !client->status->measured;
+}
+
+const char *client_feed_problem(const struct client *client)
+{
+	const struct geryon_book *book = client->books[0];
+
+	if (client->status->source != GERYON_SOURCE_FEED || !book ||
+	    book->state != GERYON_DOMAIN_STATE_STUCK)
+		return NULL;
+	return book->total_uj == GERYON_UNKNOWN ? "has not started" : "has stopped";
+}
+
+static void warn_of_no_source(const struct client *client)
+{
+	const char *note = client->status->source_note;
+
+	warnx("energy is unknown without RAPL%s%s\n%s", note ? ": " : "", note ? note : "",
+	      client->external ?
+		      "The only joules are the external estimator's, which are modelled." :
+		      "CPU time is still counted. For joules, do one of these as root:\n"
+		      "  geryonctl unload; geryonctl load tdp_mw=65000   model them from the TDP\n"
+		      "  geryonctl unload; geryonctl load vcpu_mw=5000   the same, in a guest\n"
+		      "  geryonctl unload; geryonctl load source=feed    then 'geryonctl feed' a meter\n"
+		      "  geryonctl model load FILE                       use a trained model");
+}
+
 static void warn_of_book(const struct geryon_book *book)
 {
 	const char *domain = geryon_domain_name(book->domain);
@@ -136,10 +190,12 @@ void client_warn_of_energy(const struct client *client, unsigned int domains)
 	const char *note = client->status->source_note;
 
 	if (client->status->source == GERYON_SOURCE_NONE) {
-		warnx("energy is unknown without RAPL%s%s\n"
-		      "CPU time is still counted. For joules, run Geryon on an Intel or AMD host, "
-		      "not in a virtual machine.",
-		      note ? ": " : "", note ? note : "");
+		warn_of_no_source(client);
+		return;
+	}
+	if (client_feed_problem(client)) {
+		warnx("the feed %s, so no energy is being counted; run 'sudo geryonctl feed'",
+		      client_feed_problem(client));
 		return;
 	}
 	if (note)

@@ -12,19 +12,28 @@ struct client {
 	struct geryon *geryon;
 	struct geryon_status *status;
 	struct geryon_book **books;
+	struct geryon_external *external; /* NULL unless a trained model is loaded */
 };
 
-/* Brings the figures up to date, and reads the status and the books. */
+/* Brings the figures up to date, and reads the status, the books and the model. */
 void client_open(struct client *client);
 void client_close(struct client *client);
 
 void client_sync(struct client *client);
 void client_read_status(struct client *client);
 void client_read_books(struct client *client);
+void client_read_external(struct client *client);
 size_t client_count_books(const struct client *client);
 
 /* The domains that have ever moved, as a set of GERYON_DOMAIN_BIT()s. */
 unsigned int client_domains(const struct client *client);
+
+/* Whether the only joules to be had are the trained model's. */
+bool client_has_only_external(const struct client *client);
+/* Whether the joules that are shown by default come from no sensor; unknown if there are none. */
+uint64_t client_is_modelled(const struct client *client);
+/* "has stopped" or "has not started" if the module waits for a feed in vain, or else NULL. */
+const char *client_feed_problem(const struct client *client);
 
 /* Warns of whatever makes the energy in @domains missing or doubtful. */
 void client_warn_of_energy(const struct client *client, unsigned int domains);

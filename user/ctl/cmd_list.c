@@ -139,6 +139,7 @@ static struct snapshot take_snapshot(struct task_report *tasks)
 		     "permission denied: %s\nAsk on the host, or list by process.",
 		     geryon_error(tasks->client.geryon));
 	client_check(&tasks->client, error);
+	task_view_time_external(&tasks->view, tasks->client.external);
 	return snapshot;
 }
 
@@ -173,6 +174,7 @@ static void watch(struct listing *listing, struct snapshot *latest, uint64_t int
 
 		wait_for_beat(&beat_us, (int64_t)(interval_ns / NS_PER_US));
 		client_sync(&listing->tasks.client);
+		client_read_external(&listing->tasks.client);
 		*latest = take_snapshot(&listing->tasks);
 		print_snapshot(listing, latest, &before);
 		snapshot_clear(&before);
@@ -287,6 +289,8 @@ static int run_list(char **operands)
 
 	listing_init(&listing, operands);
 	task_report_open(&listing.tasks);
+	if (!asked.sort)
+		listing.sort = task_report_stand_in(&listing.tasks, listing.sort);
 	if (asked.exited)
 		list_exits(&listing);
 	else

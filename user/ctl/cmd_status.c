@@ -19,6 +19,20 @@ static json_t *json_figure(uint64_t number)
 	return cell_to_json(COLUMN_INTEGER, (union cell){ .number = number });
 }
 
+static json_t *external_in_json(const struct geryon_external *external)
+{
+	if (!external)
+		return json_null();
+	return json_pack(
+		"{so so so so so so so so so}", "name", json_text(external->name), "interval_ms",
+		json_figure(external->interval_ms), "power_w",
+		cell_to_json(COLUMN_WATTS, (union cell){ .number = external->power_uw }), "samples",
+		json_figure(external->samples), "out_of_range", json_figure(external->out_of_range),
+		"total_uj", json_figure(external->total_uj), "static_uj",
+		json_figure(external->static_uj), "tasks_uj", json_figure(external->tasks_uj),
+		"unattributed_uj", json_figure(external->unattributed_uj));
+}
+
 static void describe_in_json(json_t *members, const struct geryon_status *status)
 {
 	json_t *counters = json_array(), *health = json_object();
@@ -68,7 +82,8 @@ static void describe_attribution(const struct geryon_status *status, struct gery
 	printf("Interrupts:  %s\n", status->interrupts_apart ?
 					    "booked apart" :
 					    "billed to the tasks that they interrupt");
-	if (!books[0] || books[0]->sharing == GERYON_UNKNOWN)
+	if (!books[0] || books[0]->sharing == GERYON_UNKNOWN ||
+	    status->source == GERYON_SOURCE_TDP_MODEL)
 		return;
 	fallen_back =
 		describe_sharing(books, GERYON_SHARING_CPU_TIME,
@@ -79,8 +94,37 @@ static void describe_attribution(const struct geryon_status *status, struct gery
 		puts("Sharing:     by the learned model and gains");
 }
 
-static void describe_in_words(const struct geryon_status *status)
+static void describe_external(const struct geryon_external *external)
 {
+	g_autofree char *name = g_strescape(external->name, NULL);
+	g_autofree char *interval = format_duration(external->interval_ms * NS_PER_MS);
+	g_autofree char *power =
+		cell_for_table(COLUMN_WATTS, (union cell){ .number = external->power_uw });
+
+	printf("Model:       %s, every %s", name, interval);
+	if (external->power_uw != GERYON_UNKNOWN)
+		printf("; the machine draws %s (modelled)", power);
+	putchar('\n');
+}
+
+static void warn_of_inputs(const struct geryon_external *external)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	if (!external || !external->out_of_range)
+		return;
+	for (struct geryon_input_state **state = external->inputs; *state; state++)
+		if ((*state)->out_of_range)
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+					       (*state)->input.name);
+	warnx("the model met inputs far outside its training range (%s) in %" PRIu64 " of %" PRIu64
+	      " intervals; train it on this load too",
+	      names->str, external->out_of_range, external->samples);
+}
+
+static void describe_in_words(const struct client *client)
+{
+	const struct geryon_status *status = client->status;
 	g_autofree char *age =
 		format_duration(g_get_monotonic_time() * NS_PER_US - status->loaded_ns);
 	g_autofree char *window = format_duration(status->window_ns);
@@ -89,9 +133,14 @@ static void describe_in_words(const struct geryon_status *status)
 
 	printf("Module:      " MODULE_NAME " %s, loaded %s ago\n", status->version, age);
 	printf("Energy:      %s", source ? source : "a source newer than this program");
-	if (status->source != GERYON_SOURCE_NONE)
+	if (client_feed_problem(client))
+		printf(" (%s)", client_feed_problem(client));
+	else if (status->source != GERYON_SOURCE_NONE)
 		printf(" (%s)", status->measured ? "measured" : "modelled");
-	printf("\nCounters:    %s", counters[0] ? counters : "none");
+	putchar('\n');
+	if (client->external)
+		describe_external(client->external);
+	printf("Counters:    %s", counters[0] ? counters : "none");
 	if (status->counters_note)
 		printf(" (%s)", status->counters_note);
 	printf("\nWindow:      %s\n", window);
@@ -120,8 +169,14 @@ static void add_telling_columns(struct report *report, struct geryon_book **book
 	}
 }
 
+static union cell get_constant(void *book G_GNUC_UNUSED, size_t value)
+{
+	return (union cell){ .number = value };
+}
+
 static int run_status(char **operands G_GNUC_UNUSED)
 {
+	struct column modelled = { "modelled", "MODELLED", COLUMN_BOOLEAN, .get = get_constant };
 	struct client client;
 	struct report report;
 
@@ -130,16 +185,22 @@ static int run_status(char **operands G_GNUC_UNUSED)
 	client_open(&client);
 
 	describe_in_json(report.members, client.status);
+	json_object_set_new(report.members, "external", external_in_json(client.external));
 	if (report.format == REPORT_TABLE && report.headings) {
-		describe_in_words(client.status);
+		describe_in_words(&client);
 		describe_attribution(client.status, client.books);
 		if (client.books[0])
 			putchar('\n');
 	}
 	if (report.has_defaults)
 		add_telling_columns(&report, client.books);
+	/* A table has said so in words. */
+	modelled.which = !client.status->measured;
+	if (report.has_defaults && report.format != REPORT_TABLE)
+		report_add_column(&report, &modelled);
 	report_print(&report, "domains", (void **)client.books, client_count_books(&client));
 	client_warn_of_energy(&client, ALL_DOMAINS);
+	warn_of_inputs(client.external);
 	warn_of_losses(client.status);
 
 	client_close(&client);

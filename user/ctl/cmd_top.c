@@ -72,7 +72,19 @@ static bool update_table(struct top *top, enum grouping grouping)
 		set_notice(top, geryon_error(top->client.geryon));
 	else
 		client_check(&top->client, error);
-	return !error;
+	if (error)
+		return false;
+	task_view_time_external(&top->table.view, top->client.external);
+	top_table_arrange(&top->table);
+	return true;
+}
+
+/* A trained model pays on a beat of its own, and in between its watts would be unknown. */
+static bool awaits_model(const struct top *top)
+{
+	return top->table.rows && top->table.estimator == GERYON_ESTIMATOR_EXTERNAL &&
+	       top->client.external &&
+	       top->client.external->settled_ns == top->table.view.external_settled_ns;
 }
 
 static void update(struct session *session)
@@ -85,7 +97,10 @@ static void update(struct session *session)
 	client_read_books(&top->client);
 	machine_power_update(&top->power, top->client.books, top->table.view.domains,
 			     now_us - session->updated_us);
-	update_table(top, top->table.grouping);
+	client_read_external(&top->client);
+	machine_power_update_external(&top->external_power, top->client.external);
+	if (!awaits_model(top))
+		update_table(top, top->table.grouping);
 	session->updated_us = now_us;
 	session->due_us = now_us + session->interval_us;
 }
@@ -102,6 +117,7 @@ static void regroup(struct session *session, int step)
 	enum grouping grouping = top->table.grouping;
 
 	client_sync(&top->client);
+	client_read_external(&top->client);
 	do
 		grouping = (grouping + NR_GROUPINGS + step) % NR_GROUPINGS;
 	while (!update_table(top, grouping) && grouping != top->table.grouping);
@@ -218,7 +234,10 @@ static int run_top(char **operands G_GNUC_UNUSED)
 	if (asked.filter)
 		g_string_assign(top->table.filter, asked.filter);
 	machine_power_init(&top->power);
+	machine_power_init(&top->external_power);
 	client_open(&top->client);
+	if (!asked.estimator && client_has_only_external(&top->client))
+		top->table.estimator = GERYON_ESTIMATOR_EXTERNAL;
 	terminal_require();
 	client_warn_of_energy(&top->client, domains);
 	set_notice(top, top->client.status->source_note);
@@ -237,6 +256,7 @@ static int run_top(char **operands G_GNUC_UNUSED)
 	g_free(top->notice);
 	top_table_clear(&top->table);
 	machine_power_clear(&top->power);
+	machine_power_clear(&top->external_power);
 	client_close(&top->client);
 	return EXIT_SUCCESS;
 }

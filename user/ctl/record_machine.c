@@ -128,6 +128,7 @@ static struct machine_row package_row(const struct geryon_package *before,
 	row.cpus = now->cpus;
 	for (unsigned int i = 0; i < NR_AMOUNTS; i++)
 		row.amounts[i] = amount_growth(earlier.amounts[i], row.amounts[i]);
+	amounts_mark_uncounted(row.amounts);
 	return row;
 }
 
@@ -156,8 +157,7 @@ static uint64_t predicted_uj(const struct geryon_external *before,
 
 	if (!now->name || now->power_uw == GERYON_UNKNOWN)
 		return GERYON_UNKNOWN;
-	if (!before->name || before->predicted_uj > now->predicted_uj ||
-	    before->settled_ns >= now->settled_ns)
+	if (!before->name || before->settled_ns >= now->settled_ns)
 		return llround((double)now->power_uw * interval_ns / NS_PER_S);
 	return llround((double)(now->predicted_uj - before->predicted_uj) * interval_ns /
 		       (double)(now->settled_ns - before->settled_ns));

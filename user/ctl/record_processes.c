@@ -106,14 +106,16 @@ static bool passes(const GRegex *filter, const char *name)
 	return !filter || g_regex_match(filter, text, 0, NULL);
 }
 
-/* With the package's sensor stopped, a bill of nothing is no figure. */
+/* With the sensor stopped, or the model unloaded, a bill of nothing is no figure. */
 static void mark_unbilled(struct process_row *row, const struct machine_row *host)
 {
-	if (host->amounts[AMOUNT_DOMAINS + GERYON_DOMAIN_PACKAGE] != GERYON_UNKNOWN)
-		return;
-	for (unsigned int i = AMOUNT_ESTIMATORS; i < AMOUNT_EXTERNAL_UJ; i++)
-		if (!row->amounts[i])
+	for (unsigned int i = AMOUNT_ESTIMATORS; i < NR_TASK_AMOUNTS; i++) {
+		unsigned int whole =
+			i == AMOUNT_EXTERNAL_UJ ? i : AMOUNT_DOMAINS + GERYON_DOMAIN_PACKAGE;
+
+		if (!row->amounts[i] && host->amounts[whole] == GERYON_UNKNOWN)
 			row->amounts[i] = GERYON_UNKNOWN;
+	}
 }
 
 static void add_row(struct process_log *log, struct known_process *process,
@@ -131,6 +133,7 @@ static void add_row(struct process_log *log, struct known_process *process,
 		return;
 	row.span = batch->host.span;
 	row.name = g_strdup(row.name);
+	amounts_mark_uncounted(row.amounts);
 	mark_unbilled(&row, &batch->host);
 	g_array_append_val(batch->processes, row);
 }

@@ -57,6 +57,13 @@ uint64_t amount_growth(uint64_t before, uint64_t now)
 	return now >= before ? now - before : GERYON_UNKNOWN;
 }
 
+void amounts_mark_uncounted(uint64_t *amounts)
+{
+	if (amounts[AMOUNT_CPU_NS] && amounts[AMOUNT_UNCOUNTED_NS] == amounts[AMOUNT_CPU_NS])
+		for (unsigned int i = 0; i < GERYON_MAX_COUNTERS; i++)
+			amounts[AMOUNT_COUNTERS + i] = GERYON_UNKNOWN;
+}
+
 void record_clock_check(void)
 {
 	int64_t before_us = g_get_monotonic_time(), unix_us = g_get_real_time();

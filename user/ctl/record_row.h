@@ -82,6 +82,8 @@ void record_batch_free(struct record_batch *batch);
 void amounts_of_task(uint64_t *amounts, const struct geryon_task *task);
 /* A total that was unknown @before has been counted only since. */
 uint64_t amount_growth(uint64_t before, uint64_t now);
+/* Where the counters missed all of the CPU time, their zeros are no figures. */
+void amounts_mark_uncounted(uint64_t *amounts);
 
 /* Takes note of how Unix time stands to the monotonic clock. Warns if it has been stepped. */
 void record_clock_check(void);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
 
+#include "cell.h"
 #include "domains.h"
 #include "task_report.h"
 
@@ -107,7 +108,8 @@ static void warn_of_missing_domains(const struct task_report *tasks)
 	/* Many machines have no DRAM counter, and the default does without it. */
 	if (!asked.domain)
 		missing &= ~GERYON_DOMAIN_BIT(GERYON_DOMAIN_DRAM);
-	if (!missing || tasks->client.status->source == GERYON_SOURCE_NONE)
+	if (!missing || tasks->client.status->source == GERYON_SOURCE_NONE ||
+	    client_feed_problem(&tasks->client))
 		return;
 	names = format_domain_set(missing);
 	warnx("this machine reports no %s energy; 'geryonctl status' lists its domains", names);
@@ -124,15 +126,88 @@ static json_t *counted_domains(const struct task_report *tasks)
 	return names;
 }
 
+static const struct column *external_twin(const struct column *column)
+{
+	static const char *const twins[][2] = {
+		{ "energy_uj", "external_uj" },
+		{ "own_energy_uj", "own_external_uj" },
+		{ "power_w", "external_w" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(twins); i++)
+		if (!strcmp(column->key, twins[i][0]))
+			return column_find(task_columns, twins[i][1]);
+	return NULL;
+}
+
+const struct column *task_report_stand_in(const struct task_report *tasks,
+					  const struct column *column)
+{
+	const struct column *twin = external_twin(column);
+
+	return twin && client_has_only_external(&tasks->client) ? twin : column;
+}
+
+/* Whether a column of the usual table could only be empty with this source. */
+static bool is_idle_column(const struct task_report *tasks, const struct column *column)
+{
+	static const char *const of_a_source[] = { "energy_uj", "own_energy_uj",
+						   "power_w",	"usage_uj",
+						   "ratio_uj",	"static_uj",
+						   "mean_w",	NULL };
+
+	if (!strcmp(column->key, "uncertainty_uj"))
+		return tasks->view.modelled == true;
+	return client_has_only_external(&tasks->client) &&
+	       g_strv_contains(of_a_source, column->key);
+}
+
+/* Columns that the user added come after the name, and stay as they are. */
+static void fit_table_to_source(struct task_report *tasks)
+{
+	g_autoptr(GPtrArray) usual = g_steal_pointer(&tasks->report.columns);
+	bool is_default = true;
+
+	tasks->report.columns = g_ptr_array_new();
+	for (unsigned int i = 0; i < usual->len; i++) {
+		const struct column *column = usual->pdata[i];
+
+		if (!strcmp(column->key, "name")) {
+			if (tasks->view.modelled == true)
+				report_add_columns(&tasks->report, task_columns, "modelled");
+			is_default = false;
+		}
+		if (!is_default || asked.estimators || !is_idle_column(tasks, column))
+			report_add_column(&tasks->report, column);
+		if (is_default && !asked.estimators && tasks->client.external &&
+		    external_twin(column))
+			report_add_column(&tasks->report, external_twin(column));
+	}
+}
+
+static void describe_source(struct task_report *tasks)
+{
+	const struct client *client = &tasks->client;
+	union cell source = { .text = geryon_source_name(client->status->source) };
+	union cell model = { .text = client->external ? client->external->name : NULL };
+	json_t *members = tasks->report.members;
+
+	json_object_set_new(members, "source", cell_to_json(COLUMN_TEXT, source));
+	json_object_set_new(members, "measured", json_boolean(client->status->measured));
+	json_object_set_new(members, "external_model", cell_to_json(COLUMN_TEXT, model));
+	json_object_set_new(members, "domains", counted_domains(tasks));
+}
+
 void task_report_open(struct task_report *tasks)
 {
 	client_open(&tasks->client);
 	bind_counters(tasks);
 	client_warn_of_energy(&tasks->client, tasks->view.domains);
 	warn_of_missing_domains(tasks);
-	json_object_set_new(tasks->report.members, "measured",
-			    json_boolean(tasks->client.status->measured));
-	json_object_set_new(tasks->report.members, "domains", counted_domains(tasks));
+	describe_source(tasks);
+	tasks->view.modelled = client_is_modelled(&tasks->client);
+	if (tasks->report.format == REPORT_TABLE && tasks->report.has_defaults)
+		fit_table_to_source(tasks);
 }
 
 void task_report_close(struct task_report *tasks)

@@ -28,6 +28,9 @@ void task_report_require_column(const struct task_report *tasks, const struct co
 
 /* Asks the module, and warns of what it cannot know. */
 void task_report_open(struct task_report *tasks);
+/* What stands in for @column, which is itself unless a trained model has the only joules. */
+const struct column *task_report_stand_in(const struct task_report *tasks,
+					  const struct column *column);
 void task_report_close(struct task_report *tasks);
 
 #endif /* GERYONCTL_TASK_REPORT_H */

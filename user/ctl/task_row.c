@@ -26,6 +26,14 @@ void task_view_clear(struct task_view *view)
 	g_hash_table_unref(view->user_names);
 }
 
+void task_view_time_external(struct task_view *view, const struct geryon_external *external)
+{
+	uint64_t before_ns = view->external_settled_ns;
+
+	view->external_settled_ns = external ? external->settled_ns : 0;
+	view->external_interval_ns = external && before_ns ? external->settled_ns - before_ns : 0;
+}
+
 struct task_row *task_row_new(struct task_view *view, const struct geryon_task *task)
 {
 	struct task_row *row = g_new0(struct task_row, 1);
@@ -256,22 +264,26 @@ static union cell get_event(void *data, size_t event)
 	return (union cell){ .number = count };
 }
 
-/* How much a figure grew per nanosecond of the interval, times @scale. */
-static union cell rate(const struct task_row *row, uint64_t before, uint64_t now, double scale)
+/* How much a figure grew per nanosecond, times @scale. */
+static union cell rate(uint64_t interval_ns, uint64_t before, uint64_t now, double scale)
 {
-	if (now == GERYON_UNKNOWN || before > now || !row->view->interval_ns)
+	if (now == GERYON_UNKNOWN || before > now || !interval_ns)
 		return (union cell){ .number = GERYON_UNKNOWN };
 	return (union cell){
-		.number = llround((double)(now - before) * scale / (double)row->view->interval_ns),
+		.number = llround((double)(now - before) * scale / (double)interval_ns),
 	};
 }
 
 static union cell get_power(void *data, size_t estimator)
 {
 	const struct task_row *row = data;
+	uint64_t interval_ns = row->view->interval_ns;
 	unsigned int domains = row->view->domains;
 
-	return rate(row, row->before ? geryon_task_energy_uj(row->before, domains, estimator) : 0,
+	if (interval_ns && estimator == GERYON_ESTIMATOR_EXTERNAL)
+		interval_ns = row->view->external_interval_ns;
+	return rate(interval_ns,
+		    row->before ? geryon_task_energy_uj(row->before, domains, estimator) : 0,
 		    geryon_task_energy_uj(row->task, domains, estimator), NS_PER_S);
 }
 
@@ -279,8 +291,8 @@ static union cell get_cpu_percent(void *data, size_t which G_GNUC_UNUSED)
 {
 	const struct task_row *row = data;
 
-	return rate(row, row->before ? row->before->cpu_ns : 0, row->task->cpu_ns,
-		    MILLIONTHS_OF_A_PERCENT);
+	return rate(row->view->interval_ns, row->before ? row->before->cpu_ns : 0,
+		    row->task->cpu_ns, MILLIONTHS_OF_A_PERCENT);
 }
 
 const struct column *task_view_bind_counter(struct task_view *view, const char *name,
@@ -340,6 +352,8 @@ const struct column task_columns[] = {
 	  .help = "share of one CPU over the interval (--watch)", .flags = COLUMN_OF_WATCH },
 	{ "power_w", "POWER", COLUMN_WATTS, get_power, GERYON_ESTIMATOR_ENERGY,
 	  .help = "ENERGY per second over the interval (--watch)", .flags = COLUMN_OF_WATCH },
+	{ "external_w", "EXTERNAL_POWER", COLUMN_WATTS, get_power, GERYON_ESTIMATOR_EXTERNAL,
+	  .help = "the same of EXTERNAL (--watch)", .flags = COLUMN_OF_WATCH },
 	{ "energy_uj", "ENERGY", ESTIMATOR(ENERGY),
 	  .help = "its share of the energy above static" },
 	{ "uncertainty_uj", "UNCERTAINTY", COLUMN_MARGIN_MICROJOULES, get_uncertainty,
@@ -352,6 +366,8 @@ const struct column task_columns[] = {
 	  .help = "as ENERGY, by the learned model with no gains" },
 	{ "external_uj", "EXTERNAL", ESTIMATOR(EXTERNAL),
 	  .help = "by a model trained offline, if the module has one" },
+	{ "modelled", "MODELLED", COLUMN_BOOLEAN, OF_VIEW(modelled),
+	  .help = "the joules come from a model, not from a sensor" },
 	{ "static_uj", "STATIC", COLUMN_MICROJOULES, get_static,
 	  .help = "a group's share of static energy; not in ENERGY", .flags = COLUMN_OF_GROUPS },
 	{ "mean_w", "MEAN", COLUMN_WATTS, get_mean_power, GERYON_ESTIMATOR_ENERGY,
@@ -363,6 +379,7 @@ const struct column task_columns[] = {
 	{ "own_usage_uj", OWN_ESTIMATOR(USAGE) },
 	{ "own_ratio_uj", OWN_ESTIMATOR(RATIO) },
 	{ "own_regression_uj", OWN_ESTIMATOR(REGRESSION) },
+	{ "own_external_uj", OWN_ESTIMATOR(EXTERNAL) },
 	{ "own_static_uj", "OWN_STATIC", COLUMN_MICROJOULES, get_own_static,
 	  .help = "STATIC without the cgroups below it", .flags = COLUMN_OF_CGROUPS },
 	{ "cycles", EVENT(CYCLES), .help = "CPU cycles" },

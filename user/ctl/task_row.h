@@ -32,6 +32,9 @@ struct task_view {
 	GHashTable *user_names;
 	uint64_t unix_time_us; /* with interval_ns, only while watching */
 	uint64_t interval_ns;
+	uint64_t external_settled_ns;
+	uint64_t external_interval_ns; /* the trained model pays on a beat of its own */
+	uint64_t modelled; /* a boolean, or GERYON_UNKNOWN */
 };
 
 struct task_row {
@@ -49,6 +52,9 @@ void task_view_clear(struct task_view *view);
 /* Returns the column that will show counter @index, or NULL if none has that name. */
 const struct column *task_view_bind_counter(struct task_view *view, const char *name,
 					    unsigned int index);
+
+/* Call with each snapshot. @external may be NULL. */
+void task_view_time_external(struct task_view *view, const struct geryon_external *external);
 
 struct task_row *task_row_new(struct task_view *view, const struct geryon_task *task);
 void task_row_free(void *row);

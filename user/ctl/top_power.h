@@ -21,6 +21,7 @@ enum account {
 struct machine_power {
 	uint64_t energy_uj[NR_ACCOUNTS];
 	uint64_t power_uw[NR_ACCOUNTS];
+	uint64_t settled_ns; /* of a trained model's books */
 	GArray *history_uw; /* of the total, oldest first */
 };
 
@@ -32,5 +33,8 @@ void machine_power_clear(struct machine_power *power);
 /* @interval_us is the time since the last update. */
 void machine_power_update(struct machine_power *power, struct geryon_book **books,
 			  unsigned int domains, int64_t interval_us);
+/* The same from a trained model, or NULL. Its power stands until it next predicts. */
+void machine_power_update_external(struct machine_power *power,
+				   const struct geryon_external *external);
 
 #endif /* GERYONCTL_TOP_POWER_H */

@@ -48,17 +48,29 @@ static void put_figure(int y, int x, int width, enum column_type type, uint64_t 
 		put(y, x, width, text, FIT_RIGHT);
 }
 
-static void draw_title(const struct top *top)
+static char *source_text(const struct top *top)
 {
-	const struct geryon_status *status = top->client.status;
+	const char *feed_problem = client_feed_problem(&top->client);
 	unsigned int domains = top->table.view.domains & client_domains(&top->client);
 	g_autofree char *names = format_domain_set(domains);
-	g_autofree char *source =
-		g_strdup_printf("%s, %s", names, status->measured ? "measured" : "modelled");
+
+	if (top->table.estimator == GERYON_ESTIMATOR_EXTERNAL)
+		return top->client.external ?
+			       g_strconcat("modelled by ", top->client.external->name, NULL) :
+			       g_strdup("no model is loaded");
+	if (feed_problem)
+		return g_strconcat("the feed ", feed_problem, NULL);
+	if (!domains)
+		return g_strdup("energy unknown");
+	return g_strconcat(names, top->client.status->measured ? ", measured" : ", modelled", NULL);
+}
+
+static void draw_title(const struct top *top)
+{
+	g_autofree char *source = source_text(top);
 	g_autofree char *title = g_strdup_printf(
 		"Geryon%s  by %s  estimator: %s  %s", top->paused ? " (paused)" : "",
-		grouping_name(top->table.grouping), estimator_name(top->table.estimator),
-		domains ? source : "energy unknown");
+		grouping_name(top->table.grouping), estimator_name(top->table.estimator), source);
 
 	attron(A_BOLD);
 	put(0, 0, COLS, title, FIT_LEFT);
@@ -204,14 +216,17 @@ static char *footer_text(const struct top *top)
 
 static void draw_view(struct top *top)
 {
+	const struct machine_power *power = top->table.estimator == GERYON_ESTIMATOR_EXTERNAL ?
+						    &top->external_power :
+						    &top->power;
 	g_autofree char *footer = NULL;
 	int y = 1;
 
 	draw_title(top);
 	if (LINES >= MIN_LINES_FOR_BOOKS)
-		y = draw_books(&top->power, y);
-	if (LINES >= MIN_LINES_FOR_HISTORY && top->power.history_uw->len)
-		y = draw_history(top->power.history_uw, y);
+		y = draw_books(power, y);
+	if (LINES >= MIN_LINES_FOR_HISTORY && power->history_uw->len)
+		y = draw_history(power->history_uw, y);
 	draw_table(top, y);
 	footer = footer_text(top);
 	put(LINES - 1, 0, COLS, footer, FIT_LEFT);

@@ -9,6 +9,7 @@
 struct top {
 	struct client client;
 	struct machine_power power;
+	struct machine_power external_power;
 	struct top_table table;
 	int first_row; /* drawing brings it within the table */
 	int page_rows; /* as last drawn */

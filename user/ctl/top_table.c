@@ -147,7 +147,6 @@ int top_table_update(struct top_table *table, struct geryon *geryon, enum groupi
 	table->grouping = grouping;
 	table->view.interval_ns = 0;
 	table->rows = snapshot_rows(&table->view, &table->now, continues ? &table->before : NULL);
-	top_table_arrange(table);
 	return 0;
 }
 

@@ -36,7 +36,10 @@ struct top_table {
 void top_table_init(struct top_table *table, enum grouping grouping, unsigned int domains);
 void top_table_clear(struct top_table *table);
 
-/* Rates take two updates of one grouping. On libgeryon's error, the table stays as it was. */
+/*
+ * Rates take two updates of one grouping. Arrange the table afterwards; on libgeryon's error,
+ * it stays as it was.
+ */
 int top_table_update(struct top_table *table, struct geryon *geryon, enum grouping grouping);
 void top_table_arrange(struct top_table *table);
 /* Sorts by the column so many places to the right. */
