@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "client.h"
+#include "collector.h"
+#include "metric_labels.h"
+#include "quantity.h"
+#include "saved_state.h"
+
+/* Finer readings would give whoever can scrape a side channel (CVE-2020-8694). */
+#define MIN_REFRESH_NS NS_PER_S
+#define STATE_IS_LOST "a restart may make counters jump"
+
+struct module_rows {
+	struct geryon_total **totals[ROWS_OF_NAMES + 1];
+	struct geryon_task **live;
+	struct geryon_task **exits;
+	uint64_t next_exit;
+	uint64_t missed_exits;
+};
+
+uint64_t collector_now_ns(void)
+{
+	return g_get_monotonic_time() * NS_PER_US;
+}
+
+static void restore_state(struct collector *collector)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GBytes) bytes = NULL;
+	const char *fault;
+	char *contents;
+	size_t length;
+
+	if (!g_file_get_contents(collector->state_path, &contents, &length, &error)) {
+		if (error->code != G_FILE_ERROR_NOENT)
+			warnx("%s; counters may jump", error->message);
+		return;
+	}
+	bytes = g_bytes_new_take(contents, length);
+	fault = state_unpack(&collector->registry, &collector->audience, bytes, collector_now_ns());
+	if (fault)
+		warnx("cannot use %s: %s; counters may jump", collector->state_path, fault);
+}
+
+static void open_state(struct collector *collector, const char *directory)
+{
+	if (!g_mkdir_with_parents(directory, 0700))
+		collector->state_lock = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (collector->state_lock < 0 || flock(collector->state_lock, LOCK_EX | LOCK_NB)) {
+		warnx("cannot keep state in %s: %s; " STATE_IS_LOST "\n"
+		      "Choose another with --state-directory.",
+		      directory,
+		      errno == EWOULDBLOCK ? "another exporter does" : g_strerror(errno));
+		return;
+	}
+	collector->state_path = g_build_filename(directory, "state", NULL);
+	collector->state_saved = true;
+	restore_state(collector);
+}
+
+/* Before anyone sees the figures, so that not even a crash can take one back. */
+static void save_state(struct collector *collector)
+{
+	g_autoptr(GBytes) bytes = state_pack(&collector->registry, &collector->audience);
+	g_autoptr(GError) error = NULL;
+
+	if (!g_file_set_contents_full(collector->state_path, g_bytes_get_data(bytes, NULL),
+				      (gssize)g_bytes_get_size(bytes),
+				      G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error)) {
+		if (collector->state_saved)
+			warnx("%s; " STATE_IS_LOST, error->message);
+		unlink(collector->state_path);
+	}
+	collector->state_saved = !error;
+}
+
+void collector_open(struct collector *collector, const struct exporter_config *config)
+{
+	*collector = (struct collector){ .geryon = geryon_new(), .state_lock = -1 };
+	if (!collector->geryon)
+		errx(EXIT_FAILURE, "out of memory");
+	registry_init(&collector->registry, config);
+	if (config->state_directory)
+		open_state(collector, config->state_directory);
+}
+
+static void reading_clear(struct module_reading *reading)
+{
+	geryon_status_free(reading->status);
+	geryon_books_free(reading->books);
+	geryon_models_free(reading->models);
+	geryon_external_free(reading->external);
+	*reading = (struct module_reading){ 0 };
+}
+
+void collector_close(struct collector *collector)
+{
+	reading_clear(&collector->reading);
+	registry_clear(&collector->registry);
+	geryon_free(collector->geryon);
+	g_free(collector->state_path);
+	if (collector->state_lock >= 0)
+		close(collector->state_lock);
+}
+
+static int read_machine(struct geryon *geryon, struct module_reading *reading)
+{
+	int error = geryon_sync(geryon);
+
+	/* A module that was loaded anew answers only a new connection. */
+	if (error == -ENODEV)
+		error = geryon_sync(geryon);
+	if (!error || error == -ETIMEDOUT)
+		error = geryon_get_status(geryon, &reading->status);
+	if (!error)
+		error = geryon_get_books(geryon, &reading->books);
+	if (!error)
+		error = geryon_get_models(geryon, &reading->models);
+	if (!error)
+		error = geryon_get_external(geryon, &reading->external);
+	/* After an upgrade, the old module runs on until it is reloaded. */
+	return error == -EOPNOTSUPP && reading->models ? 0 : error;
+}
+
+static int read_rows(struct collector *collector, struct module_rows *rows)
+{
+	static const enum geryon_grouping groupings[] = {
+		[ROWS_OF_CGROUPS] = GERYON_GROUPING_CGROUP,
+		[ROWS_OF_USERS] = GERYON_GROUPING_USER,
+		[ROWS_OF_NAMES] = GERYON_GROUPING_NAME,
+	};
+	const struct registry *registry = &collector->registry;
+	int error = 0;
+
+	for (size_t table = 0; !error && table < G_N_ELEMENTS(groupings); table++)
+		if (registry_needs(registry, table))
+			error = geryon_get_totals(collector->geryon, groupings[table],
+						  &rows->totals[table]);
+	if (error || !registry_needs(registry, ROWS_OF_PROCESSES))
+		return error;
+	rows->next_exit = registry->is_followed[ROWS_OF_PROCESSES] ?
+				  registry->next_exit :
+				  collector->reading.status->next_exit;
+	error = geryon_get_tasks(collector->geryon, GERYON_SCOPE_PROCESS, &rows->live);
+	return error ? error :
+		       geryon_get_exits(collector->geryon, &rows->next_exit, &rows->missed_exits,
+					&rows->exits);
+}
+
+static void take_part(struct registry *registry, const char *name, const char *domain,
+		      const char *part, uint64_t energy_uj)
+{
+	g_autofree char *labels =
+		g_strdup_printf("%s%spart=\"%s\"", domain, *domain ? "," : "", part);
+
+	registry_take_figure(registry, name, labels, energy_uj);
+}
+
+static void take_book(struct registry *registry, const struct geryon_book *book)
+{
+	g_autofree char *domain = labels_of_domain(book->package, book->die, book->domain);
+
+	registry_take_figure(registry, METRIC_DOMAIN, domain, book->total_uj);
+	take_part(registry, METRIC_BOOKS, domain, "static", book->static_uj);
+	take_part(registry, METRIC_BOOKS, domain, "tasks", book->tasks_uj);
+	take_part(registry, METRIC_BOOKS, domain, "interrupts", book->interrupts_uj);
+	take_part(registry, METRIC_BOOKS, domain, "unattributed", book->unattributed_uj);
+}
+
+/* Whether the bills are getting all the energy that they ever did. */
+static bool is_accounting(struct geryon_book *const *books)
+{
+	bool any = false;
+
+	for (; *books; books++) {
+		const struct geryon_book *book = *books;
+
+		if ((book->domain != GERYON_DOMAIN_PACKAGE && book->domain != GERYON_DOMAIN_DRAM) ||
+		    book->total_uj == GERYON_UNKNOWN || book->state == GERYON_DOMAIN_STATE_OFFLINE)
+			continue;
+		if (book->state != GERYON_DOMAIN_STATE_LIVE)
+			return false;
+		any = true;
+	}
+	return any;
+}
+
+static void take_machine(struct registry *registry, const struct module_reading *reading,
+			 uint64_t now_ns)
+{
+	const struct geryon_external *external = reading->external;
+	uint64_t since_ns = MAX(registry->sets[PER_MACHINE].committed_ns, registry->loaded_ns);
+
+	for (struct geryon_book **book = reading->books; *book; book++)
+		take_book(registry, *book);
+	if (external) {
+		take_part(registry, METRIC_EXTERNAL, "", "static", external->static_uj);
+		take_part(registry, METRIC_EXTERNAL, "", "tasks", external->tasks_uj);
+		take_part(registry, METRIC_EXTERNAL, "", "unattributed", external->unattributed_uj);
+	}
+	if (is_accounting(reading->books))
+		registry_add_to_figure(registry, METRIC_ACCOUNTED,
+				       reading->status->measured ? "basis=\"measured\"" :
+								   "basis=\"modelled\"",
+				       (now_ns - MIN(since_ns, now_ns)) / NS_PER_US);
+}
+
+static void take_reading(struct collector *collector, const struct module_rows *rows)
+{
+	struct registry *registry = &collector->registry;
+
+	for (size_t table = 0; table < G_N_ELEMENTS(rows->totals); table++)
+		if (rows->totals[table])
+			registry_take_totals(registry, table, rows->totals[table]);
+	if (rows->exits) {
+		registry_take_processes(registry, rows->live, rows->exits);
+		registry->next_exit = rows->next_exit;
+		collector->missed_exits += rows->missed_exits;
+	}
+	take_machine(registry, &collector->reading, collector->read_ns);
+	registry_commit(registry, collector->read_ns);
+}
+
+static void follow_load(struct registry *registry, uint64_t loaded_ns)
+{
+	if (registry->loaded_ns != GERYON_UNKNOWN && registry->loaded_ns != loaded_ns)
+		registry_reset(registry, loaded_ns);
+	registry->loaded_ns = loaded_ns;
+}
+
+/* The counters take all of a reading, or none of it. */
+static int read_module(struct collector *collector)
+{
+	struct module_rows rows = { 0 };
+	int error = read_machine(collector->geryon, &collector->reading);
+
+	if (!error) {
+		follow_load(&collector->registry, collector->reading.status->loaded_ns);
+		error = read_rows(collector, &rows);
+	}
+	collector->read_ns = collector_now_ns();
+	collector->read_unix_us = g_get_real_time();
+	if (!error)
+		take_reading(collector, &rows);
+	for (size_t table = 0; table < G_N_ELEMENTS(rows.totals); table++)
+		geryon_totals_free(rows.totals[table]);
+	geryon_tasks_free(rows.live);
+	geryon_tasks_free(rows.exits);
+	return error;
+}
+
+void collector_refresh(struct collector *collector)
+{
+	struct registry *registry = &collector->registry;
+	int last_error = collector->reading.error, error;
+
+	if (collector->read_ns && collector_now_ns() - collector->read_ns < MIN_REFRESH_NS)
+		return;
+	reading_clear(&collector->reading);
+	error = read_module(collector);
+	if (error) {
+		reading_clear(&collector->reading);
+		collector->reading.error = error;
+	}
+	if (error && error != last_error)
+		warnx("serving geryon_up 0: %s", geryon_error(collector->geryon));
+	else if (error != last_error)
+		warnx("the " MODULE_NAME " module answers again");
+	/* Whatever a module has once it comes, no scraper can have seen. */
+	if (error == -ENODEV && registry->loaded_ns == GERYON_UNKNOWN)
+		registry_reset(registry, GERYON_UNKNOWN);
+	audience_review(&collector->audience, collector->read_ns, registry->config->linger_ns / 2);
+	if (collector->state_path)
+		save_state(collector);
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads the module, at most once a second, and keeps the counters safe. */
+#ifndef GERYON_EXPORTER_COLLECTOR_H
+#define GERYON_EXPORTER_COLLECTOR_H
+
+#include "audience.h"
+#include "registry.h"
+
+/* The machine's counters, which the registry keeps by name. */
+#define METRIC_DOMAIN "geryon_domain_joules_total"
+#define METRIC_BOOKS "geryon_books_joules_total"
+#define METRIC_EXTERNAL "geryon_external_joules_total"
+#define METRIC_ACCOUNTED "geryon_accounted_seconds_total"
+
+struct module_reading {
+	int error; /* libgeryon's; unless it is zero, all below is NULL */
+	struct geryon_status *status;
+	struct geryon_book **books;
+	struct geryon_model **models;
+	struct geryon_external *external; /* NULL if the module has no such thing */
+};
+
+struct collector {
+	struct geryon *geryon;
+	struct module_reading reading;
+	uint64_t read_ns; /* CLOCK_MONOTONIC; zero before the first reading */
+	uint64_t read_unix_us;
+	uint64_t missed_exits;
+	struct registry registry;
+	struct audience audience;
+	char *state_path; /* NULL if there is none to be had */
+	int state_lock;
+	bool state_saved;
+};
+
+uint64_t collector_now_ns(void);
+
+/* Goes on from the saved state, if there is one. */
+void collector_open(struct collector *collector, const struct exporter_config *config);
+void collector_close(struct collector *collector);
+/* Does nothing if the last reading is under a second old. */
+void collector_refresh(struct collector *collector);
+
+#endif /* GERYON_EXPORTER_COLLECTOR_H */

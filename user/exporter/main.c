@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "exposition.h"
+#include "metrics_server.h"
+#include "quantity.h"
+#include "report.h"
+
+static const char *config_path, *address, *textfile, *breakdowns, *max_series, *interval,
+	*state_directory;
+static bool once, check, version;
+
+static const struct command_option options[] = {
+	{ "config", 'c', "FILE", "read this instead of " CONFIG_PATH, .value = &config_path },
+	{ "listen", 'l', "ADDRESS:PORT", "serve /metrics there, or none (default 127.0.0.1:9873)",
+	  .value = &address },
+	{ "textfile", 0, "FILE", "keep this file for node_exporter", .value = &textfile },
+	{ "by", 0, "LIST", "of cgroup, unit, container, pod, user, program and process",
+	  .value = &breakdowns },
+	{ "max-series", 0, "N", "the most groups that each lists (default 1000)",
+	  .value = &max_series },
+	{ "interval", 0, "TIME", "between readings when nobody scrapes (default 15s)",
+	  .value = &interval },
+	{ "state-directory", 0, "FILE", "where the counters outlive a restart, or none",
+	  .value = &state_directory },
+	{ "once", 0, NULL, "print the metrics, or write the textfile, and exit", .flag = &once },
+	{ "check", 0, NULL, "check the configuration and exit", .flag = &check },
+	{ "version", 'V', NULL, "show the version", .flag = &version },
+	{ 0 },
+};
+
+/* Nobody can tell when node_exporter is scraped, so new series wait for a set time. */
+static bool write_textfile(const struct collector *collector, bool complain)
+{
+	const struct exporter_config *config = collector->registry.config;
+	g_autoptr(GBytes) page = exposition_render(
+		collector, collector->read_ns - MIN(collector->read_ns, config->textfile_hold_ns));
+	g_autoptr(GError) error = NULL;
+
+	if (!g_file_set_contents_full(config->textfile, g_bytes_get_data(page, NULL),
+				      (gssize)g_bytes_get_size(page),
+				      G_FILE_SET_CONTENTS_CONSISTENT, 0644, &error) &&
+	    complain)
+		warnx("cannot write the textfile: %s", error->message);
+	return !error;
+}
+
+static int export_once(struct collector *collector)
+{
+	g_autoptr(GBytes) page = NULL;
+
+	collector_refresh(collector);
+	if (collector->registry.config->textfile)
+		return write_textfile(collector, true) ? EXIT_SUCCESS : EXIT_FAILURE;
+	page = exposition_render(collector, ALL_SEEN);
+	fwrite(g_bytes_get_data(page, NULL), 1, g_bytes_get_size(page), stdout);
+	return EXIT_SUCCESS;
+}
+
+/* Read from a descriptor, they cannot leave a file half written. */
+static int catch_stop_signals(void)
+{
+	sigset_t signals;
+	int descriptor;
+
+	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	descriptor = signalfd(-1, &signals, SFD_CLOEXEC);
+	if (descriptor < 0)
+		err(EXIT_FAILURE, "signalfd");
+	return descriptor;
+}
+
+static void serve(struct collector *collector, const struct exporter_config *config)
+{
+	struct pollfd events[] = { { catch_stop_signals(), POLLIN, 0 }, { -1, POLLIN, 0 } };
+	struct metrics_server *server = NULL;
+	bool was_written = true;
+	uint64_t due_ns = 0;
+
+	if (config->listen.ss_family != AF_UNSPEC) {
+		server = metrics_server_start(collector, &config->listen);
+		events[1].fd = metrics_server_descriptor(server);
+	}
+	while (!events[0].revents) {
+		uint64_t now_ns = collector_now_ns();
+		int wait_ms;
+
+		/* Removed cgroups must be seen before the module folds them, scraped or not. */
+		if (now_ns >= due_ns) {
+			collector_refresh(collector);
+			if (config->textfile)
+				was_written = write_textfile(collector, was_written);
+			now_ns = collector_now_ns();
+			due_ns = now_ns + config->interval_ns;
+		}
+		wait_ms = (int)((due_ns - now_ns) / NS_PER_MS) + 1;
+		poll(events, G_N_ELEMENTS(events),
+		     server ? metrics_server_wait_ms(server, wait_ms) : wait_ms);
+		if (server)
+			metrics_server_run(server);
+	}
+	if (server)
+		metrics_server_stop(server);
+}
+
+static void configure(struct config *config)
+{
+	struct exporter_config *exporter = &config->exporter;
+
+	config_load(config, config_path);
+	config_override(config, "exporter", "listen", address);
+	config_override(config, "exporter", "textfile", textfile);
+	config_override(config, "exporter", "by", breakdowns);
+	config_override(config, "exporter", "max-series", max_series);
+	config_override(config, "exporter", "interval", interval);
+	/* A look by hand leaves the service's counters alone. */
+	if (once && !exporter->textfile)
+		config_override(config, "exporter", "state-directory", "none");
+	config_override(config, "exporter", "state-directory", state_directory);
+	if (!once && !exporter->textfile && exporter->listen.ss_family == AF_UNSPEC)
+		usage_error("nothing to do: listen and textfile are both none");
+}
+
+static int run(char **operands G_GNUC_UNUSED)
+{
+	int status = EXIT_SUCCESS;
+	struct collector collector;
+	struct config config;
+
+	if (version) {
+		puts("geryon-exporter " GERYON_VERSION);
+		return status;
+	}
+	configure(&config);
+	if (!check) {
+		collector_open(&collector, &config.exporter);
+		if (once)
+			status = export_once(&collector);
+		else
+			serve(&collector, &config.exporter);
+		collector_close(&collector);
+	}
+	config_clear(&config);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct command exporter = {
+		.name = "",
+		.summary = "serve energy counters to Prometheus; see geryon-exporter(8)",
+		.options = { options },
+		.run = run,
+	};
+	int status;
+
+	g_set_prgname("geryon-exporter");
+	status = command_run(&exporter, argc, argv);
+	flush_output();
+	return status;
+}
