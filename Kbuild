@@ -4,16 +4,18 @@ obj-m := geryon.o
 geryon-y := $(addprefix kmod/, \
 	main.o params.o calibration.o health.o probes.o \
 	thread.o adopt.o tally.o slice.o sheet.o interrupts.o counters.o \
-	rapl.o core_energy.o package.o hotplug.o window.o \
-	worker.o gather.o settle.o platform.o \
+	source.o sensor.o rapl.o rapl_perf.o tdp.o feed.o frequency.o \
+	core_energy.o package.o hotplug.o window.o \
+	worker.o gather.o settle.o platform.o external.o claims.o \
 	accounts.o totals.o cgroups.o exits.o measurements.o \
 	rows.o access.o netlink.o netlink_status.o netlink_books.o \
 	netlink_model.o netlink_figures.o netlink_tasks.o netlink_totals.o netlink_exits.o \
-	netlink_measurements.o debugfs.o)
+	netlink_measurements.o netlink_external.o debugfs.o)
 
 geryon-y += $(addprefix kmod/arith/, \
 	wide.o share.o rapl_units.o odometer.o static_power.o books.o \
-	workload.o regression.o unit_model.o seats.o gains.o estimator.o attribution.o)
+	workload.o regression.o unit_model.o seats.o gains.o estimator.o attribution.o \
+	perf_count.o tdp_model.o network.o prediction.o)
 
 ccflags-y := -include $(src)/kmod/compat/compat.h
 ccflags-y += -DGERYON_VERSION='"$(shell cat $(src)/VERSION)"'

@@ -80,7 +80,18 @@ static void share_by_time(struct bill *bill, const struct pot *pots, u64 fractio
 	}
 }
 
-void accounts_post(const struct pot *pots, u64 all_cpu_ns, u64 window_number)
+void accounts_bill(const struct owner *owner, const struct measured *measured,
+		   const struct bill *bill)
+{
+	bill_add(&owner->name->bill, bill);
+	bill_add(&total_of_user(owner->uid)->bill, bill);
+	bill_add(&total_of_cgroup(owner->cgroup_id)->bill, bill);
+	if (measured)
+		measurements_add(measured, bill);
+}
+
+void accounts_post(const struct pot *pots, u64 all_cpu_ns, u64 window_number,
+		   struct tally *activity)
 {
 	struct account *account, *end = accounts + nr_accounts;
 
@@ -90,11 +101,8 @@ void accounts_post(const struct pot *pots, u64 all_cpu_ns, u64 window_number)
 		if (all_cpu_ns)
 			share_by_time(bill, pots, bill->tally.cpu_ns * (U64_MAX / all_cpu_ns),
 				      share_dither(window_number));
-		bill_add(&account->owner.name->bill, bill);
-		bill_add(&total_of_user(account->owner.uid)->bill, bill);
-		bill_add(&total_of_cgroup(account->owner.cgroup_id)->bill, bill);
-		if (account->measured)
-			measurements_add(account->measured, bill);
+		tally_add_activity(activity, &bill->tally);
+		accounts_bill(&account->owner, account->measured, bill);
 		cond_resched();
 	}
 	nr_accounts = 0;

@@ -21,16 +21,19 @@ int accounts_reserve(unsigned int capacity);
 void accounts_free(void);
 /* There is room for as many as were reserved. */
 struct account *account_for(const struct owner *owner, const struct measured *measured);
-/* Adds every account to its totals and measurements, and closes it. */
-void accounts_post(const struct pot *pots, u64 all_cpu_ns, u64 window_number);
+/* Adds a bill to its owner's totals and measurements. */
+void accounts_bill(const struct owner *owner, const struct measured *measured,
+		   const struct bill *bill);
+/* Does so for every account, adds its time and counts to @activity, and closes it. */
+void accounts_post(const struct pot *pots, u64 all_cpu_ns, u64 window_number,
+		   struct tally *activity);
 /* All the static energy that totals have been given a share of. */
 u64 accounts_static_uj(unsigned int lane);
 
 static __always_inline bool account_is_for(const struct account *account, const struct owner *owner,
 					   const struct measured *measured)
 {
-	return account->owner.name == owner->name && account->owner.cgroup_id == owner->cgroup_id &&
-	       account->owner.uid == owner->uid && account->measured == measured;
+	return owners_match(&account->owner, owner) && account->measured == measured;
 }
 
 #endif

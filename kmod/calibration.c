@@ -7,7 +7,7 @@
 
 #include "calibration.h"
 #include "params.h"
-#include "rapl.h"
+#include "source.h"
 
 #define VERSION_1 "v1"
 

@@ -18,6 +18,11 @@ extern struct model_counters {
 	unsigned int cycles, instructions, misses;
 } model_counters;
 
+static inline bool counters_include_cycles(void)
+{
+	return model_counters.cycles < nr_counters;
+}
+
 struct counter {
 	struct perf_event *event;
 	u64 last;

@@ -197,9 +197,12 @@ static void read_sheet(struct reading *reading, const struct sheet *sheet)
 		add_slot(reading, runner_of(reading, slot, interrupt_ns), slot, interrupt_ns);
 	}
 	slot = &sheet->unknown;
-	if (slot->cpu_ns)
-		add_slot(reading, standing_runner(reading, PAYEE_UNKNOWN), slot,
-			 min(slot->interrupt_ns, slot->cpu_ns));
+	if (slot->cpu_ns) {
+		u64 interrupt_ns = min(slot->interrupt_ns, slot->cpu_ns);
+
+		add_to_tally(&reading->package->activity, slot, interrupt_ns, reading->counted);
+		add_slot(reading, standing_runner(reading, PAYEE_UNKNOWN), slot, interrupt_ns);
+	}
 }
 
 static u64 awake_ns(const struct sheet *sheet)

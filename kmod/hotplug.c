@@ -7,6 +7,7 @@
 #include "gather.h"
 #include "hotplug.h"
 #include "package.h"
+#include "rapl_perf.h"
 #include "sheet.h"
 #include "slice.h"
 
@@ -34,6 +35,7 @@ static int on_cpu_up(unsigned int cpu)
 		slice_pair_siblings(sibling, cpu);
 	}
 	slice_use_counters(counters_open(cpu));
+	rapl_perf_cpu_up(package, cpu);
 	window_cpu_up(package, cpu);
 	return 0;
 }
@@ -41,6 +43,7 @@ static int on_cpu_up(unsigned int cpu)
 static int on_cpu_down(unsigned int cpu)
 {
 	window_cpu_down(cpu);
+	rapl_perf_cpu_down(package_of(cpu), cpu);
 	core_energy_offline(cpu);
 	slice_use_counters(NULL);
 	counters_close(cpu);

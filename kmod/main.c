@@ -20,6 +20,7 @@
 #include "counters.h"
 #include "debugfs.h"
 #include "exits.h"
+#include "external.h"
 #include "gather.h"
 #include "hotplug.h"
 #include "measurements.h"
@@ -27,9 +28,11 @@
 #include "package.h"
 #include "params.h"
 #include "probes.h"
-#include "rapl.h"
+#include "sensor.h"
 #include "sheet.h"
 #include "slice.h"
+#include "source.h"
+#include "tdp.h"
 #include "thread.h"
 #include "totals.h"
 #include "window.h"
@@ -41,7 +44,9 @@ static const struct stage {
 } stages[] = {
 	{ params_check },
 	{ calibration_init },
-	{ rapl_init, rapl_exit },
+	{ tdp_init },
+	{ source_init },
+	{ sensors_init, sensors_exit },
 	{ counters_init },
 	{ totals_init, totals_exit },
 	{ exits_init, exits_exit },
@@ -51,6 +56,7 @@ static const struct stage {
 	{ sheets_init, sheets_exit },
 	{ gather_init, gather_exit },
 	{ packages_init, packages_exit },
+	{ NULL, external_exit },
 	{ windows_init, windows_exit },
 	{ worker_init, worker_exit },
 	{ probes_init, probes_exit },
@@ -74,7 +80,7 @@ static int __init geryon_init(void)
 	int error;
 
 	for (i = 0; i < ARRAY_SIZE(stages); i++) {
-		error = stages[i].init();
+		error = stages[i].init ? stages[i].init() : 0;
 		if (error) {
 			unwind(i);
 			return error;

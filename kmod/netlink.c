@@ -4,6 +4,7 @@
 
 #include "access.h"
 #include "netlink.h"
+#include "source.h"
 #include "window.h"
 
 static struct genl_family family;
@@ -47,6 +48,13 @@ static const struct nla_policy model_set_policy[] = {
 	[GERYON_A_MODEL_THRESHOLD_PPM] = NLA_POLICY_FULL_RANGE(NLA_U32, &ppm_range),
 	[GERYON_A_MODEL_RIDGE_PPM] = NLA_POLICY_FULL_RANGE(NLA_U32, &ppm_range),
 	[GERYON_A_MODEL_LASSO_PPM] = NLA_POLICY_FULL_RANGE(NLA_U32, &ppm_range),
+};
+
+static struct netlink_range_validation timeout_range = { 1, GERYON_MAX_FEED_TIMEOUT_MS };
+
+static const struct nla_policy feed_policy[] = {
+	[GERYON_A_ENERGY_UJ] = { .type = NLA_U64 },
+	[GERYON_A_TIMEOUT_MS] = NLA_POLICY_FULL_RANGE(NLA_U32, &timeout_range),
 };
 
 /* For commands that take no attributes: with no policy, a dump would ignore them. */
@@ -97,7 +105,10 @@ static int sync_books(struct sk_buff *request, struct genl_info *info)
 		return error;
 	error = windows_sync();
 	if (error)
-		GENL_SET_ERR_MSG(info, "settlement is not running: is its thread starved of CPU?");
+		info->extack->_msg =
+			source_is_fed() ?
+				"the feed's next reading has not come yet" :
+				"settlement is not running: is its thread starved of CPU?";
 	return error;
 }
 
@@ -119,6 +130,11 @@ static const struct genl_ops operations[] = {
 	{ .cmd = GERYON_CMD_MEASURE_START, .doit = measure_start, POLICY(measure_start_policy) },
 	{ .cmd = GERYON_CMD_MEASURE_GET, .doit = measure_get, POLICY(measurement_policy) },
 	{ .cmd = GERYON_CMD_MEASURE_STOP, .doit = measure_stop, POLICY(measurement_policy) },
+	{ .cmd = GERYON_CMD_PACKAGE_GET, .dumpit = package_dump, POLICY(empty_policy) },
+	{ .cmd = GERYON_CMD_EXTERNAL_GET, .doit = external_get, POLICY(empty_policy) },
+	{ .cmd = GERYON_CMD_EXTERNAL_LOAD, .doit = external_load, POLICY(external_load_policy) },
+	{ .cmd = GERYON_CMD_EXTERNAL_UNLOAD, .doit = external_unload, POLICY(empty_policy) },
+	{ .cmd = GERYON_CMD_FEED, .doit = feed_books, POLICY(feed_policy) },
 };
 
 static struct genl_family family __ro_after_init = {

@@ -36,6 +36,7 @@ struct stamp {
 struct tally;
 
 void stamp_take(struct stamp *stamp);
+int put_activity(struct sk_buff *message, const struct tally *tally);
 int put_figures(struct sk_buff *message, const struct stamp *stamp, const struct tally *tally,
 		const u64 *static_uj);
 int reply_with_exit(struct genl_info *info, pid_t pid);
@@ -63,5 +64,12 @@ int exit_dump(struct sk_buff *page, struct netlink_callback *dump);
 int measure_start(struct sk_buff *request, struct genl_info *info);
 int measure_get(struct sk_buff *request, struct genl_info *info);
 int measure_stop(struct sk_buff *request, struct genl_info *info);
+int package_dump(struct sk_buff *page, struct netlink_callback *dump);
+int external_get(struct sk_buff *request, struct genl_info *info);
+int external_load(struct sk_buff *request, struct genl_info *info);
+int external_unload(struct sk_buff *request, struct genl_info *info);
+int feed_books(struct sk_buff *request, struct genl_info *info);
+
+extern const struct nla_policy external_load_policy[GERYON_A_LAYER + 1];
 
 #endif

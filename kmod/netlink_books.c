@@ -36,10 +36,15 @@ static int put_amounts(struct sk_buff *message, const struct books *books)
 	       put_u64(message, GERYON_A_IDLE_UJ, books->idle_uj);
 }
 
+static int put_package(struct sk_buff *message, const struct package *package)
+{
+	return nla_put_u32(message, GERYON_A_PACKAGE, package->id) ||
+	       (rapl_counts_per_die() && nla_put_u32(message, GERYON_A_DIE, package->die));
+}
+
 int put_package_lane(struct sk_buff *message, const struct package_lane *which)
 {
-	return nla_put_u32(message, GERYON_A_PACKAGE, which->package->id) ||
-	       (rapl_counts_per_die() && nla_put_u32(message, GERYON_A_DIE, which->package->die)) ||
+	return put_package(message, which->package) ||
 	       nla_put_u32(message, GERYON_A_DOMAIN, lane_domains[which->lane]);
 }
 
@@ -88,6 +93,73 @@ unlock:
 int books_dump(struct sk_buff *page, struct netlink_callback *dump)
 {
 	return dump_package_lanes(page, dump, write_books);
+}
+
+static int write_package(struct sk_buff *message, const void *subject)
+{
+	const struct package *package = subject;
+	struct nlattr *nest;
+	unsigned int lane;
+
+	for (lane = 0; lane < nr_lanes; lane++) {
+		if (!package_has_lane(package, lane))
+			continue;
+		nest = nla_nest_start(message, GERYON_A_ENERGY);
+		if (!nest || nla_put_u32(message, GERYON_A_DOMAIN, lane_domains[lane]) ||
+		    put_amounts(message, &package->books[lane]))
+			return -EMSGSIZE;
+		nla_nest_end(message, nest);
+	}
+	return put_package(message, package) ||
+	       nla_put_u32(message, GERYON_A_CPUS, cpumask_weight(&package->online)) ||
+	       put_u64(message, GERYON_A_SETTLED_NS, package->settled_ns) ||
+	       (package->frequency_khz &&
+		nla_put_u32(message, GERYON_A_FREQUENCY_KHZ, package->frequency_khz)) ||
+	       put_activity(message, &package->activity);
+}
+
+int package_dump(struct sk_buff *page, struct netlink_callback *dump)
+{
+	int error = access_check_read(dump->skb, dump->extack);
+	long *sent = &dump->args[0];
+	struct package *package;
+	long position = 0;
+
+	if (error)
+		return error;
+	mutex_lock(&ledger_lock);
+	for_each_package(package) {
+		if (position++ < *sent)
+			continue;
+		if (!dump_add(page, dump, write_package, package))
+			break;
+		++*sent;
+	}
+	mutex_unlock(&ledger_lock);
+	return page->len;
+}
+
+int feed_books(struct sk_buff *request, struct genl_info *info)
+{
+	const struct nlattr *energy = info->attrs[GERYON_A_ENERGY_UJ];
+	int error = access_check_change(request, info->extack);
+	u64 energy_uj = energy ? nla_get_u64(energy) : 0;
+
+	if (error)
+		return error;
+	if (!source_is_fed()) {
+		GENL_SET_ERR_MSG(info, "the module takes a feed only if loaded with source=feed");
+		return -EOPNOTSUPP;
+	}
+	if (!info->attrs[GERYON_A_TIMEOUT_MS]) {
+		GENL_SET_ERR_MSG(info, "say how long the next reading may take");
+		return -EINVAL;
+	}
+	error = feed_enter(energy ? &energy_uj : NULL,
+			   nla_get_u32(info->attrs[GERYON_A_TIMEOUT_MS]));
+	if (error)
+		GENL_SET_ERR_MSG(info, "the reading implies more than 100 kW");
+	return error;
 }
 
 static bool is_addressed(const struct package *package, unsigned int lane, const struct nlattr *id)

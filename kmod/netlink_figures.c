@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The attributes that tasks, totals, exit records and measurements have in common. */
 #include "counters.h"
+#include "external.h"
 #include "netlink.h"
 #include "package.h"
 #include "params.h"
@@ -29,6 +30,12 @@ static int put_counter(struct sk_buff *message, unsigned int index, u64 count)
 	return 0;
 }
 
+static int put_learned(struct sk_buff *message, const struct estimates *estimates)
+{
+	return put_u64(message, GERYON_A_REGRESSION_UJ, estimates->regression_uj) ||
+	       put_u64(message, GERYON_A_UNCERTAINTY_UJ, estimates_uncertainty_uj(estimates));
+}
+
 static int put_estimates(struct sk_buff *message, unsigned int lane,
 			 const struct estimates *estimates, const u64 *static_uj)
 {
@@ -38,22 +45,19 @@ static int put_estimates(struct sk_buff *message, unsigned int lane,
 	    put_u64(message, GERYON_A_ENERGY_UJ, estimates->energy_uj) ||
 	    put_u64(message, GERYON_A_USAGE_UJ, estimates->usage_uj) ||
 	    put_u64(message, GERYON_A_RATIO_UJ, estimates->ratio_uj) ||
-	    put_u64(message, GERYON_A_REGRESSION_UJ, estimates->regression_uj) ||
-	    put_u64(message, GERYON_A_UNCERTAINTY_UJ, estimates_uncertainty_uj(estimates)) ||
+	    (!source_is_modelled() && put_learned(message, estimates)) ||
 	    (static_uj && put_u64(message, GERYON_A_STATIC_UJ, static_uj[lane])))
 		return -EMSGSIZE;
 	nla_nest_end(message, nest);
 	return 0;
 }
 
-int put_figures(struct sk_buff *message, const struct stamp *stamp, const struct tally *tally,
-		const u64 *static_uj)
+int put_activity(struct sk_buff *message, const struct tally *tally)
 {
 	bool never_counted = tally->cpu_ns && tally->uncounted_ns == tally->cpu_ns;
 	unsigned int i;
 
-	if (put_u64(message, GERYON_A_SETTLED_NS, stamp->settled_ns) ||
-	    put_u64(message, GERYON_A_CPU_NS, tally->cpu_ns) ||
+	if (put_u64(message, GERYON_A_CPU_NS, tally->cpu_ns) ||
 	    (params.interrupts && put_u64(message, GERYON_A_INTERRUPT_NS, tally->interrupt_ns)) ||
 	    (nr_counters && put_u64(message, GERYON_A_UNCOUNTED_NS, tally->uncounted_ns)))
 		return -EMSGSIZE;
@@ -61,6 +65,19 @@ int put_figures(struct sk_buff *message, const struct stamp *stamp, const struct
 		if (put_counter(message, i, tally->counts[i]))
 			return -EMSGSIZE;
 	}
+	return 0;
+}
+
+int put_figures(struct sk_buff *message, const struct stamp *stamp, const struct tally *tally,
+		const u64 *static_uj)
+{
+	bool has_external = tally->external_uj || READ_ONCE(external_model);
+	unsigned int i;
+
+	if (put_u64(message, GERYON_A_SETTLED_NS, stamp->settled_ns) ||
+	    put_activity(message, tally) ||
+	    (has_external && put_u64(message, GERYON_A_EXTERNAL_UJ, tally->external_uj)))
+		return -EMSGSIZE;
 	for_each_set_bit(i, &stamp->known_lanes, GERYON_NR_DOMAINS) {
 		if (put_estimates(message, i, &tally->lanes[i], static_uj))
 			return -EMSGSIZE;

@@ -51,6 +51,8 @@ int put_sharing(struct sk_buff *message, const struct package_lane *which)
 {
 	const struct estimator *estimator = estimator_of(which);
 
+	if (source_is_modelled())
+		return 0;
 	return nla_put_u32(message, GERYON_A_SHARING,
 			   estimator->fallen_back ? GERYON_SHARING_CPU_TIME :
 			   estimator->holding	  ? GERYON_SHARING_HOLDING :

@@ -26,13 +26,12 @@ static int put_health(struct sk_buff *message, enum health_figure figure)
 
 static int write_status(struct sk_buff *message, const void *unused)
 {
-	enum geryon_source source = nr_lanes ? GERYON_SOURCE_RAPL_MSR : GERYON_SOURCE_NONE;
 	unsigned int i;
 
 	if (nla_put_string(message, GERYON_A_VERSION, GERYON_VERSION) ||
-	    nla_put_u32(message, GERYON_A_SOURCE, source) ||
-	    put_flag_if(message, GERYON_A_MEASURED, nr_lanes) ||
-	    put_note(message, GERYON_A_SOURCE_NOTE, rapl_note()) ||
+	    nla_put_u32(message, GERYON_A_SOURCE, energy_source) ||
+	    put_flag_if(message, GERYON_A_MEASURED, nr_lanes && !source_is_modelled()) ||
+	    put_note(message, GERYON_A_SOURCE_NOTE, source_note()) ||
 	    put_note(message, GERYON_A_COUNTERS_NOTE, counters_note()) ||
 	    put_u64(message, GERYON_A_WINDOW_NS, window_ns()) ||
 	    put_u64(message, GERYON_A_LOADED_NS, books_opened_ns) ||

@@ -19,6 +19,7 @@ static int write_task(struct sk_buff *message, const void *subject)
 	       (row->scope == GERYON_SCOPE_THREAD ?
 			nla_put_u32(message, GERYON_A_TID, row->tid) :
 			nla_put_u32(message, GERYON_A_THREADS, row->threads)) ||
+	       put_u64(message, GERYON_A_START_NS, row->start_ns) ||
 	       nla_put_string(message, GERYON_A_NAME, row->name) ||
 	       nla_put_u32(message, GERYON_A_UID, row->uid) ||
 	       put_flag_if(message, GERYON_A_KERNEL_THREAD, row->kernel_thread) ||

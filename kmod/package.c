@@ -19,7 +19,7 @@ static bool is_per_core(unsigned int lane)
 
 bool package_has_lane(const struct package *package, unsigned int lane)
 {
-	return package->sensors[lane].present || is_per_core(lane);
+	return package->sensors[lane].present || is_per_core(lane) || !source_is_rapl();
 }
 
 static void open_lane(struct package *package, unsigned int lane)
@@ -28,13 +28,12 @@ static void open_lane(struct package *package, unsigned int lane)
 	enum geryon_domain domain = lane_domains[lane];
 	struct books *books = &package->books[lane];
 
-	sensor_probe(sensor, domain);
 	if (is_per_core(lane))
 		sensor->present = false;
 	if (domain == GERYON_DOMAIN_PSYS && sensor->present)
 		sensor->present = platform_elect(package);
 
-	books->resolution_uj = (sensor->odometer.unit >> 32) + 1;
+	books->resolution_uj = sensor->resolution_uj;
 	books->may_rest = sensor->odometer.may_rest || is_per_core(lane);
 }
 
@@ -61,7 +60,7 @@ static void apply_static_parameters(struct package *package)
 		if (lane_domains[lane] == GERYON_DOMAIN_PACKAGE && params.static_mw != PARAM_UNSET)
 			package_set_static(package, lane, params.static_mw,
 					   GERYON_STATIC_METHOD_SET);
-		else if (level_mw >= 0)
+		else if (level_mw >= 0 && !source_is_modelled())
 			package_set_static(package, lane, level_mw,
 					   GERYON_STATIC_METHOD_CALIBRATED);
 	}
@@ -70,7 +69,8 @@ static void apply_static_parameters(struct package *package)
 struct package *package_of(unsigned int cpu)
 {
 	u32 die = rapl_counts_per_die() ? topology_die_id(cpu) : 0;
-	u32 id = topology_physical_package_id(cpu);
+	/* A feed covers the whole machine. */
+	u32 id = source_is_fed() ? 0 : topology_physical_package_id(cpu);
 	struct package *package, *other;
 	unsigned int lane;
 
@@ -83,12 +83,14 @@ struct package *package_of(unsigned int cpu)
 		return NULL;
 	package->id = id;
 	package->die = die;
-	package->tdp_mw = rapl_read_tdp_mw();
+	package->tdp_mw = source_is_modelled() ? params.tdp_mw : rapl_read_tdp_mw();
 	package->settled_ns = ktime_get_ns();
 	raw_spin_lock_init(&package->lock);
 	attribution_init(&package->attribution);
 	health_add(HEALTH_TABLE_BYTES, sizeof(*package));
 	window_clock_init(&package->clock);
+	for (lane = 0; lane < nr_lanes; lane++)
+		sensor_probe(&package->sensors[lane], lane_domains[lane]);
 
 	mutex_lock(&ledger_lock);
 	for (lane = 0; lane < nr_lanes; lane++)
@@ -111,7 +113,8 @@ enum geryon_domain_state package_lane_state(struct package *package, unsigned in
 		state = GERYON_DOMAIN_STATE_OFFLINE;
 	else if (package->sensors[lane].faulty)
 		state = GERYON_DOMAIN_STATE_FAULTY;
-	else if (odometer_is_stuck(&package->sensors[lane].odometer))
+	else if (odometer_is_stuck(&package->sensors[lane].odometer) ||
+		 (source_is_fed() && !feed_is_live(&package->feed, ktime_get_ns())))
 		state = GERYON_DOMAIN_STATE_STUCK;
 	raw_spin_unlock_irq(&package->lock);
 	return state;

@@ -8,8 +8,10 @@
 #include <linux/sched/isolation.h>
 
 #include "arith/attribution.h"
+#include "feed.h"
 #include "platform.h"
 #include "rapl.h"
+#include "tally.h"
 #include "window.h"
 
 /* Less work than this in a window is an idle machine's housekeeping. */
@@ -27,11 +29,14 @@ struct package {
 	struct cpumask members; /* every CPU that has been online */
 	struct cpumask online;
 	struct sensor sensors[GERYON_NR_DOMAINS]; /* by lane */
+	struct feed feed;
 	struct window_clock clock;
 
 	/* ledger_lock */
 	struct books books[GERYON_NR_DOMAINS]; /* by lane */
 	struct platform_claim platform;
+	struct tally activity; /* time and counts alone */
+	u32 frequency_khz; /* kept only where cycles are not counted */
 	u64 settled_ns;
 	u64 last_busy_ns; /* the end of the last window with real work in it */
 	struct task_state standing_states[NR_PAYEES]; /* of the interrupts, and of unknown tasks */

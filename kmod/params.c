@@ -7,10 +7,12 @@
 #include "params.h"
 
 #define MAX_ROWS 65536
+#define MAX_VCPU_MW 1000000
 
 struct params params __read_mostly = {
 	.counters = true,
 	.interrupts = true,
+	.source = "auto",
 	.window_ms = 20,
 	.static_mw = PARAM_UNSET,
 	.gid = PARAM_UNSET,
@@ -32,6 +34,14 @@ module_param_named(window_ms, params.window_ms, uint, 0444);
 MODULE_PARM_DESC(window_ms, "Time between energy readings, 2 to 1000 (default 20)");
 module_param_named(static_mw, params.static_mw, int, 0444);
 MODULE_PARM_DESC(static_mw, "Each package's idle power (default -1: learn it)");
+module_param_named(source, params.source, charp, 0444);
+MODULE_PARM_DESC(source, "auto (default), rapl-msr, rapl-perf, tdp-model or feed");
+module_param_named(tdp_mw, params.tdp_mw, uint, 0444);
+MODULE_PARM_DESC(tdp_mw, "With no RAPL: each package's TDP, to model its energy from");
+module_param_named(vcpu_mw, params.vcpu_mw, uint, 0444);
+MODULE_PARM_DESC(vcpu_mw, "Instead of tdp_mw: what one busy CPU draws at the top frequency");
+module_param_named(voltages, params.voltages, charp, 0444);
+MODULE_PARM_DESC(voltages, "For that model: MHZ:MILLIVOLTS,... (default: constant)");
 module_param_named(calibration, params.calibration, charp, 0444);
 MODULE_PARM_DESC(calibration, "Static levels, as 'geryonctl calibrate' stores them");
 module_param_named(interrupts, params.interrupts, bool, 0444);
@@ -71,6 +81,8 @@ int params_check(void)
 {
 	if (in_bounds("window_ms", params.window_ms, 2, 1000) &&
 	    in_bounds("static_mw", params.static_mw, PARAM_UNSET, GERYON_MAX_STATIC_MW) &&
+	    in_bounds("tdp_mw", params.tdp_mw, 0, GERYON_MAX_STATIC_MW) &&
+	    in_bounds("vcpu_mw", params.vcpu_mw, 0, MAX_VCPU_MW) &&
 	    in_bounds("model_memory_ms", model_settings.memory_ms, GERYON_MIN_MODEL_MEMORY_MS,
 		      GERYON_MAX_MODEL_MEMORY_MS) &&
 	    in_bounds("model_threshold_ppm", model_settings.error_threshold_ppm, 0,

@@ -15,6 +15,10 @@ struct params {
 	bool interrupts;
 	char *events;
 	char *calibration;
+	char *source;
+	char *voltages;
+	unsigned int tdp_mw;
+	unsigned int vcpu_mw;
 	unsigned int window_ms;
 	int static_mw;
 	long gid;

@@ -51,6 +51,7 @@ static int fill(struct row *row, struct task_struct *task, enum geryon_scope sco
 		return task->flags & PF_EXITING ? -ESRCH : -EAGAIN;
 
 	row->uid = from_kuid_munged(current_user_ns(), task_uid(task));
+	row->start_ns = task->start_time;
 	row->threads = get_nr_threads(task);
 	row->kernel_thread = task->flags & PF_KTHREAD;
 	get_task_comm(row->name, task);

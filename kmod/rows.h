@@ -10,6 +10,7 @@
 struct row {
 	enum geryon_scope scope;
 	u64 id;
+	u64 start_ns;
 	u32 pid;
 	u32 tid;
 	u32 uid;

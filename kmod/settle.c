@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Enters one window in the books and in the tallies. arith/attribution.c decides who gets what. */
 #include "accounts.h"
+#include "counters.h"
+#include "external.h"
+#include "frequency.h"
 #include "gather.h"
 #include "health.h"
 #include "package.h"
 #include "params.h"
 #include "settle.h"
 #include "sheet.h"
+#include "tdp.h"
+
+/* A fed window is never wholly idle: under this part of one CPU's time will do. */
+#define FED_IDLE_DIVISOR 50
 
 static void enter_core_energy(struct package *package, struct window *window,
 			      const struct core_energy *core_energy)
@@ -43,8 +50,22 @@ static struct books *fill_pot(struct pot *pot, struct package *package, const st
 		return NULL;
 	if (idle.duration_ns)
 		books_enter_idle(books, &idle, neighbours_were_idle(package));
+	if (source_is_fed() && activity->busy_ns < busy.duration_ns / FED_IDLE_DIVISOR)
+		books_observe_idle(books, &busy, true);
 	pot_fill(pot, books, &busy, &activity->workload);
 	return books;
+}
+
+static void pay_lane(struct pot *pot, struct package *package, const struct window *window,
+		     struct activity *activity)
+{
+	struct books *books = fill_pot(pot, package, window, activity);
+	struct payout payout;
+
+	if (!books)
+		return;
+	payout = attribution_pay(&package->attribution, &model_settings, &activity->workload, pot);
+	books_enter_dynamic(books, pot->dynamic_uj, &payout);
 }
 
 void settle(struct package *package, struct window *window)
@@ -56,26 +77,24 @@ void settle(struct package *package, struct window *window)
 	gather(&activity, package, window);
 	if (activity.busy_ns > REAL_WORK_NS)
 		package->last_busy_ns = window->end_ns;
+	if (activity.busy_ns && !counters_include_cycles())
+		package->frequency_khz = frequency_busy_khz(&window->cpus);
 	if (rapl_counts_per_core())
 		enter_core_energy(package, window, &activity.core_energy);
 
 	if (nr_lanes)
 		attribution_begin(&package->attribution, &model_settings, &activity.workload);
 	for (lane = 0; lane < nr_lanes; lane++) {
-		struct pot *pot = &pots[lane];
-		struct payout payout;
-		struct books *books;
-
-		*pot = (struct pot){ .domain = lane_domains[lane], .lane = lane };
-		books = fill_pot(pot, package, window, &activity);
-		if (!books)
-			continue;
-		payout = attribution_pay(&package->attribution, &model_settings, &activity.workload,
-					 pot);
-		books_enter_dynamic(books, pot->dynamic_uj, &payout);
+		pots[lane] = (struct pot){ .domain = lane_domains[lane], .lane = lane };
+		if (source_is_modelled())
+			tdp_settle(package, window, &activity.workload, &pots[lane]);
+		else
+			pay_lane(&pots[lane], package, window, &activity);
 		cond_resched();
 	}
-	accounts_post(pots, activity.workload.cpu_ns, package->attribution.windows);
+	accounts_post(pots, activity.workload.cpu_ns, package->attribution.windows,
+		      &package->activity);
+	external_settle(package, window);
 
 	for_each_cpu(cpu, &window->cpus) {
 		sheet_clean(sheet_closed(cpu));

@@ -10,6 +10,7 @@
 
 #define SLOTS_PER_MS 32
 #define MIN_SLOTS 512U
+#define MIN_FED_SLOTS 8192U /* its windows last from one reading to the next */
 #define MAX_SLOTS 16384U
 
 unsigned int sheet_slots __read_mostly;
@@ -98,8 +99,10 @@ int sheets_allocate(unsigned int cpu)
 
 int sheets_init(void)
 {
+	unsigned int fewest = source_is_fed() ? MIN_FED_SLOTS : MIN_SLOTS;
+
 	sheet_slots =
-		rounddown_pow_of_two(clamp(params.window_ms * SLOTS_PER_MS, MIN_SLOTS, MAX_SLOTS));
+		rounddown_pow_of_two(clamp(params.window_ms * SLOTS_PER_MS, fewest, MAX_SLOTS));
 	sheet_index_mask = 2 * sheet_slots - 1;
 	health_add(HEALTH_BYTES_PER_CPU, sizeof(struct recorder) + 2 * sheet_size());
 	return 0;

@@ -18,6 +18,11 @@ struct owner {
 	uid_t uid;
 };
 
+static __always_inline bool owners_match(const struct owner *a, const struct owner *b)
+{
+	return a->name == b->name && a->cgroup_id == b->cgroup_id && a->uid == b->uid;
+}
+
 /* One task's slices on one CPU in one window, under one owner. */
 struct slot {
 	const struct task_struct *key;

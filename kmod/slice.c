@@ -8,6 +8,7 @@
 #include <linux/sched/clock.h>
 
 #include "cgroups.h"
+#include "rapl.h"
 #include "recorder.h"
 #include "slice.h"
 #include "thread.h"

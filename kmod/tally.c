@@ -2,7 +2,7 @@
 #include "counters.h"
 #include "tally.h"
 
-void tally_add(struct tally *sum, const struct tally *part)
+void tally_add_activity(struct tally *sum, const struct tally *part)
 {
 	unsigned int i;
 
@@ -11,6 +11,14 @@ void tally_add(struct tally *sum, const struct tally *part)
 	sum->uncounted_ns += part->uncounted_ns;
 	for (i = 0; i < nr_counters; i++)
 		sum->counts[i] += part->counts[i];
+}
+
+void tally_add(struct tally *sum, const struct tally *part)
+{
+	unsigned int i;
+
+	tally_add_activity(sum, part);
+	sum->external_uj += part->external_uj;
 	for (i = 0; i < nr_lanes; i++)
 		estimates_add(&sum->lanes[i], &part->lanes[i]);
 }
@@ -22,6 +30,7 @@ void tally_copy(struct tally *to, const struct tally *from)
 	to->cpu_ns = from->cpu_ns;
 	to->interrupt_ns = from->interrupt_ns;
 	to->uncounted_ns = from->uncounted_ns;
+	to->external_uj = from->external_uj;
 	memcpy(to->counts, from->counts, sizeof(to->counts));
 	for (i = 0; i < nr_lanes; i++)
 		to->lanes[i] = from->lanes[i];

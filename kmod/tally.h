@@ -6,13 +6,14 @@
 #include <linux/types.h>
 
 #include "arith/estimates.h"
-#include "rapl.h"
+#include "source.h"
 
 /* What someone has used so far. Only the first tally_size() bytes need exist. */
 struct tally {
 	u64 cpu_ns;
 	u64 interrupt_ns;
 	u64 uncounted_ns;
+	u64 external_uj;
 	u64 counts[GERYON_MAX_COUNTERS];
 	struct estimates lanes[GERYON_NR_DOMAINS];
 };
@@ -30,6 +31,8 @@ struct bill {
 
 void tally_copy(struct tally *to, const struct tally *from);
 void bill_add(struct bill *sum, const struct bill *part);
+/* Time and counts, and no energy. */
+void tally_add_activity(struct tally *sum, const struct tally *part);
 void tally_add(struct tally *sum, const struct tally *part);
 
 #endif

@@ -133,6 +133,10 @@ static bool close_window(struct package *package, u64 now_ns)
 	u64 busy_ns = 0;
 	unsigned int cpu;
 
+	if (source_is_fed() && !package->feed.covers_window)
+		clock->open.busy.partial_lanes |= BIT(0);
+	package->feed.covers_window = false;
+
 	clock->settling = true;
 	clock->closed.idle = clock->open.idle;
 	clock->closed.busy = clock->open.busy;
@@ -172,7 +176,7 @@ static void end_window(struct package *package)
 		health_count(HEALTH_LATE_WINDOWS);
 		if (clock->wanted_ns >= clock->opened_ns)
 			length_ns = min_t(u64, length_ns, HASTENED_WINDOW_NS);
-	} else if (close_window(package, now_ns)) {
+	} else if (close_window(package, now_ns) && !feed_is_live(&package->feed, now_ns)) {
 		quiet = !set_quiet(package, true);
 	}
 	if (clock->quiet && !quiet)
@@ -206,6 +210,12 @@ static void beat(struct package *package)
 	arm(package, now_ns + HEARTBEAT_NS);
 }
 
+static bool awaits_feed(const struct package *package)
+{
+	return source_is_fed() && !package->feed.covers_window &&
+	       feed_is_live(&package->feed, ktime_get_ns());
+}
+
 static enum hrtimer_restart on_timer(struct hrtimer *timer)
 {
 	struct package *package = container_of(timer, struct package, clock.timer);
@@ -213,7 +223,9 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 	raw_spin_lock(&package->lock);
 	/* If not, this CPU is on its way down, and will hand the timer on. */
 	if (is_on(package)) {
-		if (beat_only_reads(package))
+		if (awaits_feed(package))
+			arm(package, package->feed.due_ns);
+		else if (beat_only_reads(package))
 			beat(package);
 		else
 			end_window(package);

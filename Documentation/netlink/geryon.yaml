@@ -30,6 +30,45 @@ definitions:
   - name: max-nested-measurements
     type: const
     value: 16
+  - name: max-feed-timeout-ms
+    type: const
+    value: 600000
+  - name: max-inputs
+    type: const
+    value: 8
+  - name: max-layers
+    type: const
+    value: 5
+  - name: max-layer-width
+    type: const
+    value: 128
+  - name: max-weights
+    type: const
+    value: 12288
+  - name: max-external-name
+    type: const
+    value: 63
+  - name: min-interval-ms
+    type: const
+    value: 20
+  - name: max-interval-ms
+    type: const
+    value: 60000
+  - name: max-limit-mw
+    type: const
+    value: 100000000
+  - name: input-bits
+    type: const
+    value: 30
+  - name: weight-bits
+    type: const
+    value: 23
+  - name: bias-bits
+    type: const
+    value: 61
+  - name: max-shift
+    type: const
+    value: 62
   - name: domain
     type: enum
     entries:
@@ -43,7 +82,7 @@ definitions:
     entries:
       - name: live
       - name: stuck
-        doc: The counter has stopped moving.
+        doc: The counter has stopped moving, or the feed has stopped.
       - name: faulty
         doc: The last read failed.
       - name: offline
@@ -53,6 +92,9 @@ definitions:
     entries:
       - name: none
       - name: rapl-msr
+      - name: rapl-perf
+      - name: tdp-model
+      - name: feed
   - name: static-method
     type: enum
     entries:
@@ -339,7 +381,7 @@ attribute-sets:
         doc: Exit records overwritten since the cursor, or since the last one sent.
       - name: start-ns
         type: u64
-        doc: CLOCK_MONOTONIC when the process started.
+        doc: CLOCK_MONOTONIC when the task started.
       - name: end-ns
         type: u64
         doc: CLOCK_MONOTONIC when it ended.
@@ -349,6 +391,73 @@ attribute-sets:
       - name: processes
         type: u32
         doc: A measurement's processes whose figures may still grow.
+      - name: frequency-khz
+        type: u32
+        doc: By cpufreq, when the package was last busy. Only where cycles are not counted.
+      - name: external-uj
+        type: u64
+        doc: The share of the external model's prediction. It is of the machine, not of a domain.
+      - name: interval-ms
+        type: u32
+        doc: How often the external model is evaluated.
+      - name: limit-mw
+        type: u32
+        doc: No prediction is higher.
+      - name: input
+        type: nest
+        multi-attr: true
+        nested-attributes: input
+        doc: |
+          cpu_use in millionths of a CPU, frequency in kHz, or a counter by its name in events a
+          second. The first layer sees value / high x 2^input-bits, and at most a quarter more.
+      - name: low
+        type: u64
+        doc: The least that an input was in training.
+      - name: high
+        type: u64
+        doc: The most that it was.
+      - name: out-of-range
+        type: u64
+        doc: Intervals with this input, or any, outside its range by over a quarter of high.
+      - name: layer
+        type: nest
+        multi-attr: true
+        nested-attributes: layer
+        doc: |
+          Gives max(0, (bias + the sum of input x weight) >> shift), held below 2^31.
+          The last has one output, in microwatts, held to limit-mw.
+      - name: weights
+        type: binary
+        doc: s32[inputs][outputs] in host order, each within 2^weight-bits.
+      - name: biases
+        type: binary
+        doc: s64[outputs] in host order, each within 2^bias-bits.
+      - name: shift
+        type: u32
+        doc: Up to max-shift.
+      - name: predicted-uj
+        type: u64
+        doc: The sum of the whole machine's predictions.
+      - name: power-uw
+        type: u64
+        doc: The last of them.
+      - name: timeout-ms
+        type: u32
+        doc: With no word for so long, the feed has stopped.
+  - name: input
+    subset-of: geryon
+    attributes:
+      - name: name
+      - name: low
+      - name: high
+      - name: value
+      - name: out-of-range
+  - name: layer
+    subset-of: geryon
+    attributes:
+      - name: weights
+      - name: biases
+      - name: shift
   - name: health
     subset-of: geryon
     attributes:
@@ -370,6 +479,13 @@ attribute-sets:
       - name: regression-uj
       - name: uncertainty-uj
       - name: static-uj
+      - name: total-uj
+      - name: tasks-uj
+      - name: interrupts-uj
+      - name: unattributed-uj
+      - name: static-excess-uj
+      - name: idle-ns
+      - name: idle-uj
   - name: coefficient
     subset-of: geryon
     attributes:
@@ -456,6 +572,7 @@ operations:
             - interrupt-ns
             - counter
             - energy
+            - external-uj
             - exited
             - sequence
             - missed
@@ -538,6 +655,7 @@ operations:
             - interrupt-ns
             - counter
             - energy
+            - external-uj
     - name: exit-get
       doc: The exit records from sequence on, or all that are kept, oldest first.
       attribute-set: geryon
@@ -577,6 +695,7 @@ operations:
             - interrupt-ns
             - counter
             - energy
+            - external-uj
     - name: measure-stop
       doc: Ends a measurement. ENOENT unless this socket started it.
       attribute-set: geryon
@@ -584,3 +703,64 @@ operations:
         request:
           attributes:
             - id
+    - name: package-get
+      doc: A message for each package, with its tasks' time and counters and its books.
+      attribute-set: geryon
+      dump:
+        reply:
+          attributes:
+            - package
+            - die
+            - cpus
+            - settled-ns
+            - frequency-khz
+            - cpu-ns
+            - uncounted-ns
+            - interrupt-ns
+            - counter
+            - energy
+    - name: external-get
+      doc: What external models have given so far, and the one that is loaded, if any.
+      attribute-set: geryon
+      do:
+        reply:
+          attributes:
+            - settled-ns
+            - predicted-uj
+            - total-uj
+            - static-uj
+            - tasks-uj
+            - unattributed-uj
+            - name
+            - interval-ms
+            - limit-mw
+            - input
+            - samples
+            - out-of-range
+            - power-uw
+    - name: external-load
+      doc: Replaces the external model, or leaves it and gives EINVAL. Needs CAP_SYS_ADMIN.
+      attribute-set: geryon
+      do:
+        request:
+          attributes:
+            - name
+            - interval-ms
+            - limit-mw
+            - input
+            - layer
+    - name: external-unload
+      doc: Needs CAP_SYS_ADMIN.
+      attribute-set: geryon
+      do: {}
+    - name: feed
+      doc: |
+        Gives the energy drawn since the last call, and ends a window. With no energy it starts a
+        feed or marks a gap. EOPNOTSUPP unless loaded with source=feed, and ERANGE above 100 kW.
+        Needs CAP_SYS_ADMIN.
+      attribute-set: geryon
+      do:
+        request:
+          attributes:
+            - energy-uj
+            - timeout-ms

@@ -20,19 +20,26 @@
 #define FOR_BOTH_KINDS(feature) (1U << (feature) | 1U << (NR_FEATURES + (feature)))
 #define ALL_TERMS ((1U << NR_TERMS) - 1)
 
-void pot_fill(struct pot *pot, struct books *books, struct power_sample *busy,
-	      const struct workload *workload)
+void pot_divide(struct pot *pot, u64 static_uj, u64 dynamic_uj, const struct workload *workload)
 {
 	u64 capacity_ns = greater(workload->duration_ns * workload->cpus, workload->cpu_ns);
 
+	pot->dynamic_uj = dynamic_uj;
+	pot->ratio_uj = pot->measured_uj = static_uj + dynamic_uj;
+	pot->usage_uj = scale(pot->measured_uj, workload->cpu_ns, capacity_ns);
+	pot->static_share_uj = scale(static_uj, workload->cpu_ns, capacity_ns);
+}
+
+void pot_fill(struct pot *pot, struct books *books, struct power_sample *busy,
+	      const struct workload *workload)
+{
+	u64 dynamic_uj;
+
 	busy->busy_ns = workload->own_ns / workload->cpus;
 	pot->static_uw = books->static_power.level_uw;
-	pot->dynamic_uj = books_enter_busy(books, busy);
-	pot->usage_uj = scale(busy->energy_uj, workload->cpu_ns, capacity_ns);
-	pot->static_share_uj =
-		scale(busy->energy_uj - pot->dynamic_uj, workload->cpu_ns, capacity_ns);
-	pot->ratio_uj = pot->measured_uj = busy->energy_uj;
 	pot->partial = busy->partial;
+	dynamic_uj = books_enter_busy(books, busy);
+	pot_divide(pot, busy->energy_uj - dynamic_uj, dynamic_uj, workload);
 }
 
 void attribution_init(struct attribution *attribution)
@@ -133,9 +140,10 @@ static __always_inline void pay_each(const struct workload *workload, const stru
 	}
 }
 
-static void pay_runners(const struct workload *workload, const struct pot *pot, u64 window,
-			enum gain_kind kind, u64 gained_sum, u64 regression_sum, u64 *paid_uj)
+static struct payout pay_runners(const struct workload *workload, const struct pot *pot, u64 window,
+				 enum gain_kind kind, u64 gained_sum, u64 regression_sum)
 {
+	u64 paid_uj[NR_PAYEES] = { 0 };
 	struct share energy = share_begin(pot->dynamic_uj, gained_sum, window);
 	struct share regression = share_begin(pot->dynamic_uj, regression_sum, window);
 
@@ -146,6 +154,18 @@ static void pay_runners(const struct workload *workload, const struct pot *pot, 
 		pay_each(workload, pot, window, kind,
 			 (struct share){ 0, energy.fraction, energy.carry },
 			 (struct share){ 0, regression.fraction, regression.carry }, paid_uj);
+	return (struct payout){
+		.tasks_uj = paid_uj[PAYEE_TASK],
+		.interrupts_uj = paid_uj[PAYEE_INTERRUPTS],
+		.unattributed_uj = paid_uj[PAYEE_UNKNOWN],
+	};
+}
+
+struct payout attribution_pay_by_weight(const struct attribution *attribution,
+					const struct workload *workload, const struct pot *pot,
+					u64 weight_sum)
+{
+	return pay_runners(workload, pot, attribution->windows, GAIN_PACKAGE, weight_sum, 0);
 }
 
 struct payout attribution_pay(struct attribution *attribution,
@@ -155,7 +175,6 @@ struct payout attribution_pay(struct attribution *attribution,
 	struct regression *regression = &attribution->regressions[pot->domain];
 	enum gain_kind kind = gain_kind_of(pot->domain);
 	fixed static_w = fixed_ratio(pot->static_uw, 1000000);
-	u64 regression_sum, paid_uj[NR_PAYEES] = { 0 };
 	struct observation observation = {
 		.workload = workload,
 		.history = &attribution->history,
@@ -183,12 +202,6 @@ struct payout attribution_pay(struct attribution *attribution,
 			estimator_weigh(&attribution->estimators[kind], &observation);
 		attribution->reseated[kind] = 0;
 	}
-	regression_sum = weigh_by_regression(&observation);
-	pay_runners(workload, pot, attribution->windows, kind, attribution->weight_sums[kind],
-		    regression_sum, paid_uj);
-	return (struct payout){
-		.tasks_uj = paid_uj[PAYEE_TASK],
-		.interrupts_uj = paid_uj[PAYEE_INTERRUPTS],
-		.unattributed_uj = paid_uj[PAYEE_UNKNOWN],
-	};
+	return pay_runners(workload, pot, attribution->windows, kind,
+			   attribution->weight_sums[kind], weigh_by_regression(&observation));
 }

@@ -34,6 +34,7 @@ struct pot {
 	bool partial;
 };
 
+void pot_divide(struct pot *pot, u64 static_uj, u64 dynamic_uj, const struct workload *workload);
 /* Books the static part of a busy stretch, and fills the pot with the rest. */
 void pot_fill(struct pot *pot, struct books *books, struct power_sample *busy,
 	      const struct workload *workload);
@@ -55,5 +56,9 @@ void attribution_begin(struct attribution *attribution, const struct regression_
 struct payout attribution_pay(struct attribution *attribution,
 			      const struct regression_settings *settings, struct workload *workload,
 			      const struct pot *pot);
+/* Instead of that, where the caller has set the package's weights and nothing is to be learned. */
+struct payout attribution_pay_by_weight(const struct attribution *attribution,
+					const struct workload *workload, const struct pot *pot,
+					u64 weight_sum);
 
 #endif

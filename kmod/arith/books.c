@@ -41,16 +41,22 @@ static u64 take_static(struct books *books, const struct power_sample *sample, u
 	return static_uj;
 }
 
+void books_observe_idle(struct books *books, const struct power_sample *sample,
+			bool whole_machine_idle)
+{
+	if (!can_learn_from(books, sample))
+		return;
+	static_power_observe_idle(&books->static_power, sample, whole_machine_idle);
+	books->idle_ns += sample->duration_ns;
+	books->idle_uj += sample->energy_uj;
+}
+
 void books_enter_idle(struct books *books, const struct power_sample *sample,
 		      bool whole_machine_idle)
 {
 	u64 static_uj, excess_uj;
 
-	if (can_learn_from(books, sample)) {
-		static_power_observe_idle(&books->static_power, sample, whole_machine_idle);
-		books->idle_ns += sample->duration_ns;
-		books->idle_uj += sample->energy_uj;
-	}
+	books_observe_idle(books, sample, whole_machine_idle);
 
 	/* With no level to hold it against, what idleness drew is static by definition. */
 	if (books->static_power.method == GERYON_STATIC_METHOD_UNKNOWN) {

@@ -23,6 +23,9 @@ struct books {
 	bool may_rest; /* a reading of zero is real, not a stuck sensor */
 };
 
+/* Learns the static level from a stretch, and books nothing. */
+void books_observe_idle(struct books *books, const struct power_sample *sample,
+			bool whole_machine_idle);
 /* Books a stretch in which no task ran, in full. */
 void books_enter_idle(struct books *books, const struct power_sample *sample,
 		      bool whole_machine_idle);

@@ -9,7 +9,7 @@
 #include "wide.h"
 
 #define MAX_ACTIVATION 0x7fffffffULL
-#define MAX_INPUT (1ULL << 60)
+#define MAX_RANGE (1ULL << 60)
 
 static bool is_within(s64 value, unsigned int bits)
 {
@@ -45,7 +45,7 @@ const char *network_fault(const struct network *network)
 	for (i = 0; i < network->nr_inputs; i++) {
 		const struct input_range *range = &network->ranges[i];
 
-		if (!range->high || range->high > MAX_INPUT || range->low > range->high)
+		if (!range->high || range->high > MAX_RANGE || range->low > range->high)
 			return "an input's range is empty or too large";
 	}
 	for (i = 0; i < network->nr_layers; i++) {

@@ -37,6 +37,26 @@ static const u8 family_6_quirks[256] = {
 	[0xdd] = UNCERTAIN_DRAM, /* Clearwater Forest */
 };
 
+/* The models whose unit register means what it says. */
+static const u8 family_6_plain[] = {
+	0x2a, 0x2d, 0x3a, 0x3c, 0x3d, 0x3e, 0x45, 0x46, 0x47, 0x4d, 0x4e, 0x5c, 0x5e, 0x5f,
+	0x66, 0x7a, 0x7d, 0x7e, 0x86, 0x8a, 0x8c, 0x8d, 0x8e, 0x96, 0x97, 0x9a, 0x9c, 0x9d,
+	0x9e, 0xa5, 0xa6, 0xa7, 0xaa, 0xac, 0xb5, 0xb7, 0xba, 0xbd, 0xbe, 0xbf, 0xc5, 0xc6,
+};
+
+bool rapl_cpu_is_known(const struct rapl_cpu *cpu)
+{
+	u8 quirks;
+
+	if (!cpu->intel)
+		return cpu->family >= 0x17 && cpu->family <= 0x1a;
+	if (cpu->family != 6 || cpu->model >= ARRAY_SIZE(family_6_quirks))
+		return false;
+	quirks = family_6_quirks[cpu->model];
+	return (quirks & ~UNCERTAIN_DRAM) ||
+	       memchr(family_6_plain, (int)cpu->model, sizeof(family_6_plain));
+}
+
 static bool has_quirk(const struct rapl_cpu *cpu, enum quirk quirk)
 {
 	return cpu->intel && cpu->family == 6 && cpu->model < ARRAY_SIZE(family_6_quirks) &&

@@ -10,6 +10,8 @@ struct rapl_cpu {
 	unsigned int model;
 };
 
+/* Whether its registers' units are documented. */
+bool rapl_cpu_is_known(const struct rapl_cpu *cpu);
 /* Microjoules per count, with 32 binary places. */
 u64 rapl_energy_unit(const struct rapl_cpu *cpu, u64 unit_register, enum geryon_domain domain);
 bool rapl_unit_is_uncertain(const struct rapl_cpu *cpu, enum geryon_domain domain);

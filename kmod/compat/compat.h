@@ -28,6 +28,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifndef HAVE_RDMSRQ_SAFE
+#define rdmsrq_safe rdmsrl_safe
+#endif
+
 #ifndef HAVE_GENL_INFO_DUMP
 #define genl_info_dump genl_dumpit_info
 #endif

@@ -9,4 +9,5 @@ have = $(shell printf '$(hash)include <$(2)>\ntypeof($(3)) *probe;\n' | \
 
 features += $(call have,HAVE_HRTIMER_SETUP,linux/hrtimer.h,hrtimer_setup)
 features += $(call have,HAVE_GENL_INFO_DUMP,net/genetlink.h,genl_info_dump)
+features += $(call have,HAVE_RDMSRQ_SAFE,asm/msr.h,rdmsrq_safe)
 ccflags-y += $(features)

@@ -29,7 +29,10 @@ def functions(root: Path) -> set[str]:
 
 def test_the_api_and_nothing_else_is_exported(root: Path, functions: set[str]) -> None:
     symbols = shell("nm -D --defined-only --format=just-symbols opt/lib/libgeryon.so", root)
-    assert set(symbols.split()) == {"LIBGERYON_1", *(f"{name}@@LIBGERYON_1" for name in functions)}
+    exported = dict(symbol.split("@@") for symbol in symbols.split()
+                    if not symbol.startswith("LIBGERYON_"))
+    assert set(exported) == functions
+    assert set(exported.values()) == {"LIBGERYON_1", "LIBGERYON_2"}
 
 
 @pytest.mark.parametrize("standard", ["c99", "c11"])

@@ -4,45 +4,33 @@
 
 #include "silicon.h"
 
-static int __init silicon_init(void)
+static const struct part {
+	int (*init)(void);
+	void (*exit)(void);
+} parts[] = {
+	{ machine_init, machine_exit }, { truth_init, truth_exit },
+	{ probes_init, probes_exit },	{ registers_init, registers_exit },
+	{ pmu_init, pmu_exit },		{ power_pmu_init, power_pmu_exit },
+	{ wall_init, wall_exit },
+};
+
+static unsigned int nr_started;
+
+static void silicon_exit(void)
 {
-	int error;
-
-	error = machine_init();
-	if (error)
-		return error;
-	error = truth_init();
-	if (error)
-		goto undo_machine;
-	error = probes_init();
-	if (error)
-		goto undo_truth;
-	error = registers_init();
-	if (error)
-		goto undo_probes;
-	error = pmu_init();
-	if (error)
-		goto undo_registers;
-	return 0;
-
-undo_registers:
-	registers_exit();
-undo_probes:
-	probes_exit();
-undo_truth:
-	truth_exit();
-undo_machine:
-	machine_exit();
-	return error;
+	while (nr_started)
+		parts[--nr_started].exit();
 }
 
-static void __exit silicon_exit(void)
+static int __init silicon_init(void)
 {
-	pmu_exit();
-	registers_exit();
-	probes_exit();
-	truth_exit();
-	machine_exit();
+	int error = 0;
+
+	while (nr_started < ARRAY_SIZE(parts) && !(error = parts[nr_started].init()))
+		nr_started++;
+	if (error)
+		silicon_exit();
+	return error;
 }
 
 module_init(silicon_init);

@@ -57,7 +57,7 @@ static const struct address *find_address(u32 msr)
 	return NULL;
 }
 
-static int unit_shift(int domain)
+int registers_unit_shift(int domain)
 {
 	if (domain == PHYSICS_DRAM && knobs.dram_unit_shift >= 0)
 		return knobs.dram_unit_shift;
@@ -82,7 +82,7 @@ static bool creeps(struct silicon_register *reg, const struct physics_package *p
 
 static u32 move_register(struct silicon_register *reg, int domain, u64 energy_pj, bool creep)
 {
-	u64 count = mul_u64_u64_div_u64(energy_pj, BIT_ULL(unit_shift(domain)), PJ_PER_J);
+	u64 count = mul_u64_u64_div_u64(energy_pj, BIT_ULL(registers_unit_shift(domain)), PJ_PER_J);
 
 	/* psys is summed before the lock is taken, so a later reader may have come first. */
 	count = max(count, reg->counted);
@@ -92,7 +92,7 @@ static u32 move_register(struct silicon_register *reg, int domain, u64 energy_pj
 	return reg->value;
 }
 
-static u32 read_energy(int domain)
+u32 registers_read_energy(int domain)
 {
 	struct silicon_cpu *cpu = raw_cpu_ptr(&silicon_cpus);
 	struct silicon_package *package = cpu->package;
@@ -146,7 +146,7 @@ static u64 simulated_read_safe(unsigned int msr, int *error)
 	case MPERF:
 		return machine_read_event(PHYSICS_REF_CYCLES);
 	default:
-		return read_energy(address->content);
+		return registers_read_energy(address->content);
 	}
 }
 
@@ -214,7 +214,7 @@ void registers_jump_back(unsigned int mask)
 /* No two packages start alike, or they would look like one. */
 static u32 first_value(unsigned int package_index, int domain)
 {
-	return -((u64)knobs.wrap_after_j * (package_index + 1) << unit_shift(domain));
+	return -((u64)knobs.wrap_after_j * (package_index + 1) << registers_unit_shift(domain));
 }
 
 int registers_init(void)

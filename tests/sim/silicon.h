@@ -31,6 +31,8 @@ struct silicon_knobs {
 	bool per_die;
 	bool pmu;
 	bool clock_only;
+	bool wall;
+	unsigned int power_pmu; /* a mask of registers */
 };
 
 struct silicon_register {
@@ -82,6 +84,10 @@ u64 machine_psys_pj(void);
 int pmu_init(void);
 void pmu_exit(void);
 
+/* power_pmu.c */
+int power_pmu_init(void);
+void power_pmu_exit(void);
+
 /* probes.c */
 int probes_init(void);
 void probes_exit(void);
@@ -89,11 +95,18 @@ void probes_exit(void);
 /* registers.c */
 int registers_init(void);
 void registers_exit(void);
+u32 registers_read_energy(int domain);
+int registers_unit_shift(int domain);
 void registers_jump_back(unsigned int mask);
 
 /* truth.c */
 int truth_init(void);
 void truth_exit(void);
 void truth_collect(struct silicon_cpu *cpu);
+
+/* wall.c */
+int wall_init(void);
+void wall_exit(void);
+u64 wall_dynamic_pj(u64 package_pj, u64 dram_pj);
 
 #endif

@@ -97,6 +97,8 @@ static void show_bill(struct seq_file *file, const struct physics_bill *bill)
 {
 	seq_printf(file, "\"run_ns\": %llu, \"package_uj\": %llu, \"dram_uj\": %llu", bill->run_ns,
 		   bill->package_pj / PJ_PER_UJ, bill->dram_pj / PJ_PER_UJ);
+	seq_printf(file, ", \"wall_uj\": %llu",
+		   wall_dynamic_pj(bill->package_pj, bill->dram_pj) / PJ_PER_UJ);
 }
 
 static void show_domains(struct seq_file *file, const char *title, const u64 *energy_pj)

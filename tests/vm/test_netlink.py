@@ -12,7 +12,11 @@ from support import AS_NOBODY, eventually, load, work
 pytestmark = pytest.mark.machine("steady")
 
 READS = [("status_get", {}, False), ("books_get", {}, True), ("task_get", {"pid": 1}, False),
-         ("task_get", {}, True), ("sync", {}, False)]
+         ("task_get", {}, True), ("sync", {}, False), ("package_get", {}, True),
+         ("external_get", {}, False), ("model_get", {}, True), ("exit_get", {}, True),
+         ("total_get", {"grouping": "name"}, True), ("measure_start", {"pid": 1}, False)]
+CHANGES = [("static_set", {"domain": "package", "static_mw": 1000}), ("model_set", {}),
+           ("external_unload", {}), ("external_load", {}), ("feed", {"timeout_ms": 1})]
 INVALID = (errno.EINVAL, errno.ERANGE)  # the kernel's policy check gives ERANGE for a range
 
 
@@ -118,9 +122,12 @@ def test_who_may_read_and_who_may_set(guest):
         client = Client(guest, prefix)
         replies = client.send_all(
             *(client.request(name, encode(**values), dump=dump) for name, values, dump in READS),
-            client.request("static_set", encode(domain="package", static_mw=1000)))
-        for reply, allowed in zip(replies, [may_read] * len(READS) + [may_set], strict=True):
-            assert reply.error == (0 if allowed else errno.EPERM), prefix
+            *(client.request(name, encode(**values)) for name, values in CHANGES))
+        # The last two get as far as being refused for what they ask.
+        errors = [0] * (len(replies) - 2) + [errno.EINVAL, errno.EOPNOTSUPP]
+        rights = [may_read] * len(READS) + [may_set] * len(CHANGES)
+        for reply, allowed, error in zip(replies, rights, errors, strict=True):
+            assert reply.error == (error if allowed else errno.EPERM), prefix
             assert allowed or (reply.message and not reply.payloads), prefix
 
 

@@ -204,7 +204,7 @@ struct geryon_task {
 	uint64_t processes; /* measurements only: those whose figures may still grow */
 	bool exited; /* this is an exit record, which alone has the members below */
 	uint64_t sequence;
-	uint64_t start_ns; /* CLOCK_MONOTONIC */
+	uint64_t start_ns; /* CLOCK_MONOTONIC; a live task has it too */
 	uint64_t end_ns; /* CLOCK_MONOTONIC */
 	uint64_t wait_status; /* as wait(2) gives it */
 	const char *cgroup; /* its last, or NULL */

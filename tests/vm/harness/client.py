@@ -167,6 +167,16 @@ class Client:
                     if (model["package"], model["domain"]) == (package, domain)]
         return model
 
+    def packages(self) -> list[Row]:
+        return [decode_task(payload) for payload in self._settled("package_get", dump=True)]
+
+    def external(self) -> Row:
+        """Fails unless its books balance exactly."""
+        row = decode(self._settled("external_get")[0])
+        parts = [row.get(f"{part}_uj", 0) for part in ("static", "tasks", "unattributed")]
+        assert row.get("total_uj", 0) == sum(parts), row
+        return row
+
     def set_model(self, **values: int) -> None:
         self.send(self.request("model_set", encode(**values))).check()
 

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Energy for a machine with no sensor. A busy CPU draws in proportion to f x V(f)^2.
+ *
+ * Say a package of four CPUs has a TDP of 100 W. Fully busy at its top frequency, 3 GHz and
+ * 1.2 V, it draws 70 W: 17.5 W a CPU. A task that ran for 10 ms at 1.5 GHz and 0.9 V gets
+ * 17.5 W x 0.5 x 0.75^2 x 10 ms = 49.2 mJ.
+ */
+#include "tdp_model.h"
+
+static u64 voltage_mv(const struct tdp_model *model, u64 khz)
+{
+	const struct voltage_point *below = model->points;
+	const struct voltage_point *last = &model->points[model->nr_points - 1];
+
+	if (khz <= below->khz)
+		return below->mv;
+	while (below != last && below[1].khz <= khz)
+		below++;
+	if (below == last)
+		return last->mv;
+	return (below->mv * (below[1].khz - khz) + below[1].mv * (khz - below->khz)) /
+	       (below[1].khz - below->khz);
+}
+
+u64 tdp_model_power_uw(const struct tdp_model *model, u64 top_uw, u64 khz)
+{
+	u64 mv, top_mv;
+
+	if (!khz || khz >= model->top_khz)
+		return top_uw;
+	if (!model->nr_points)
+		return scale(top_uw, khz, model->top_khz);
+	mv = voltage_mv(model, khz);
+	top_mv = voltage_mv(model, model->top_khz);
+	return scale(top_uw, khz * mv * mv, model->top_khz * top_mv * top_mv);
+}
+
+u64 tdp_model_weigh(const struct tdp_model *model, u64 top_uw, u32 usual_khz,
+		    struct workload *workload)
+{
+	struct runner *runner, *end = workload->runners + workload->nr_runners;
+	u64 sum_nj = 0;
+
+	for (runner = workload->runners; runner != end; runner++) {
+		u64 khz = runner->counts.cycles && runner->counted_ns ?
+				  scale(runner->counts.cycles, NSEC_PER_MSEC, runner->counted_ns) :
+				  usual_khz;
+		u64 energy_nj = scale(tdp_model_power_uw(model, top_uw, khz), runner->own_ns,
+				      NSEC_PER_MSEC);
+
+		runner->gained_weights[GAIN_PACKAGE] = energy_nj;
+		runner->modelled = 0;
+		runner->doubt = 0;
+		sum_nj += energy_nj;
+	}
+	return sum_nj;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_EXTERNAL_H
+#define GERYON_EXTERNAL_H
+
+#include "arith/prediction.h"
+
+struct package;
+struct window;
+
+/* One allocation, for kvfree(). */
+struct external_model {
+	char name[GERYON_MAX_EXTERNAL_NAME + 1];
+	u32 interval_ms;
+	struct predictor predictor;
+	s64 biases[GERYON_MAX_LAYERS][GERYON_MAX_LAYER_WIDTH];
+	s32 weights[GERYON_MAX_WEIGHTS];
+
+	u64 samples;
+	u64 power_uw;
+	u64 values[GERYON_MAX_INPUTS];
+	u64 out_of_range;
+	u64 inputs_out_of_range[GERYON_MAX_INPUTS];
+};
+
+/* Of all the models since the module was loaded. Every figure only grows. */
+struct external_books {
+	u64 settled_ns; /* zero until a model is loaded */
+	u64 predicted_uj;
+	u64 total_uj;
+	u64 static_uj;
+	u64 tasks_uj;
+	u64 unattributed_uj;
+};
+
+/* All need ledger_lock. */
+extern struct external_model *external_model;
+extern struct external_books external_books;
+
+/* Pays what the old model owes, and frees it. @model may be NULL. */
+void external_replace(struct external_model *model);
+/* While the window's sheets are still closed. */
+void external_settle(const struct package *package, const struct window *window);
+
+void external_exit(void);
+
+#endif

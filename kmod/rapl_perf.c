@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * RAPL through the kernel's power PMU, for CPUs whose registers are missing or unknown.
+ * Two drivers offer it: arch/x86/events/rapl.c, and powercap for TPMI. Both let any CPU
+ * of the package read an event, in any context.
+ */
+#include <linux/cpu.h>
+#include <linux/fs.h>
+#include <linux/module.h>
+#include <linux/perf_event.h>
+
+#include "health.h"
+#include "package.h"
+#include "rapl_perf.h"
+
+/* The type is dynamic, and no exported function looks it up. */
+#define TYPE_FILE "/sys/bus/event_source/devices/power/type"
+
+static const u64 configs[GERYON_NR_DOMAINS] = {
+	[GERYON_DOMAIN_CORES] = 1, [GERYON_DOMAIN_PACKAGE] = 2, [GERYON_DOMAIN_DRAM] = 3,
+	[GERYON_DOMAIN_GPU] = 4,   [GERYON_DOMAIN_PSYS] = 5,
+};
+
+static u32 pmu_type;
+
+static int find_pmu(void)
+{
+	struct file *file = filp_open(TYPE_FILE, O_RDONLY, 0);
+	char text[16] = "";
+	loff_t position = 0;
+
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	kernel_read(file, text, sizeof(text) - 1, &position);
+	filp_close(file, NULL);
+	return kstrtou32(text, 10, &pmu_type);
+}
+
+static struct perf_event *open_event(enum geryon_domain domain, unsigned int cpu)
+{
+	struct perf_event_attr attributes = {
+		.type = pmu_type,
+		.size = sizeof(attributes),
+		.config = configs[domain],
+	};
+	struct perf_event *event =
+		perf_event_create_kernel_counter(&attributes, cpu, NULL, NULL, NULL);
+
+	if (IS_ERR(event))
+		return NULL;
+	if (event->pmu->name && !strcmp(event->pmu->name, "power"))
+		return event;
+	perf_event_release_kernel(event);
+	return NULL;
+}
+
+/* An event can be had for a missing domain too. Its register then reads zero. */
+static bool is_counted(enum geryon_domain domain, unsigned int cpu)
+{
+	struct perf_event *event = open_event(domain, cpu);
+	bool counted;
+
+	if (!event)
+		return false;
+	counted = (u32)local64_read(&event->hw.prev_count);
+	perf_event_release_kernel(event);
+	return counted;
+}
+
+unsigned long rapl_perf_find_domains(void)
+{
+	enum geryon_domain domain;
+	unsigned long found = 0;
+	unsigned int cpu;
+
+	if (find_pmu())
+		return 0;
+	cpus_read_lock();
+	for_each_online_cpu(cpu) {
+		if (cpu != cpumask_first(topology_core_cpumask(cpu)))
+			continue;
+		for (domain = 0; domain < GERYON_NR_DOMAINS; domain++)
+			found |= is_counted(domain, cpu) ? BIT(domain) : 0;
+	}
+	cpus_read_unlock();
+	return found;
+}
+
+void rapl_perf_describe(struct sensor *sensor)
+{
+	sensor->present = is_counted(sensor->domain, raw_smp_processor_id());
+	sensor->odometer.unit = PERF_COUNT_UNIT;
+	/* Some CPUs count psys in whole joules, and perf does not say which. */
+	sensor->resolution_uj =
+		sensor->domain == GERYON_DOMAIN_PSYS ? 1000000 : (PERF_COUNT_UNIT >> 32) + 1;
+}
+
+static u64 value_of(struct perf_event *event)
+{
+	/* It is off the PMU for a moment while its driver moves it to another CPU. */
+	if (READ_ONCE(event->oncpu) >= 0)
+		event->pmu->read(event);
+	return local64_read(&event->count);
+}
+
+bool rapl_perf_read(struct sensor *sensor, u32 *count)
+{
+	if (sensor->event)
+		*count = perf_count_advance(&sensor->count, value_of(sensor->event));
+	return sensor->event;
+}
+
+/* With no CPU to go to, the sensor is left with no event. */
+static void move_event(struct package *package, struct sensor *sensor, unsigned int cpu)
+{
+	struct perf_event *event = cpu < nr_cpu_ids ? open_event(sensor->domain, cpu) : NULL;
+	u32 count;
+
+	raw_spin_lock_irq(&package->lock);
+	rapl_perf_read(sensor, &count);
+	sensor->count.last = event ? value_of(event) : 0;
+	swap(sensor->event, event);
+	raw_spin_unlock_irq(&package->lock);
+	if (event)
+		perf_event_release_kernel(event);
+}
+
+void rapl_perf_cpu_up(struct package *package, unsigned int cpu)
+{
+	struct sensor *sensor;
+
+	if (energy_source != GERYON_SOURCE_RAPL_PERF)
+		return;
+	for (sensor = package->sensors; sensor != &package->sensors[nr_lanes]; sensor++) {
+		if (sensor->present && !sensor->event)
+			move_event(package, sensor, cpu);
+	}
+}
+
+/* Powercap lets an event die with its CPU. */
+void rapl_perf_cpu_down(struct package *package, unsigned int cpu)
+{
+	unsigned int heir = cpumask_first(&package->online);
+	struct sensor *sensor;
+
+	for (sensor = package->sensors; sensor != &package->sensors[nr_lanes]; sensor++) {
+		if (sensor->event && (READ_ONCE(sensor->event->cpu) == cpu || heir >= nr_cpu_ids))
+			move_event(package, sensor, heir);
+	}
+}
+
+/* At boot, Geryon may be loaded before the drivers are. */
+MODULE_SOFTDEP("pre: rapl intel_vsec intel_vsec_tpmi intel_rapl_tpmi");
