@@ -61,6 +61,7 @@ def modelled_w(client, pid):
 def test_a_task_gets_its_part_of_the_tdp(guest):
     guest.load_silicon(domains="")
     client = load(guest, tdp_mw=100000, static_mw=10000)
+    before = client.book()
     pid = work(guest, "spin 200")
 
     status, book = client.status(), client.book()
@@ -68,7 +69,8 @@ def test_a_task_gets_its_part_of_the_tdp(guest):
     assert "modelled" in status["source_note"]
     assert modelled_w(client, pid) == approx(BUSY_PART_OF_TDP * 100 / 2, rel=0.001)
     assert "regression_uj" not in client.task(pid)["energy"]["package"]
-    assert book["static_uj"] == approx((book["settled_ns"] - status["loaded_ns"]) / 100, rel=0.1)
+    assert book["static_uj"] - before["static_uj"] == approx(
+        (book["settled_ns"] - before["settled_ns"]) / 100, rel=0.001)
     assert book["unattributed_uj"] == 0
 
 
