@@ -24,7 +24,7 @@ struct meter_log {
 	struct meter_sample *samples; /* at least one, in order of time */
 	size_t count;
 	double step_s; /* the median spacing */
-	double mean_w; /* each reading counts once, whatever time it covers */
+	double mean_w; /* of power, each reading counts once; of energy, it is over the time */
 	size_t readings; /* those that share a time make one sample */
 	size_t gaps;
 	size_t skipped_lines;

@@ -8,16 +8,16 @@
 #include <glib.h>
 
 #include "sheet.h"
+#include "text_file.h"
 
-#define MAX_FILE_MIB 256
 #define MAX_HEADER_LINE 1000
 #define SEPARATORS ",;\t|"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define ABSENT G_MAXUINT
 
 struct sheet {
 	struct sheet_row row;
 	unsigned int nr_names;
+	const struct sheet_rules *rules;
 	unsigned int *positions; /* of each name among the header's fields */
 	unsigned int header_width; /* zero until the header is found */
 	unsigned int best_count; /* the most names that any other row had */
@@ -44,56 +44,33 @@ void sheet_reject(const struct sheet_row *row, size_t column, const char *format
 	     g_strescape(row->cells[column], NULL), fault);
 }
 
-/* All at once, because a pipe cannot be read again with another separator. */
-static char *read_text(const char *path, const char *file)
+bool sheet_is_heading(const char *field, const char *name)
 {
-	FILE *stream = strcmp(path, "-") ? fopen(path, "r") : stdin;
-	GString *text = g_string_new(NULL);
-	char block[BUFSIZ];
-	size_t length;
-
-	if (!stream)
-		err(EXIT_FAILURE, "cannot open %s", file);
-	while ((length = fread(block, 1, sizeof(block), stream))) {
-		if (memchr(block, 0, length))
-			errx(EXIT_FAILURE, "%s is binary or UTF-16; save it as CSV in UTF-8", file);
-		g_string_append_len(text, block, length);
-		if (text->len > (size_t)MAX_FILE_MIB << 20)
-			errx(EXIT_FAILURE, "%s is larger than %d MiB; split it", file,
-			     MAX_FILE_MIB);
-	}
-	if (ferror(stream))
-		err(EXIT_FAILURE, "cannot read %s", file);
-	fclose(stream);
-	if (g_str_has_prefix(text->str, BYTE_ORDER_MARK))
-		g_string_erase(text, 0, strlen(BYTE_ORDER_MARK));
-	return g_string_free(text, FALSE);
-}
-
-static bool is_heading(const char *field, const char *name)
-{
-	g_autofree char *heading = g_ascii_strdown(field + strspn(field, "# "), -1);
-
-	return !strcmp(g_strdelimit(heading, " -", '_'), name);
+	for (field += strspn(field, "# "); *field && *name; field++, name++)
+		if ((*field == ' ' || *field == '-' ? '_' : g_ascii_tolower(*field)) != *name)
+			return false;
+	return *field == *name;
 }
 
 static unsigned int find_heading(const GPtrArray *fields, const char *name, unsigned int from)
 {
 	for (unsigned int i = from; i < fields->len; i++)
-		if (is_heading(fields->pdata[i], name))
+		if (sheet_is_heading(fields->pdata[i], name))
 			return i;
 	return ABSENT;
 }
 
 static bool adopt_header(struct sheet *sheet)
 {
-	g_autoptr(GString) lack = g_string_new(NULL);
+	unsigned int nr_required = sheet->rules->nr_required;
 	const char *const *names = sheet->row.names;
+	g_autoptr(GString) lack = NULL;
 	unsigned int count = 0;
 
 	if (sheet->header_width && find_heading(sheet->fields, names[0], 0) == ABSENT)
 		return false;
-	for (unsigned int i = 0; i < sheet->nr_names; i++) {
+	lack = g_string_new(NULL);
+	for (unsigned int i = 0; i < nr_required; i++) {
 		if (find_heading(sheet->fields, names[i], 0) != ABSENT)
 			count++;
 		else
@@ -104,16 +81,19 @@ static bool adopt_header(struct sheet *sheet)
 		g_string_printf(sheet->best_lack, "line %zu: the header lacks %s", sheet->row.line,
 				lack->str);
 	}
-	if (count < sheet->nr_names)
+	if (count < nr_required)
 		return false;
 
 	for (unsigned int i = 0; i < sheet->nr_names; i++) {
 		sheet->positions[i] = find_heading(sheet->fields, names[i], 0);
-		if (find_heading(sheet->fields, names[i], sheet->positions[i] + 1) != ABSENT)
+		if (sheet->positions[i] != ABSENT &&
+		    find_heading(sheet->fields, names[i], sheet->positions[i] + 1) != ABSENT)
 			errx(EXIT_FAILURE, "%s, line %zu: two columns are called %s; rename one",
 			     sheet->row.file, sheet->row.line, names[i]);
 	}
 	sheet->header_width = sheet->fields->len;
+	if (sheet->rules->take_header)
+		sheet->rules->take_header(&sheet->row, sheet->context);
 	return true;
 }
 
@@ -136,6 +116,9 @@ static void pass_on_row(struct sheet *sheet)
 		     "%s, line %zu: %u fields, but the header has %u; quote any that holds the separator",
 		     row->file, row->line, fields->len, sheet->header_width);
 	for (unsigned int i = 0; i < sheet->nr_names; i++) {
+		row->cells[i] = "";
+		if (sheet->positions[i] == ABSENT)
+			continue;
 		if (sheet->positions[i] >= fields->len)
 			errx(EXIT_FAILURE,
 			     "%s, line %zu: the row ends before its %s; complete it or remove it",
@@ -173,27 +156,28 @@ static bool is_within_header(const struct sheet *sheet)
 	return false;
 }
 
-static size_t line_length(const char *text)
-{
-	size_t length = strcspn(text, "\r\n");
-
-	if (text[length] == '\r')
-		length++;
-	return length + (text[length] == '\n');
-}
-
 /* Feeds libcsv a line at a time, to know where a fault is. */
-static void parse(struct sheet *sheet, const char *text, char separator)
+static void parse(struct sheet *sheet, struct text_file *file, char separator)
 {
 	struct csv_parser parser;
-	size_t length;
 
 	csv_init(&parser, 0);
 	csv_set_delim(&parser, separator);
-	for (sheet->row.line = 0; *text; text += length) {
-		if (++sheet->row.line > MAX_HEADER_LINE && !sheet->header_width)
+	text_file_rewind(file);
+	while (text_file_next_line(file)) {
+		const char *text = file->line->str;
+		size_t length = file->line->len;
+
+		sheet->row.line = file->line_number;
+		if (sheet->row.line > MAX_HEADER_LINE && !sheet->header_width)
 			break;
-		length = line_length(text);
+		if (sheet->rules->may_be_cut && sheet->header_width &&
+		    !text_file_line_is_ended(file)) {
+			warnx("%s, line %zu: the last row has no line end, so it may be cut; left out",
+			      file->name, file->line_number);
+			csv_free(&parser);
+			return;
+		}
 		/* A title is free text. Below it, a stray quote could swallow rows. */
 		csv_set_opts(&parser, sheet->header_width ? CSV_STRICT | CSV_STRICT_FINI : 0);
 		if (csv_parse(&parser, text, length, on_field, on_row, sheet) != length)
@@ -208,8 +192,8 @@ static void parse(struct sheet *sheet, const char *text, char separator)
 	csv_free(&parser);
 }
 
-void sheet_read(const char *path, const char *const *names,
-		void (*take)(const struct sheet_row *row, void *context), void *context)
+void sheet_read_by(const struct sheet_rules *rules, const char *path, const char *const *names,
+		   void (*take)(const struct sheet_row *row, void *context), void *context)
 {
 	const char *file = sheet_name(path);
 	unsigned int nr_names = g_strv_length((char **)names);
@@ -217,10 +201,11 @@ void sheet_read(const char *path, const char *const *names,
 	g_autofree unsigned int *positions = g_new(unsigned int, nr_names);
 	g_autofree const char **cells = g_new(const char *, nr_names);
 	g_autoptr(GString) best_lack = g_string_new(NULL);
-	g_autofree char *text = read_text(path, file);
+	struct text_file text;
 	struct sheet sheet = {
-		.row = { .file = file, .names = names, .cells = cells },
+		.row = { .file = file, .names = names, .cells = cells, .fields = fields },
 		.nr_names = nr_names,
+		.rules = rules,
 		.positions = positions,
 		.best_lack = best_lack,
 		.fields = fields,
@@ -228,12 +213,24 @@ void sheet_read(const char *path, const char *const *names,
 		.context = context,
 	};
 
+	text_file_open(&text, path);
 	for (const char *separator = SEPARATORS; *separator && !sheet.header_width; separator++)
-		parse(&sheet, text, *separator);
+		parse(&sheet, &text, *separator);
+	text_file_close(&text);
 	if (sheet.header_width)
 		return;
 	if (sheet.best_count)
 		errx(EXIT_FAILURE, "%s, %s", file, best_lack->str);
+	for (unsigned int i = 0; i < rules->nr_required; i++)
+		g_string_append_printf(best_lack, "%s%s", i ? "," : "", names[i]);
 	errx(EXIT_FAILURE, "%s has no header; one of its first %d lines must name the columns %s",
-	     file, MAX_HEADER_LINE, g_strjoinv(",", (char **)names));
+	     file, MAX_HEADER_LINE, best_lack->str);
+}
+
+void sheet_read(const char *path, const char *const *names,
+		void (*take)(const struct sheet_row *row, void *context), void *context)
+{
+	const struct sheet_rules rules = { .nr_required = g_strv_length((char **)names) };
+
+	sheet_read_by(&rules, path, names, take, context);
 }

@@ -6,11 +6,21 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include <glib.h>
+
 struct sheet_row {
 	const char *file;
 	size_t line;
 	const char *const *names;
 	const char **cells; /* in the order of the names, and trimmed */
+	const GPtrArray *fields; /* the whole row, in the file's order */
+};
+
+struct sheet_rules {
+	unsigned int
+		nr_required; /* the later names may be absent, and then their cells are empty */
+	bool may_be_cut; /* by a writer that was killed: a last line with no end is left out */
+	void (*take_header)(const struct sheet_row *row, void *context); /* it has no cells */
 };
 
 /*
@@ -19,6 +29,12 @@ struct sheet_row {
  */
 void sheet_read(const char *path, const char *const *names,
 		void (*take)(const struct sheet_row *row, void *context), void *context);
+
+void sheet_read_by(const struct sheet_rules *rules, const char *path, const char *const *names,
+		   void (*take)(const struct sheet_row *row, void *context), void *context);
+
+/* Whatever the case, with spaces and '-' for '_'. */
+bool sheet_is_heading(const char *field, const char *name);
 
 /* What messages call the file. */
 const char *sheet_name(const char *path);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "number.h"
 #include "sheet.h"
 #include "trace.h"
 
@@ -68,11 +69,8 @@ static bool may_be_grouped(const char *text)
 
 static uint64_t read_count(const struct sheet_row *row, size_t column)
 {
-	static const char *const unknown[] = { "", "-", "na", "n/a", "#n/a", "nan", "null" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(unknown); i++)
-		if (!g_ascii_strcasecmp(row->cells[column], unknown[i]))
-			return GERYON_UNKNOWN;
+	if (number_is_unknown(row->cells[column]))
+		return GERYON_UNKNOWN;
 	if (may_be_grouped(row->cells[column]))
 		sheet_reject(row, column,
 			     "is ambiguous; write a whole number with no thousands separator");
