@@ -4,7 +4,13 @@
 #include <string.h>
 #include <time.h>
 
-enum { SUCCESS = 0, UNINITIALIZED = 1, NOT_SUPPORTED = 3, NOT_FOUND = 6, GPU_IS_LOST = 15 };
+enum {
+	SUCCESS = 0,
+	UNINITIALIZED = 1,
+	NOT_SUPPORTED = 3,
+	NOT_FOUND = 6,
+	GPU_IS_LOST = 15
+};
 
 static char gpus[3][16] = { "New", "Old", "Lost" };
 static _Atomic int users;

@@ -35,7 +35,7 @@ static char *spec_of(const struct hwmon_channel *channel, const GPtrArray *chann
 		const struct hwmon_channel *other = channels->pdata[i];
 
 		if (!strcmp(other->directory, channel->directory))
-			has_siblings |= other != channel;
+			has_siblings |= strcmp(other->name, channel->name) != 0;
 		else
 			by_path |= !g_ascii_strcasecmp(other->chip, channel->chip);
 	}
@@ -63,6 +63,7 @@ static char *list_choices(const char *problem, const GPtrArray *channels, bool b
 static char *choose(struct meter_device *device, bool by_path)
 {
 	struct hwmon *hwmon = device->state;
+	unsigned int fitting = 0;
 
 	for (unsigned int i = 0; i < hwmon->channels->len; i++) {
 		const struct hwmon_channel *channel = hwmon->channels->pdata[i];
@@ -71,13 +72,13 @@ static char *choose(struct meter_device *device, bool by_path)
 		     g_ascii_strcasecmp(device->target, channel->chip)) ||
 		    (device->channel && !is_named(channel, device->channel)))
 			continue;
-		if (!hwmon->chosen)
+		if (!fitting++)
 			hwmon->chosen = channel;
 		else if (channel->number != hwmon->chosen->number ||
 			 strcmp(channel->directory, hwmon->chosen->directory) != 0)
 			return list_choices("several channels fit", hwmon->channels, by_path);
 	}
-	if (hwmon->chosen)
+	if (fitting)
 		return NULL;
 	return list_choices("no such device or channel gives power or energy", hwmon->channels,
 			    by_path);

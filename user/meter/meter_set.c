@@ -35,12 +35,9 @@ struct meters {
 	bool stopping;
 	int stop_fd;
 	unsigned int count;
+	struct meter *end;
 	struct meter each[];
 };
-
-#define for_each_meter(meter, meters)                                                        \
-	for (struct meter *meter = (meters)->each; meter < (meters)->each + (meters)->count; \
-	     meter++)
 
 static GPtrArray *asked_specs;
 static const char *asked_interval;
@@ -63,13 +60,13 @@ struct meters *meters_new(char *const *specs)
 		usage_error("there can be at most %d meters, not %u", MAX_METERS, count);
 	meters = g_malloc0(sizeof(*meters) + count * sizeof(struct meter));
 	meters->count = count;
+	meters->end = meters->each + count;
 	meters->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (meters->stop_fd < 0)
 		err(EXIT_FAILURE, "cannot set up the meters");
 	g_mutex_init(&meters->lock);
 	g_cond_init(&meters->changed);
-	for_each_meter(meter, meters)
-	{
+	for (struct meter *meter = meters->each; meter < meters->end; meter++) {
 		meter->set = meters;
 		g_cond_init(&meter->wake);
 		meter_device_init(&meter->device, *specs++, interval_us);
@@ -178,8 +175,7 @@ static void start_threads(struct meters *meters)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	for_each_meter(meter, meters)
-	{
+	for (struct meter *meter = meters->each; meter < meters->end; meter++) {
 		g_autoptr(GError) error = NULL;
 
 		ledger_init(&meter->ledger, g_get_monotonic_time(), meter->device.timeout_us);
@@ -217,12 +213,12 @@ char *meters_start(struct meters *meters)
 
 	start_threads(meters);
 	g_mutex_lock(&meters->lock);
-	for_each_meter(meter, meters) await_power(meter, start_us);
+	for (struct meter *meter = meters->each; meter < meters->end; meter++)
+		await_power(meter, start_us);
 	g_mutex_unlock(&meters->lock);
 
 	meters_take(meters);
-	for_each_meter(meter, meters)
-	{
+	for (struct meter *meter = meters->each; meter < meters->end; meter++) {
 		g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&meters->lock);
 		g_autofree char *name = g_strescape(meter->device.name, "\"\\");
 
@@ -238,15 +234,15 @@ static void read_edges(struct meters *meters)
 {
 	int64_t deadline_us = g_get_monotonic_time() + EDGE_WAIT_US;
 
-	for_each_meter(meter, meters)
-	{
+	for (struct meter *meter = meters->each; meter < meters->end; meter++) {
 		meter->edge_wanted = meter->device.reads_at_edges && !meter->is_reading;
 		if (meter->edge_wanted)
 			g_cond_signal(&meter->wake);
 	}
-	for_each_meter(meter, meters) while (
-		meter->edge_wanted &&
-		g_cond_wait_until(&meters->changed, &meters->lock, deadline_us)) continue;
+	for (struct meter *meter = meters->each; meter < meters->end; meter++)
+		while (meter->edge_wanted &&
+		       g_cond_wait_until(&meters->changed, &meters->lock, deadline_us))
+			continue;
 }
 
 static uint64_t take_booked(struct meters *meters)
@@ -254,8 +250,7 @@ static uint64_t take_booked(struct meters *meters)
 	uint64_t sum_uj = 0;
 	bool has_gap = false;
 
-	for_each_meter(meter, meters)
-	{
+	for (struct meter *meter = meters->each; meter < meters->end; meter++) {
 		ledger_take(&meter->ledger, &meter->taken);
 		sum_uj += meter->taken.covered_uj;
 		has_gap |= meter->taken.gap_ns > 0;
@@ -270,7 +265,8 @@ uint64_t meters_take(struct meters *meters)
 
 	read_edges(meters);
 	now_us = g_get_monotonic_time();
-	for_each_meter(meter, meters) ledger_hold(&meter->ledger, now_us);
+	for (struct meter *meter = meters->each; meter < meters->end; meter++)
+		ledger_hold(&meter->ledger, now_us);
 	return take_booked(meters);
 }
 
@@ -278,8 +274,7 @@ static bool has_news(struct meters *meters)
 {
 	bool all_read = true;
 
-	for_each_meter(meter, meters)
-	{
+	for (struct meter *meter = meters->each; meter < meters->end; meter++) {
 		/* A gap that goes on is no news, or the caller would spin. */
 		if (meter->ledger.anchored)
 			ledger_expire(&meter->ledger, g_get_monotonic_time());
@@ -303,8 +298,7 @@ bool meters_take_readings(struct meters *meters, int64_t deadline_us, uint64_t *
 
 void meters_warn_of_gaps(struct meters *meters)
 {
-	for_each_meter(meter, meters)
-	{
+	for (struct meter *meter = meters->each; meter < meters->end; meter++) {
 		g_autofree char *name = NULL;
 		bool has_gap = meter->taken.gap_ns;
 
@@ -327,11 +321,12 @@ static bool stop_threads(struct meters *meters)
 
 	meters->stopping = true;
 	eventfd_write(meters->stop_fd, 1);
-	for_each_meter(meter, meters) g_cond_signal(&meter->wake);
-	for_each_meter(meter, meters) while (
-		meter->thread &&
-		!meter->ended) if (!g_cond_wait_until(&meters->changed, &meters->lock,
-						      deadline_us)) return false;
+	for (struct meter *meter = meters->each; meter < meters->end; meter++)
+		g_cond_signal(&meter->wake);
+	for (struct meter *meter = meters->each; meter < meters->end; meter++)
+		while (meter->thread && !meter->ended)
+			if (!g_cond_wait_until(&meters->changed, &meters->lock, deadline_us))
+				return false;
 	return true;
 }
 
@@ -340,8 +335,7 @@ void meters_free(struct meters *meters)
 	/* A stuck thread keeps the set, which it will touch if it ever returns. */
 	if (!meters || !stop_threads(meters))
 		return;
-	for_each_meter(meter, meters)
-	{
+	for (struct meter *meter = meters->each; meter < meters->end; meter++) {
 		if (meter->thread)
 			g_thread_join(meter->thread);
 		else

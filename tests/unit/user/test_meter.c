@@ -158,7 +158,7 @@ TEST(a_line_may_be_written_in_many_ways)
 		"0,0125 KW",
 		"1.25e1 watts",
 		"\"12.5\"",
-		"\xef\xbb\xbf" "12.5",
+		"\357\273\27712.5",
 		"power=12.5",
 		"    Instantaneous power reading:      12.5 Watts",
 		"SNMPv2-SMI::enterprises.318.1.1.12.1.16.0 = STRING: \"12.5\"",
@@ -176,8 +176,18 @@ TEST(a_line_may_be_written_in_many_ways)
 TEST(a_doubtful_line_is_refused)
 {
 	static const char *const lines[] = {
-		"",	 "n/a",	  "nan",   "inf",   "0x10",	"1,250",
-		"1,250.5", "12 13", "230 V", "1 MW",	"12:30:05", "power=100 volts=230",
+		"",
+		"n/a",
+		"nan",
+		"inf",
+		"0x10",
+		"1,250",
+		"1,250.5",
+		"12 13",
+		"230 V",
+		"1 MW",
+		"12:30:05",
+		"power=100 volts=230",
 		"iso.3.6.1 = No Such Object available on this agent at this OID",
 	};
 	struct meter_reading reading;
