@@ -6,6 +6,8 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
+# Holds the units and udev's rule.
+SYSTEM_LIBDIR ?= $(PREFIX)/lib
 # DKMS, modprobe and systemd look in these whatever the prefix.
 SYSCONFDIR ?= /etc
 DKMS_SOURCE_TREE ?= /usr/src
@@ -13,17 +15,28 @@ LDCONFIG ?= /sbin/ldconfig -X
 
 # Written by 'geryonctl calibrate'. Installing again keeps it.
 CALIBRATION_FILE = /etc/modprobe.d/geryon-calibration.conf
+STATE_DIR = /var/lib/geryon
+# The user's, once it is there.
+CONFIG_FILE = /etc/geryon/geryon.conf
+UNIT_DIR = $(SYSTEM_LIBDIR)/systemd/system
 LIB_LINK = $(LIBDIR)/libgeryon.so
 PKG_CONFIG_FILE = $(LIBDIR)/pkgconfig/libgeryon.pc
 MAN_PAGES = $(wildcard Documentation/man/*.[1-8])
+UNITS = $(wildcard scripts/systemd/*.service)
+PROGRAMS = $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze \
+	$(if $(EXPORTER_OBJECTS),$(BUILD)/bin/geryon-exporter) \
+	$(wildcard scripts/geryon-train scripts/geryon-validate)
+SHARED_FILES = $(wildcard scripts/geryon_*/*.py scripts/monitoring/*.*)
 MODULE_SOURCE_DIR = $(DKMS_SOURCE_TREE)/geryon-$(VERSION)
 MODULE_SOURCES = dkms.conf Kbuild VERSION \
 	$(shell find kmod uapi -type f ! -name build.mk ! -name '*.o' ! -name '.*')
 
 # Calls $(1) with each file's mode, source and destination.
 define installed_files
-$(call $(1),755,$(BUILD)/bin/geryonctl,$(BINDIR)/geryonctl)
-$(call $(1),755,$(BUILD)/bin/geryon-analyze,$(BINDIR)/geryon-analyze)
+$(foreach program,$(PROGRAMS),
+$(call $(1),755,$(program),$(BINDIR)/$(notdir $(program))))
+$(foreach name,$(SHARED_FILES),
+$(call $(1),644,$(name),$(name:scripts/%=$(DATADIR)/geryon/%)))
 $(call $(1),644,$(BUILD)/lib/$(LIB_SONAME),$(LIBDIR)/$(LIB_SONAME))
 $(call $(1),644,user/lib/libgeryon.pc.in,$(PKG_CONFIG_FILE))
 $(call $(1),644,user/lib/libgeryon.h,$(INCLUDEDIR)/libgeryon.h)
@@ -32,7 +45,11 @@ $(foreach page,$(MAN_PAGES),
 $(call $(1),644,$(page),$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(notdir $(page))))
 $(call $(1),644,scripts/completion/geryonctl.bash,$(DATADIR)/bash-completion/completions/geryonctl)
 $(call $(1),644,scripts/completion/geryonctl.bash,$(DATADIR)/bash-completion/completions/geryon-analyze)
+$(foreach unit,$(UNITS),
+$(call $(1),644,$(unit),$(UNIT_DIR)/$(notdir $(unit))))
+$(call $(1),644,scripts/boot/udev.rules,$(SYSTEM_LIBDIR)/udev/rules.d/90-geryon.rules)
 $(call $(1),644,scripts/boot/sysusers.conf,$(PREFIX)/lib/sysusers.d/geryon.conf)
+$(call $(1),644,scripts/boot/service-users.conf,$(PREFIX)/lib/sysusers.d/geryon-services.conf)
 $(call $(1),644,scripts/boot/modprobe.conf,$(SYSCONFDIR)/modprobe.d/geryon.conf)
 $(call $(1),644,scripts/boot/modules-load.conf,$(SYSCONFDIR)/modules-load.d/geryon.conf)
 endef
@@ -41,7 +58,7 @@ remove_file = rm -f '$(DESTDIR)$(3)'
 set_up_system = $(if $(DESTDIR),,scripts/set-up-system $(1) $(VERSION) '$(BINDIR)' '$(DKMS_SOURCE_TREE)')
 refresh_library_cache = $(if $(DESTDIR),,$(LDCONFIG))
 
-.PHONY: install uninstall
+.PHONY: install uninstall deb
 
 install: programs
 	$(call set_up_system,prepare)
@@ -49,6 +66,8 @@ install: programs
 	ln -sf $(LIB_SONAME) '$(DESTDIR)$(LIB_LINK)'
 	sed -i -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 		-e 's|@VERSION@|$(VERSION)|' '$(DESTDIR)$(PKG_CONFIG_FILE)'
+	sed -i 's|@BINDIR@|$(BINDIR)|' $(UNITS:scripts/systemd/%='$(DESTDIR)$(UNIT_DIR)/%')
+	[ -e '$(DESTDIR)$(CONFIG_FILE)' ] || $(call install_file,644,scripts/geryon.conf,$(CONFIG_FILE))
 	$(refresh_library_cache)
 	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)'
 	install -d '$(DESTDIR)$(MODULE_SOURCE_DIR)'
@@ -59,5 +78,18 @@ uninstall:
 	$(call set_up_system,deactivate)
 	$(call installed_files,remove_file)
 	rm -f '$(DESTDIR)$(LIB_LINK)' '$(DESTDIR)$(CALIBRATION_FILE)'
+	! cmp -s scripts/geryon.conf '$(DESTDIR)$(CONFIG_FILE)' || rm '$(DESTDIR)$(CONFIG_FILE)'
+	[ ! -d '$(DESTDIR)$(dir $(CONFIG_FILE))' ] || \
+		rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(dir $(CONFIG_FILE))'
 	$(refresh_library_cache)
-	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)'
+	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)' '$(DESTDIR)$(DATADIR)/geryon' '$(DESTDIR)$(STATE_DIR)'
+	$(call set_up_system,forget)
+
+# dpkg-buildpackage cleans the tree that it runs in and writes beside it, so it gets a copy.
+deb:
+	rm -rf build/deb
+	mkdir -p build/deb/source
+	cp -a Documentation Kbuild LICENSE Makefile README.md VERSION debian dkms.conf kmod scripts \
+		uapi user build/deb/source
+	cd build/deb/source && env -u MAKEFLAGS dpkg-buildpackage --build=binary --no-sign
+	rm -rf build/deb/source

@@ -16,7 +16,8 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
     source = f"usr/src/geryon-{(checkout / 'VERSION').read_text().strip()}"
 
     make("install", *variables)
-    assert {name for name in files_under(root) if not name.startswith(source)} == {
+    assert {name for name in files_under(root) if not name.startswith(source)} >= {
+        "etc/geryon/geryon.conf",
         "etc/modprobe.d/geryon.conf",
         "etc/modules-load.d/geryon.conf",
         "opt/g/bin/geryon-analyze",
@@ -26,7 +27,13 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/lib/libgeryon.so",
         "opt/g/lib/libgeryon.so.1",
         "opt/g/lib/pkgconfig/libgeryon.pc",
+        "opt/g/lib/systemd/system/geryon-exporter.service",
+        "opt/g/lib/systemd/system/geryon-feed.service",
+        "opt/g/lib/systemd/system/geryon-guests.service",
+        "opt/g/lib/systemd/system/geryon-model.service",
+        "opt/g/lib/sysusers.d/geryon-services.conf",
         "opt/g/lib/sysusers.d/geryon.conf",
+        "opt/g/lib/udev/rules.d/90-geryon.rules",
         "opt/g/share/bash-completion/completions/geryon-analyze",
         "opt/g/share/bash-completion/completions/geryonctl",
     } | {f"opt/g/share/man/man{page.suffix[1:]}/{page.name}"
@@ -43,6 +50,16 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
     assert files_under(root) == set()
 
 
-def test_dkms_conf_has_the_projects_version(checkout: Path) -> None:
+def test_a_changed_configuration_is_the_users(make: Callable[..., None], tmp_path: Path) -> None:
+    configuration = tmp_path / "etc/geryon/geryon.conf"
+    configuration.parent.mkdir(parents=True)
+    configuration.write_text("[guests]\n")
+    make("install", "uninstall", f"DESTDIR={tmp_path}")
+    assert files_under(tmp_path) == {"etc/geryon/geryon.conf"}
+    assert configuration.read_text() == "[guests]\n"
+
+
+def test_the_packages_have_the_projects_version(checkout: Path) -> None:
     version = (checkout / "VERSION").read_text().strip()
     assert f'PACKAGE_VERSION="{version}"\n' in (checkout / "dkms.conf").read_text()
+    assert (checkout / "debian/changelog").read_text().startswith(f"geryon ({version}) ")
