@@ -1,13 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
+#include <string.h>
 
 #include "cell.h"
 #include "client.h"
 #include "domains.h"
+#include "model_check.h"
 #include "model_columns.h"
+#include "model_external.h"
 #include "model_options.h"
+#include "model_store.h"
 #include "quantity.h"
 #include "report.h"
+
+static bool no_store;
+
+static const struct command_option trained_options[] = {
+	{ "no-store", 0, NULL, "load or unload, but leave the stored model alone",
+	  .flag = &no_store },
+	{ 0 },
+};
 
 static void change_settings(struct client *client, const struct model_settings *settings)
 {
@@ -84,9 +96,14 @@ static void print_coefficients(struct geryon_model **models)
 	report_clear(&report);
 }
 
+static bool is_in_full(const struct report *report)
+{
+	return report->format == REPORT_TABLE && report->headings && report->has_defaults;
+}
+
 static void print_models(struct report *report, const struct client *client)
 {
-	bool in_full = report->format == REPORT_TABLE && report->headings && report->has_defaults;
+	bool in_full = is_in_full(report);
 	struct geryon_model **models;
 	size_t count = 0;
 
@@ -107,31 +124,87 @@ static void print_models(struct report *report, const struct client *client)
 	geryon_models_free(models);
 }
 
-static int run_model(char **operands G_GNUC_UNUSED)
+static void show(struct report *report, const struct model_settings *changes)
+{
+	struct geryon_external *external;
+	struct client client;
+	bool has_energy;
+
+	client_open(&client);
+	client_check(&client, geryon_get_external(client.geryon, &external));
+	has_energy = client.status->source != GERYON_SOURCE_NONE;
+	if (changes || !external->name)
+		client_require_energy(&client);
+	if (changes)
+		change_settings(&client, changes);
+	json_object_set_new(report->members, "external", external_to_json(external));
+	if (has_energy || !is_in_full(report))
+		print_models(report, &client);
+	if (is_in_full(report) && external->name) {
+		if (has_energy)
+			putchar('\n');
+		external_print(external);
+	}
+	if (has_energy)
+		client_warn_of_energy(&client, ALL_DOMAINS);
+	external_warn_of_range(external);
+	geryon_external_free(external);
+	client_close(&client);
+}
+
+static int run_action(char **operands, enum report_format format)
+{
+	const char *action = operands[0], *path = operands[1];
+	bool loads = !strcmp(action, "load"), checks = !strcmp(action, "check"),
+	     unloads = !strcmp(action, "unload");
+	const char *extra = loads && path ? operands[2] : path;
+
+	if (!loads && !checks && !unloads && strcmp(action, "restore") != 0)
+		usage_error("give load FILE, unload, restore or check FILE, not '%s'", action);
+	if ((loads || checks) && !path)
+		usage_error("'model %s' needs a file, as geryon-train writes", action);
+	if (extra && !checks)
+		usage_error("unexpected argument '%s'", extra);
+	if (no_store && !loads && !unloads)
+		usage_error("--no-store goes with load or unload");
+	if (loads)
+		return model_load(path, !no_store);
+	if (!checks)
+		return unloads ? model_unload(!no_store) : model_restore();
+	if (format == REPORT_CSV)
+		usage_error("'model check' prints text, or --json");
+	model_check(path, operands + 2, format == REPORT_JSON);
+	return EXIT_SUCCESS;
+}
+
+static int run_model(char **operands)
 {
 	struct model_settings settings = { GERYON_UNCHANGED, GERYON_UNCHANGED, GERYON_UNCHANGED,
 					   GERYON_UNCHANGED };
 	bool changing = model_options_apply(&settings);
-	struct client client;
+	int status = EXIT_SUCCESS;
 	struct report report;
 
 	report_init(&report, model_columns,
 		    "pkg,domain,sharing,samples,fits,programs,dynamic,error,gained,timed", 0);
-	client_open(&client);
-	client_require_energy(&client);
-	if (changing)
-		change_settings(&client, &settings);
-	print_models(&report, &client);
-	client_warn_of_energy(&client, ALL_DOMAINS);
-	client_close(&client);
+	if (operands[0] && changing)
+		usage_error("the settings are the regression's, and do not go with '%s'",
+			    operands[0]);
+	if (operands[0])
+		status = run_action(operands, report.format);
+	else if (no_store)
+		usage_error("--no-store goes with load or unload");
+	else
+		show(&report, changing ? &settings : NULL);
 	report_clear(&report);
-	return EXIT_SUCCESS;
+	return status;
 }
 
 const struct command model_command = {
 	.name = "model",
-	.summary = "show what the module has learned, or change how it learns",
-	.options = { model_options, report_options },
+	.operands = "[load|unload|restore|check] [FILE]",
+	.summary = "show or tune the module's models, or load a trained one",
+	.options = { trained_options, model_options, report_options },
 	.columns = model_columns,
 	.run = run_model,
 };

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <glib.h>
+
+#include "cpu_name.h"
+
+char *read_cpu_name(void)
+{
+	g_autofree char *text = NULL;
+	g_auto(GStrv) parts = NULL;
+
+	if (!g_file_get_contents("/proc/cpuinfo", &text, NULL, NULL))
+		return NULL;
+	parts = g_regex_split_simple("^model name\\s*:\\s*(.*\\S)", text,
+				     G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+	return parts[0] ? g_strdup(parts[1]) : NULL;
+}

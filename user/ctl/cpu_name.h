@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef GERYONCTL_CPU_NAME_H
+#define GERYONCTL_CPU_NAME_H
+
+/* The first "model name" in /proc/cpuinfo, or NULL. The caller frees it. */
+char *read_cpu_name(void);
+
+#endif /* GERYONCTL_CPU_NAME_H */
