@@ -90,6 +90,7 @@ static size_t sort_readings(GArray *all)
 static enum quantity find_quantity(const struct series *series, const struct meter_readings *read)
 {
 	bool is_cumulative = is_second_of("--energy", asked_energy, "interval", "cumulative");
+	bool is_coarse = strchr(read->unit->symbol, 'h'); /* such a counter moves rarely */
 	size_t rises = 0, falls = 0, steps = series->count - 1;
 
 	if (!read->unit->is_energy && asked_energy)
@@ -105,9 +106,9 @@ static enum quantity find_quantity(const struct series *series, const struct met
 	}
 	if (heading_has_word(read->column, "cumul* accum* counter") && falls * 4 <= rises)
 		return CUMULATIVE_ENERGY;
-	if (falls * 4 >= rises && (falls || read->unit->factor <= 1))
+	if (falls * 4 >= rises && (falls || !is_coarse))
 		return INTERVAL_ENERGY;
-	if (rises >= 4 && falls * 8 <= rises && (rises * 2 > steps || read->unit->factor > 1))
+	if (rises >= 4 && falls * 8 <= rises && (rises * 2 > steps || is_coarse))
 		return CUMULATIVE_ENERGY;
 	errx(EXIT_FAILURE,
 	     "%s: %s may be energy per interval or a running total; give --energy interval or --energy cumulative",

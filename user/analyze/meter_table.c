@@ -247,6 +247,17 @@ static bool may_be_header(const struct surveyed_row *row, const struct surveyed_
 	       row->cells->len >= model->shape.figures && !g_ascii_isdigit(*cell_at(row->cells, 0));
 }
 
+/* A decimal comma in a file of commas would put every later column under the wrong heading. */
+static void refuse_split_cells(const struct meter_table *table, const struct surveyed_row *model)
+{
+	struct number number;
+
+	if (number_parse(cell_at(model->cells, table->headings->len), &number))
+		errx(EXIT_FAILURE,
+		     "%s, line %zu: %u fields, but the header has %u; name every column, and quote any field that holds the separator",
+		     table->text.name, model->line, model->cells->len, table->headings->len);
+}
+
 static void adopt_layout(struct meter_table *table, const GArray *rows)
 {
 	const struct surveyed_row *first = (void *)rows->data, *model = find_model(rows);
@@ -267,6 +278,7 @@ static void adopt_layout(struct meter_table *table, const GArray *rows)
 	if (header) {
 		add_headings(table, header->cells);
 		table->header_lines = header->line;
+		refuse_split_cells(table, model);
 	}
 }
 
