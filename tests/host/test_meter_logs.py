@@ -49,6 +49,7 @@ KWOLLECT = ('{{"timestamp": "{t:%FT15:%M:%S}+02:00", "device_id": "taurus-10",'
 FORMS = {
     "spaces": [log("", "{s}  {w}")],
     "commas": [log("", "{s},{w}")],
+    "title": [log("Power log, rack 3\n", "{s},{w}")],
     "milliseconds": [log("", "{s}000\t{w}")],
     "date and spaces": [log("time power\n", "{t:%F %T} {w} W")],
     "kwollect": [log("[", KWOLLECT)[:-2] + "]"],

@@ -55,6 +55,9 @@ static enum rank rank_time(const struct meter_table *table,
 		return CERTAIN;
 	if (is_named || stamp.form == TIMESTAMP_CLOCK)
 		return VERY_LIKELY;
+	/* What is above such a column may be a title. */
+	if (!index && stamp.seconds >= FIRST_UNIX_TIME_S)
+		return LIKELY;
 	if (meter_unit_in_heading(heading) || heading_has_word(heading, POWER_WORDS " value"))
 		return UNFIT;
 	if (stamp.seconds >= FIRST_UNIX_TIME_S || heading_has_word(heading, "s sec* ms t"))

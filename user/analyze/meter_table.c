@@ -243,8 +243,13 @@ static void add_headings(struct meter_table *table, const GPtrArray *cells)
 /* Headings can be numbers, such as those of outlets, but not all of them. */
 static bool may_be_header(const struct surveyed_row *row, const struct surveyed_row *model)
 {
-	return row->shape.figures < row->shape.filled && !is_data(&row->shape) &&
-	       row->cells->len >= model->shape.figures && !g_ascii_isdigit(*cell_at(row->cells, 0));
+	const char *first = cell_at(row->cells, 0);
+
+	if (row->shape.figures == row->shape.filled || is_data(&row->shape) ||
+	    g_ascii_isdigit(*first))
+		return false;
+	return row->cells->len >= model->shape.figures ||
+	       (row->cells->len > 1 && !row->shape.figures && heading_has_word(first, "time*"));
 }
 
 /* A decimal comma in a file of commas would put every later column under the wrong heading. */
