@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import onnx  # type: ignore[import]
 from google.protobuf.message import DecodeError  # type: ignore[import]
+from onnx import helper, numpy_helper
 
 from . import Refusal
 from .model import MAX_LAYER_WIDTH, Array, Layer
@@ -27,11 +28,11 @@ def to_array(tensor: Any) -> Array:
     if tensor.data_location == onnx.TensorProto.EXTERNAL:
         raise Refusal("its weights are in another file; export it as one (in PyTorch, "
                       "external_data=False)")
-    return np.array(onnx.numpy_helper.to_array(tensor), dtype=float)
+    return np.array(numpy_helper.to_array(tensor), dtype=float)
 
 
 def as_row(constant: Array, layer: Layer) -> Array:
-    if constant.size not in (1, len(layer.biases)) or constant.size not in (1, *constant.shape[-1:]):
+    if constant.size != 1 and not constant.size == constant.shape[-1] == len(layer.biases):
         raise Refusal(f"a constant of shape {constant.shape} meets {len(layer.biases)} values")
     return np.broadcast_to(constant.ravel(), layer.biases.shape)
 
@@ -87,7 +88,7 @@ def layers_of(graph: Any, width: int) -> list[Layer]:
         raise Refusal(f"it has over {MAX_NODES} nodes")
     flowing, layers, pending, is_closed = inputs[0], [], identity(width), False
     for node in graph.node:
-        options = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+        options = {each.name: helper.get_attribute_value(each) for each in node.attribute}
         operands = [name for name in node.input if name]
         if node.op_type == "Constant" and "value" in options:
             constants[node.output[0]] = to_array(options["value"])

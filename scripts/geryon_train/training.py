@@ -47,8 +47,9 @@ def make_candidates(options: Namespace, samples: Samples, idle: Idle) -> dict[st
         from .onnx_import import read_onnx
         fits["onnx"] = read_onnx(options.onnx, len(samples.names))
     elif options.kind != "linear":
-        fits["network"] = fit_network(samples, idle, options.seed, options.max_epochs,
-                                      (lambda *_: None) if options.quiet else show_progress).layers()
+        fit = fit_network(samples, idle, options.seed, options.max_epochs,
+                          (lambda *_: None) if options.quiet else show_progress)
+        fits["network"] = fit.layers()
     return {kind: make_model(samples, layers) for kind, layers in fits.items()}
 
 
