@@ -15,7 +15,8 @@ def quantity(low: float, high: float, example: str, units: dict[str, float]
              ) -> Callable[[str], float]:
     def parse(text: str) -> float:
         match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(\S*)\s*", text.lower())
-        if match and low <= (value := float(match[1]) * {"": 1, **units}.get(match[2], -1)) <= high:
+        value = float(match[1]) * (units.get(match[2], -1) if match[2] else 1) if match else -1
+        if low <= value <= high:
             return value
         raise argparse.ArgumentTypeError(f"give {example}, not '{text}'")
     return parse

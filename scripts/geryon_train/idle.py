@@ -26,7 +26,7 @@ def is_activity(samples: Samples) -> Array:
 def idle_rows(samples: Samples, count: int) -> Array:
     """No activity, at a spread of the frequencies that were seen."""
     rows = samples.training.inputs * (1 - is_activity(samples))
-    return np.quantile(rows, (np.arange(count) + 0.5) / count, axis=0)
+    return np.array(np.quantile(rows, (np.arange(count) + 0.5) / count, axis=0))
 
 
 def estimate_idle(samples: Samples) -> Idle:

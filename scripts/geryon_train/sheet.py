@@ -17,7 +17,7 @@ from .names import column_key
 MAX_BYTES = 512 << 20
 MAX_TITLE_LINES = 50
 SEPARATORS = ";\t|,"
-NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
+NUMBER = re.compile(r"\s*[-+]?(\d{1,3}(['\s]\d{3})+)?[\d.,]*\d?(?<=\d)([eE][-+]?\d+)?\s*")
 GAPS = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 LATEST_UNIX_S = 1e11
 
@@ -64,6 +64,8 @@ class Sheet:
                                 skipinitialspace=True, low_memory=False)
         except (csv.Error, ValueError) as error:
             raise Refusal(f"{path} is not a table: {str(error).strip()}") from None
+        if cells.empty:
+            raise Refusal(f"{path} has no rows below its header")
         if not isinstance(cells.index, pd.RangeIndex):
             raise Refusal(f"{path}: line {line + 1} has more cells than the header")
         cells.index += line + 1

@@ -126,29 +126,26 @@ static void print_models(struct report *report, const struct client *client)
 
 static void show(struct report *report, const struct model_settings *changes)
 {
-	struct geryon_external *external;
 	struct client client;
 	bool has_energy;
 
 	client_open(&client);
-	client_check(&client, geryon_get_external(client.geryon, &external));
 	has_energy = client.status->source != GERYON_SOURCE_NONE;
-	if (changes || !external->name)
+	if (changes || !client.external)
 		client_require_energy(&client);
 	if (changes)
 		change_settings(&client, changes);
-	json_object_set_new(report->members, "external", external_to_json(external));
+	json_object_set_new(report->members, "external", external_to_json(client.external));
 	if (has_energy || !is_in_full(report))
 		print_models(report, &client);
-	if (is_in_full(report) && external->name) {
+	if (is_in_full(report) && client.external) {
 		if (has_energy)
 			putchar('\n');
-		external_print(external);
+		external_print(client.external);
 	}
 	if (has_energy)
 		client_warn_of_energy(&client, ALL_DOMAINS);
-	external_warn_of_range(external);
-	geryon_external_free(external);
+	external_warn_of_range(client.external);
 	client_close(&client);
 }
 

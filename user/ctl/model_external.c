@@ -5,7 +5,6 @@
 #include "cell.h"
 #include "model_external.h"
 #include "model_file.h"
-#include "quantity.h"
 #include "report.h"
 
 static union cell get_name(void *row, size_t which G_GNUC_UNUSED)
@@ -13,16 +12,11 @@ static union cell get_name(void *row, size_t which G_GNUC_UNUSED)
 	return (union cell){ .text = ((struct geryon_external *)row)->name };
 }
 
-static union cell get_interval_ns(void *row, size_t which G_GNUC_UNUSED)
-{
-	return (union cell){ .number = ((struct geryon_external *)row)->interval_ms * NS_PER_MS };
-}
-
 #define NUMBER(member) column_number_at, .which = offsetof(struct geryon_external, member)
 
 static const struct column external_columns[] = {
 	{ "name", "TRAINED", COLUMN_TEXT, .get = get_name },
-	{ "interval_ns", "INTERVAL", COLUMN_NANOSECONDS, .get = get_interval_ns },
+	{ "interval_ms", "INTERVAL_MS", COLUMN_INTEGER, NUMBER(interval_ms) },
 	{ "samples", "SAMPLES", COLUMN_INTEGER, NUMBER(samples) },
 	{ "power_w", "POWER", COLUMN_WATTS, NUMBER(power_uw) },
 	{ "total_uj", "TOTAL", COLUMN_MICROJOULES, NUMBER(total_uj) },
@@ -112,7 +106,7 @@ json_t *external_to_json(struct geryon_external *external)
 {
 	json_t *object, *inputs;
 
-	if (!external->name)
+	if (!external)
 		return json_null();
 	object = row_to_json(external_columns, external);
 	inputs = json_array();
@@ -139,7 +133,7 @@ void external_print(struct geryon_external *external)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
 
-	if (!external->name)
+	if (!external)
 		return;
 	for (struct geryon_input_state **each = external->inputs; *each; each++) {
 		struct input_row row = { .state = *each };
@@ -153,7 +147,7 @@ void external_print(struct geryon_external *external)
 
 void external_warn_of_range(const struct geryon_external *external)
 {
-	if (!external->name)
+	if (!external)
 		return;
 	for (struct geryon_input_state **each = external->inputs; *each; each++)
 		if ((*each)->out_of_range && (*each)->out_of_range != GERYON_UNKNOWN)

@@ -6,9 +6,8 @@
 #include <jansson.h>
 #include <libgeryon.h>
 
-/* JSON's null while none is loaded. */
+/* @external is NULL while none is loaded: that gives JSON's null, and prints nothing. */
 json_t *external_to_json(struct geryon_external *external);
-/* These do nothing while none is loaded. */
 void external_print(struct geryon_external *external);
 void external_warn_of_range(const struct geryon_external *external);
 

@@ -207,21 +207,25 @@ static bool add_each(struct trained_model *model, const char *noun, size_t max,
 	return true;
 }
 
+static bool check_output(const struct trained_model *model, GError **error)
+{
+	return model->layers[model->nr_layers - 1].outputs == 1 ||
+	       model_refuse(error, "the last layer must have one output, in watts");
+}
+
 struct trained_model *model_read(const char *path, GError **error)
 {
-	g_autoptr(trained_model_t) model = g_new0(struct trained_model, 1);
+	struct trained_model *model = g_new0(struct trained_model, 1);
 
 	model->text = g_string_new(NULL);
-	if (!read_text(model->text, path, error) || !parse(model, error) ||
-	    !check_format(model->document, error) || !read_header(model, error) ||
-	    !add_each(model, "input", GERYON_MAX_INPUTS, add_input, error) ||
-	    !add_each(model, "layer", GERYON_MAX_LAYERS, add_layer, error))
-		return NULL;
-	if (model->layers[model->nr_layers - 1].outputs != 1) {
-		model_refuse(error, "the last layer must have one output, in watts");
-		return NULL;
-	}
-	return g_steal_pointer(&model);
+	if (read_text(model->text, path, error) && parse(model, error) &&
+	    check_format(model->document, error) && read_header(model, error) &&
+	    add_each(model, "input", GERYON_MAX_INPUTS, add_input, error) &&
+	    add_each(model, "layer", GERYON_MAX_LAYERS, add_layer, error) &&
+	    check_output(model, error))
+		return model;
+	model_free(model);
+	return NULL;
 }
 
 void model_free(struct trained_model *model)
