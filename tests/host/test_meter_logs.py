@@ -109,3 +109,8 @@ def test_the_hour_that_repeats_is_counted_twice(meter):
 def test_a_decimal_comma_among_commas_is_refused(meter):
     assert "line 2: 3 fields, but the header has 2" in meter(log("time,watts\n", "{s},{c}0",
                                                                  [1.5, 2.5]), fails=True)
+
+
+def test_json_entries_that_are_unknown_or_cut_are_skipped(meter):
+    result = meter(log("[", KWOLLECT, ['"n/a"', 5, 7, "null", 9])[:-20])
+    assert (result["mean_w"], result["skipped_lines"]) == (6, 3)

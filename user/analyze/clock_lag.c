@@ -130,7 +130,7 @@ static bool try_every_lag(struct search *search, const struct recording *recordi
 	g_autoptr(GArray) picked = pick_probes(recording, loads, search->step_s);
 	const struct probe *probes = (void *)picked->data;
 	size_t nr_points = search->nr_lags + (picked->len ? probes[picked->len - 1].point : 0);
-	g_autofree double *grid_w = g_new(double, nr_points);
+	double *grid_w = g_new(double, nr_points);
 	double covered_s, least;
 	bool overlaps = false;
 
@@ -153,6 +153,7 @@ static bool try_every_lag(struct search *search, const struct recording *recordi
 		search->correlations[lag] = is_enough ? correlation_of(&sums) : NAN;
 		overlaps |= is_enough;
 	}
+	g_free(grid_w);
 	return overlaps;
 }
 
@@ -217,12 +218,13 @@ struct clock_lag clock_lag_find(const struct recording *recording, const struct 
 	double from_s = fmax(-max_lag_s, log->samples->start_s - end_s);
 	double to_s = fmin(max_lag_s, log->samples[log->count - 1].end_s - start_s);
 	struct clock_lag found = { NAN, NAN, NAN, NAN, false, false };
-	g_autofree double *loads = measure_loads(recording);
 	double interval_s = usual_interval_s(recording);
 	struct search search;
+	double *loads;
 
 	if (from_s > to_s)
 		return found;
+	loads = measure_loads(recording);
 	search.step_s = fmax(interval_s / 2,
 			     fmax((to_s - from_s) / MAX_LAGS, (end_s - start_s) / MAX_GRID_POINTS));
 	search.first_lag_s = floor(from_s / search.step_s) * search.step_s;
@@ -233,6 +235,7 @@ struct clock_lag clock_lag_find(const struct recording *recording, const struct 
 	g_free(search.correlations);
 	if (!isnan(found.lag_s))
 		refine(&found, recording, loads, log, search.step_s);
+	g_free(loads);
 	found.is_at_limit = fabs(found.lag_s) > max_lag_s + search.step_s;
 	return found;
 }

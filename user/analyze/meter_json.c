@@ -56,22 +56,31 @@ static char *cell_of(const json_t *value)
 	return g_strstrip(g_strdup(json_is_string(value) ? json_string_value(value) : ""));
 }
 
+/* A key's model is its first value, or a number, as the first may be "n/a". */
+static void add_to_model(struct meter_table *table, const char *key, const json_t *value)
+{
+	unsigned int index;
+
+	if (!g_ptr_array_find_with_equal_func(table->headings, key, g_str_equal, &index)) {
+		g_ptr_array_add(table->headings, g_strdup(key));
+		g_ptr_array_add(table->model, cell_of(value));
+	} else if (json_is_number(value)) {
+		g_free(table->model->pdata[index]);
+		table->model->pdata[index] = cell_of(value);
+	}
+}
+
 void meter_json_find_layout(struct meter_table *table)
 {
 	json_t *object, *value;
-	unsigned int index;
 	const char *key;
 
 	table->model = g_ptr_array_new_with_free_func(g_free);
 	while (table->position < SURVEYED_OBJECTS && (object = next_object(table))) {
 		json_object_foreach(object, key, value) {
-			if ((!json_is_string(value) && !json_is_number(value)) ||
-			    table->headings->len == METER_TABLE_MAX_COLUMNS ||
-			    g_ptr_array_find_with_equal_func(table->headings, key, g_str_equal,
-							     &index))
-				continue;
-			g_ptr_array_add(table->headings, g_strdup(key));
-			g_ptr_array_add(table->model, cell_of(value));
+			if ((json_is_string(value) || json_is_number(value)) &&
+			    table->headings->len < METER_TABLE_MAX_COLUMNS)
+				add_to_model(table, key, value);
 		}
 		json_decref(object);
 	}

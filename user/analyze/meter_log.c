@@ -148,7 +148,7 @@ static void measure_steps(struct series *series)
 	g_autofree double *steps = g_new(double, series->count);
 	uint64_t gap_ns;
 
-	if (!count)
+	if (series->count < 2)
 		errx(EXIT_FAILURE,
 		     "%s has readings at one time only, so they cover no known interval",
 		     series->file);

@@ -208,9 +208,11 @@ static bool read_time(struct reader *reader, struct timestamp *stamp)
 	const char *cell = cell_at(reader->table.cells, reader->columns.time);
 	g_autofree char *joined = NULL;
 
-	if (reader->columns.clock != NO_COLUMN)
-		cell = joined = g_strconcat(
-			cell, " ", cell_at(reader->table.cells, reader->columns.clock), NULL);
+	if (reader->columns.clock != NO_COLUMN) {
+		joined = g_strconcat(cell, " ", cell_at(reader->table.cells, reader->columns.clock),
+				     NULL);
+		cell = joined;
+	}
 	if (!timestamp_parse(cell, stamp))
 		return skip(reader, *cell ? cell : cell_at(reader->table.cells, 0),
 			    "is not a time");
