@@ -126,6 +126,7 @@ FAULTS = {
     "line 2: 8 fields, but the header has 7": sheet(["1,1,5,0,1,1,1,1"]),
     "no closing quote": sheet(['1,1,0,"1,1,1,1', "2,1,0,1,1,1,1"]),
     "line 2: a quote is out of place": sheet(['1,1,0,1",1,1,1']),
+    "line 2: time_s '#REF!' is not a plain number": sheet(["#REF!,1,0,1,1,1,1"]),
     "line 2: interval_s '0' is shorter": sheet(["1,0,0,1,1,1,1"]),
     "line 2: interval_s 'nan' is not a plain number": sheet(["1,nan,0,1,1,1,1"]),
     "line 2: time_s '1700000000000' is not a Unix time": sheet(["1700000000000,1,0,1,1,1,1"]),

@@ -8,6 +8,7 @@
 #include "meter_columns.h"
 #include "meter_readings.h"
 #include "number.h"
+#include "sheet.h"
 
 #define MAX_READINGS 20000000
 #define MAX_VALUE 1e20
@@ -225,13 +226,6 @@ static bool read_time(struct reader *reader, struct timestamp *stamp)
 	return true;
 }
 
-/* But #REF! and #N/A are a spreadsheet's errors, in a row that may be good. */
-static bool is_comment(const char *first_cell)
-{
-	return *first_cell == '#' && !g_str_has_suffix(first_cell, "!") &&
-	       !g_str_has_suffix(first_cell, "?") && !number_is_unknown(first_cell);
-}
-
 static void take_row(struct reader *reader)
 {
 	const struct meter_columns *columns = &reader->columns;
@@ -240,7 +234,7 @@ static void take_row(struct reader *reader)
 	struct raw_reading raw = { 0 };
 
 	/* Logs that were appended to one file have the header again. */
-	if (is_comment(cell_at(cells, 0)) ||
+	if (sheet_is_comment(cell_at(cells, 0)) ||
 	    (*time && headings_match(time, cell_at(reader->table.headings, columns->time))))
 		return;
 	if (!read_time(reader, &raw.stamp))

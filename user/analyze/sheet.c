@@ -7,6 +7,7 @@
 #include <csv.h>
 #include <glib.h>
 
+#include "number.h"
 #include "sheet.h"
 #include "text_file.h"
 
@@ -42,6 +43,12 @@ void sheet_reject(const struct sheet_row *row, size_t column, const char *format
 	va_end(arguments);
 	errx(EXIT_FAILURE, "%s, line %zu: %s '%.60s' %s", row->file, row->line, row->names[column],
 	     g_strescape(row->cells[column], NULL), fault);
+}
+
+bool sheet_is_comment(const char *first_cell)
+{
+	return *first_cell == '#' && !g_str_has_suffix(first_cell, "!") &&
+	       !g_str_has_suffix(first_cell, "?") && !number_is_unknown(first_cell);
 }
 
 bool sheet_is_heading(const char *field, const char *name)
@@ -142,7 +149,7 @@ static void on_row(int terminator G_GNUC_UNUSED, void *data)
 
 	/* Files that were joined have a header further down as well. */
 	if (filled_width(fields) && !adopt_header(sheet) && sheet->header_width &&
-	    *(const char *)fields->pdata[0] != '#')
+	    !sheet_is_comment(fields->pdata[0]))
 		pass_on_row(sheet);
 	g_ptr_array_set_size(fields, 0);
 }

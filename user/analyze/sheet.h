@@ -33,6 +33,8 @@ void sheet_read(const char *path, const char *const *names,
 void sheet_read_by(const struct sheet_rules *rules, const char *path, const char *const *names,
 		   void (*take)(const struct sheet_row *row, void *context), void *context);
 
+/* It starts with '#', but is not a spreadsheet's error such as #REF!. */
+bool sheet_is_comment(const char *first_cell);
 /* Whatever the case, with spaces and '-' for '_'. */
 bool sheet_is_heading(const char *field, const char *name);
 
