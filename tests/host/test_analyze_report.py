@@ -192,7 +192,8 @@ def test_the_page_in_chromium(analyze, tmp_path):
         </script>""")
     shown = subprocess.run(
         ["chromium", "--headless", *(["--no-sandbox"] if os.geteuid() == 0 else []),
-         "--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
+         "--disable-gpu", "--disable-background-networking",
+         "--host-resolver-rules=MAP * ~NOTFOUND",
          f"--user-data-dir={tmp_path / 'profile'}", "--window-size=1100,900", "--dump-dom",
          (tmp_path / "probed.html").as_uri()],
         capture_output=True, encoding="utf-8", check=True, timeout=300).stdout

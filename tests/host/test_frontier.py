@@ -53,20 +53,23 @@ def read_series(path, jobs, seconds):
     return powers
 
 
-def highs(watts, jobs):
-    """The program as it is written, with a variable for each job and sample."""
+def highs(watts, jobs, weight=lambda progress: 1, most_variation_w=1e9):
+    """The program as written, with a variable for each job and sample: its optimum and joules."""
     cells = [(job, t) for job in jobs for t in range(job[1], job[2])]
     changes = [i for i, (job, t) in enumerate(cells) if t > job[1]]
     rows = np.zeros((len(watts) + len(changes), len(cells) + 2 * len(changes)))
+    costs = np.zeros(rows.shape[1])
     for i, (_, t) in enumerate(cells):
         rows[t, i] = 1
     for k, i in enumerate(changes):
-        rise = len(cells) + 2 * k
+        rise, ((_, start, stop, *_), t) = len(cells) + 2 * k, cells[i]
         rows[len(watts) + k, [i, i - 1, rise, rise + 1]] = 1, -1, -1, 1
-    solution = linprog([0] * len(cells) + [1] * 2 * len(changes), A_eq=rows,
-                       b_eq=watts + [0] * len(changes), method="highs")
+        costs[rise:rise + 2] = weight((t - start) / (stop - start))
+    solution = linprog(costs, A_eq=rows, b_eq=watts + [0] * len(changes), A_ub=[1.0 * (costs > 0)],
+                       b_ub=[most_variation_w], method="highs")
     assert solution.success
-    return solution.fun
+    return solution.fun, np.array([sum(power for power, cell in zip(solution.x, cells)
+                                       if cell[0] is job) for job in jobs])
 
 
 def random_case(seed):
@@ -89,7 +92,7 @@ def test_the_literal_optimum_is_that_of_highs(frontier, tmp_path, seed):
     assert powers.min() >= 0 and powers.sum(axis=0) == pytest.approx(watts, abs=1e-4)
     assert [run.sum() for run in runs] == pytest.approx(list(powers.sum(axis=1)))
     assert [run.sum() for run in runs] == pytest.approx(energies(result), abs=1e-3)
-    optimum = pytest.approx(highs(watts, jobs), abs=1e-3)
+    optimum = pytest.approx(highs(watts, jobs)[0], abs=1e-3)
     assert sum(abs(np.diff(run)).sum() for run in runs) == optimum
     assert result["variation_w"] == optimum
 
@@ -103,7 +106,7 @@ def test_the_default_solves_the_same_program_on_means(frontier, seed):
     watts = [each and each + wobble for each in means_w for wobble in (4, -4, -1, 1, 0)]
     result = frontier(watts, [(name, 5 * first, 5 * end) for name, first, end in steps],
                       "--static", "100", "--stamp", "end")
-    assert result["variation_w"] == pytest.approx(highs(means_w, steps), abs=1e-4)
+    assert result["variation_w"] == pytest.approx(highs(means_w, steps)[0], abs=1e-4)
 
 
 @pytest.mark.parametrize("options, stamp, fraction", [
@@ -123,6 +126,21 @@ def test_a_tie_goes_halfway(frontier):
     """b adds 50 W and takes 54 W away. Any power between is as good."""
     watts = [0] * 5 + [20] * 10 + [70] * 10 + [16] * 10 + [0] * 5
     assert energies(frontier(watts, [("a", 5, 35), ("b", 15, 25)])) == pytest.approx([540, 520])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_ties_follow_the_stated_rule(frontier, seed):
+    dice = random.Random(seed)
+    # Prime lengths, so that no two changes are equally far into their runs.
+    jobs = [("j", start, start + length, dice.uniform(5, 40))
+            for start, length in zip(dice.sample(range(2, 14, 2), 4), (17, 29, 41, 53))]
+    watts = [each and round(each + dice.uniform(-4, 4), 3) for each in draw(jobs, 70)]
+    least_w = highs(watts, jobs)[0] + 1e-7
+    early_j = highs(watts, jobs, lambda progress: progress, least_w)[1]
+    late_j = highs(watts, jobs, lambda progress: 1 - progress, least_w)[1]
+    assert abs(early_j - late_j).max() > 1
+    assert energies(frontier(watts, jobs, "--literal", "--stamp", "end")) == pytest.approx(
+        list((early_j + late_j) / 2), abs=0.01)
 
 
 @pytest.mark.parametrize("jobs, powers_w, groups", [
@@ -224,7 +242,8 @@ def test_static_must_be_given_if_jobs_always_run(frontier, stamp):
     ("name,start,stop\na,soon,5\n", [], 1, "start 'soon'"),
     ("name,start,stop\na,1,\n", [], 1, "stop '' is empty"),
     ([("a", 5, 9)], ["--match", "b"], 1, "matches --match"),
-    ([("a", 5, 9)], ["--step", "0"], 2, "--step"), ([("a", 5, 9)], ["--static", "-1"], 2, "--static"),
+    ([("a", 5, 9)], ["--step", "0"], 2, "--step"),
+    ([("a", 5, 9)], ["--static", "-1"], 2, "--static"),
     ([("a", 5, 9)], ["--series", "absent/s.csv"], 1, "cannot create")])
 def test_faults_name_their_cause(frontier, jobs, options, status, message):
     assert message in frontier([0] * 20, jobs, *options, status=status)

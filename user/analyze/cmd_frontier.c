@@ -329,8 +329,8 @@ static json_t *catalog_to_json(GArray *programs)
 static void describe(json_t *members, const struct frontier *frontier,
 		     const struct frontier_bill *bill, const struct recording *recording)
 {
-	bool modelled =
-		asked.rapl && json_is_false(json_object_get(recording->metadata, "measured"));
+	bool modelled = recording && asked.rapl &&
+			json_is_false(json_object_get(recording->metadata, "measured"));
 
 	json_object_update_new(
 		members,
@@ -390,9 +390,11 @@ static int run_frontier(char **operands)
 	else
 		report_init(&report, job_columns, "name,seconds,joules,power,group", 0);
 	recording = operands[0] ? recording_open(operands[0]) : NULL;
-	request.jobs = jobs = asked.tasks ? job_list_read(asked.tasks, names) :
-					    job_list_of_processes(recording, names);
-	request.samples = samples = read_samples(recording, &settings, &request);
+	jobs = asked.tasks ? job_list_read(asked.tasks, names) :
+			     job_list_of_processes(recording, names);
+	request.jobs = jobs;
+	samples = read_samples(recording, &settings, &request);
+	request.samples = samples;
 
 	frontier = frontier_solve(&request);
 	bill = frontier_bill_new(frontier);

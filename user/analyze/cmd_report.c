@@ -80,7 +80,7 @@ static struct page_request require_request(void)
 /* Only now is the file opened, so a fault in the input leaves an earlier page as it was. */
 static void write_page(const GString *page)
 {
-	if (asked.output && strcmp(asked.output, "-") && !freopen(asked.output, "w", stdout))
+	if (asked.output && strcmp(asked.output, "-") != 0 && !freopen(asked.output, "w", stdout))
 		err(EXIT_FAILURE, "cannot create %s", asked.output);
 	fwrite(page->str, 1, page->len, stdout);
 	flush_output();
