@@ -247,7 +247,7 @@ static int run_record(char **operands)
 	open_output(&recorder);
 	if (recorder.command)
 		child_prepare(&recorder.child, recorder.command, identity);
-	else if (!recorder.duration_ns && !asked.json && isatty(STDERR_FILENO))
+	else if (!recorder.duration_ns && !asked.json && isatty(STDIN_FILENO))
 		warnx("recording into %s; Ctrl-C stops", asked.output);
 	sampler_start(&recorder.sampler, recorder.filter);
 	if (recorder.command)
