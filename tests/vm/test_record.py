@@ -81,7 +81,8 @@ def test_power_is_right_in_every_row_and_the_meter_agrees(guest):
     guest.load_silicon(wall=1, noise_permille=0)
     guest.load(static_mw=STATIC_MW)
     guest.start("workload -n compute spin 0")
-    guest.run(f"{RECORD} -I 100ms -D 1 -m hwmon:silicon_wall -m 'command:echo 10'")
+    guest.run(f"{RECORD} -I 100ms -D 1 --meter hwmon:silicon_wall "
+              "--meter 'command:echo 10'")
     host, _, _ = read(guest)
     assert len(host) > 5
     mean_w = total(host, "package_uj") / total(host, "interval_s") / 1e6
