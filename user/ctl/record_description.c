@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cell.h"
+#include "cpu_name.h"
 #include "quantity.h"
 #include "record_description.h"
 #include "record_row.h"
@@ -17,15 +18,6 @@ static char *read_attribute(const char *directory, const char *name)
 	char *text;
 
 	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
-}
-
-static char *read_cpu_name(void)
-{
-	g_autofree char *text = read_attribute("/proc", "cpuinfo");
-	g_auto(GStrv) parts = g_regex_split_simple("^model name\\s*:\\s*(.*\\S)", text ? text : "",
-						   G_REGEX_MULTILINE | G_REGEX_RAW, 0);
-
-	return parts[0] ? g_strdup(parts[1]) : NULL;
 }
 
 /* Where CPUs differ, each is named once. */
