@@ -42,13 +42,14 @@ static void unpack_table(struct registry *registry, GVariant *packed)
 	if (table >= NR_ROW_TABLES || !registry_needs(registry, table))
 		return;
 	registry->is_followed[table] = is_followed;
-	while (g_variant_iter_loop(rows, "(^&aytuttt)", &saved.key, &saved.parent_id,
+	while (g_variant_iter_next(rows, "(^aytuttt)", &saved.key, &saved.parent_id,
 				   &saved.absences, INTO_PARTS(saved.bill_uj))) {
 		struct counted_row *row = registry_row(registry, table, saved.key);
 
 		row->parent_id = saved.parent_id;
 		row->absences = saved.absences;
 		memcpy(row->bill_uj, saved.bill_uj, sizeof(row->bill_uj));
+		g_free(saved.key);
 	}
 }
 

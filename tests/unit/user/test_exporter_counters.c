@@ -1,0 +1,556 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The exporter's counters, over a model of the module's cgroup table and of increase(). */
+#include <string.h>
+
+#include "test.h"
+
+#include "internal.h"
+#include "metric_labels.h"
+#include "quantity.h"
+#include "saved_state.h"
+
+#define SEEDS 6
+#define STEPS 400
+#define STEP_NS (15 * NS_PER_S)
+#define FOLD_AFTER_NS (300 * NS_PER_S)
+#define UNITS 12
+#define SCRAPERS 2
+#define KEPT "u0.service"
+
+struct fake_cgroup {
+	struct geryon_total total;
+	struct task own;
+	struct fake_cgroup *parent;
+	uint64_t removed_ns;
+};
+
+/* By a series' labels */
+struct history {
+	uint64_t last_uj;
+	uint64_t increase_uj;
+	unsigned int last_scrape;
+};
+
+struct fake_scraper {
+	GHashTable *histories;
+	unsigned int scrapes;
+	bool expects_reset;
+};
+
+static struct world {
+	struct exporter_config config;
+	struct registry registry;
+	struct audience audience;
+	uint64_t now_ns;
+	uint64_t next_id;
+	GPtrArray *cgroups; /* oldest first */
+	struct fake_cgroup *slice;
+	struct fake_cgroup *units[UNITS]; /* NULL while stopped */
+	uint64_t used_uj[UNITS];
+	struct fake_scraper scrapers[SCRAPERS];
+} world;
+
+static void cgroup_free(void *cgroup)
+{
+	g_free((char *)((struct fake_cgroup *)cgroup)->total.cgroup);
+	g_free(cgroup);
+}
+
+static uint64_t *dynamic_uj(struct task *task)
+{
+	task->domains = GERYON_DOMAIN_BIT(GERYON_DOMAIN_PACKAGE);
+	return &task->energy_uj[GERYON_ESTIMATOR_ENERGY][GERYON_DOMAIN_PACKAGE];
+}
+
+static struct fake_cgroup *make_cgroup(struct fake_cgroup *parent, const char *name)
+{
+	struct fake_cgroup *cgroup = g_new0(struct fake_cgroup, 1);
+
+	cgroup->parent = parent;
+	cgroup->own.external_uj = GERYON_UNKNOWN;
+	*dynamic_uj(&cgroup->own) = 0;
+	cgroup->total = (struct geryon_total){
+		.kind = GERYON_ROW_KIND_ORDINARY,
+		.cgroup = g_build_path("/", parent ? parent->total.cgroup : "/", name, NULL),
+		.id = ++world.next_id,
+		.parent_id = parent ? parent->total.id : GERYON_UNKNOWN,
+		.own = &cgroup->own.visible,
+	};
+	g_ptr_array_add(world.cgroups, cgroup);
+	return cgroup;
+}
+
+static void remove_cgroup(struct fake_cgroup *cgroup)
+{
+	cgroup->total.removed = true;
+	cgroup->removed_ns = world.now_ns;
+}
+
+/* Children are younger, and are removed no later than their parents. */
+static void fold_removed(void)
+{
+	for (unsigned int i = world.cgroups->len; i--;) {
+		struct fake_cgroup *cgroup = world.cgroups->pdata[i];
+
+		if (cgroup->removed_ns && world.now_ns - cgroup->removed_ns >= FOLD_AFTER_NS) {
+			*dynamic_uj(&cgroup->parent->own) += *dynamic_uj(&cgroup->own);
+			g_ptr_array_remove_index(world.cgroups, i);
+		}
+	}
+}
+
+static void load_module(void)
+{
+	g_ptr_array_set_size(world.cgroups, 0);
+	memset(world.units, 0, sizeof(world.units));
+	world.slice = make_cgroup(make_cgroup(NULL, ""), "system.slice");
+	registry_reset(&world.registry, world.now_ns);
+	for (size_t i = 0; i < SCRAPERS; i++)
+		world.scrapers[i].expects_reset = true;
+}
+
+static void begin_world(unsigned int max_series)
+{
+	static char *keep_units[] = { KEPT, NULL };
+
+	world = (struct world){
+		.config = { .breakdowns = 1U << PER_UNIT | 1U << PER_CGROUP | 1U << PER_PROCESS,
+			    .max_series = max_series,
+			    .linger_ns = 900 * NS_PER_S,
+			    .keep_units = keep_units },
+		.now_ns = 1000 * NS_PER_S,
+		.cgroups = g_ptr_array_new_with_free_func(cgroup_free),
+	};
+	for (size_t i = 0; i < SCRAPERS; i++)
+		world.scrapers[i].histories =
+			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	registry_init(&world.registry, &world.config);
+	load_module();
+}
+
+static void end_world(void)
+{
+	registry_clear(&world.registry);
+	g_ptr_array_unref(world.cgroups);
+	for (size_t i = 0; i < SCRAPERS; i++)
+		g_hash_table_unref(world.scrapers[i].histories);
+}
+
+static void use(unsigned int unit, uint64_t energy_uj, bool in_child)
+{
+	g_autofree char *name = g_strdup_printf("u%u.service", unit);
+	struct fake_cgroup *cgroup;
+
+	if (!world.units[unit])
+		world.units[unit] = make_cgroup(world.slice, name);
+	cgroup = in_child ? make_cgroup(world.units[unit], "job") : world.units[unit];
+	if (in_child)
+		remove_cgroup(cgroup);
+	*dynamic_uj(&cgroup->own) += energy_uj;
+	world.used_uj[unit] += energy_uj;
+}
+
+static void stop(unsigned int unit)
+{
+	if (world.units[unit])
+		remove_cgroup(g_steal_pointer(&world.units[unit]));
+}
+
+static void read_module(void)
+{
+	g_autoptr(GPtrArray) totals = g_ptr_array_copy(world.cgroups, NULL, NULL);
+
+	g_ptr_array_set_free_func(totals, NULL);
+	g_ptr_array_add(totals, NULL);
+	registry_take_totals(&world.registry, ROWS_OF_CGROUPS,
+			     (struct geryon_total **)totals->pdata);
+	registry_commit(&world.registry, world.now_ns);
+	audience_review(&world.audience, world.now_ns, world.config.linger_ns / 2);
+}
+
+static void restart_exporter(void)
+{
+	g_autoptr(GBytes) saved = state_pack(&world.registry, &world.audience);
+
+	registry_clear(&world.registry);
+	registry_init(&world.registry, &world.config);
+	world.audience = (struct audience){ 0 };
+	assert_null(state_unpack(&world.registry, &world.audience, saved, world.now_ns));
+}
+
+static void scrape_series(struct fake_scraper *scraper, const char *labels, uint64_t shown_uj)
+{
+	struct history *history = g_hash_table_lookup(scraper->histories, labels);
+
+	if (!history) {
+		history = g_new0(struct history, 1);
+		g_hash_table_insert(scraper->histories, g_strdup(labels), history);
+	} else if (shown_uj >= history->last_uj) {
+		history->increase_uj += shown_uj - history->last_uj;
+	} else {
+		/* Only after a reload, or after it was away; and then from zero. */
+		assert_true(scraper->expects_reset || history->last_scrape + 1 < scraper->scrapes);
+		assert_int_equal(shown_uj, 0);
+	}
+	history->last_uj = shown_uj;
+	history->last_scrape = scraper->scrapes;
+}
+
+static void scrape(size_t who)
+{
+	const struct series_set *set = &world.registry.sets[PER_UNIT];
+	struct fake_scraper *scraper = &world.scrapers[who];
+	g_autoptr(GPtrArray) listed = series_set_listed(set);
+	unsigned int ordinary = 0;
+
+	scraper->scrapes++;
+	for (unsigned int i = 0; i < listed->len; i++) {
+		const struct series *series = listed->pdata[i];
+
+		ordinary += series->rank == SERIES_ORDINARY;
+		scrape_series(scraper, series->labels,
+			      series_shown_uj(set, series, BILL_DYNAMIC, world.audience.seen_ns));
+	}
+	assert_in_range(ordinary, 0, world.config.max_series);
+	scraper->expects_reset = false;
+	audience_note(&world.audience, who + 1, world.now_ns);
+}
+
+/* One scraper comes every 15 s, and the other every minute. */
+static void step(void)
+{
+	world.now_ns += STEP_NS;
+	fold_removed();
+	read_module();
+	scrape(0);
+	if (world.scrapers[0].scrapes % 4 == 1)
+		scrape(1);
+}
+
+static void let_scrapers_catch_up(void)
+{
+	for (int i = 0; i < 9; i++)
+		step();
+}
+
+static uint64_t increase_uj(size_t who, const char *part_of_labels)
+{
+	struct history *history;
+	uint64_t sum_uj = 0;
+	GHashTableIter each;
+	char *labels;
+
+	g_hash_table_iter_init(&each, world.scrapers[who].histories);
+	while (g_hash_table_iter_next(&each, (void **)&labels, (void **)&history))
+		if (strstr(labels, part_of_labels))
+			sum_uj += history->increase_uj;
+	return sum_uj;
+}
+
+static void churn(unsigned int seed)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+
+	step();
+	for (int i = 0; i < STEPS; i++) {
+		/* The busy units change, so that some are away for longer than they linger. */
+		for (int jobs = g_rand_int_range(random, 0, 4); jobs--;) {
+			unsigned int unit = (i / 40 + g_rand_int_range(random, 0, 5)) % UNITS;
+
+			use(unit, 1ULL << g_rand_int_range(random, 0, 30), g_rand_boolean(random));
+			if (g_rand_boolean(random))
+				stop(unit);
+		}
+		step();
+		if (!g_rand_int_range(random, 0, 20))
+			restart_exporter();
+		if (!g_rand_int_range(random, 0, 150)) {
+			let_scrapers_catch_up();
+			load_module();
+		}
+	}
+	let_scrapers_catch_up();
+}
+
+TEST(with_room_every_scraper_gets_each_units_exact_energy)
+{
+	for (unsigned int seed = 0; seed < SEEDS; seed++) {
+		begin_world(UNITS + 2);
+		churn(seed);
+		for (unsigned int unit = 0; unit < UNITS; unit++) {
+			g_autofree char *label = g_strdup_printf("unit=\"u%u.service\"", unit);
+
+			assert_true(world.used_uj[unit] > 0);
+			for (size_t who = 0; who < SCRAPERS; who++)
+				assert_int_equal(increase_uj(who, label), world.used_uj[unit]);
+		}
+		assert_int_equal(increase_uj(0, "kind=\"other\""), 0);
+		assert_int_equal(increase_uj(0, "kind=\"cgroup\""), 0);
+		end_world();
+	}
+}
+
+TEST(without_room_nothing_is_lost_or_counted_twice)
+{
+	for (unsigned int seed = 0; seed < SEEDS; seed++) {
+		uint64_t all_uj = 0;
+
+		begin_world(seed % 4);
+		churn(seed);
+		for (unsigned int unit = 0; unit < UNITS; unit++)
+			all_uj += world.used_uj[unit];
+		for (size_t who = 0; who < SCRAPERS; who++) {
+			assert_int_equal(increase_uj(who, ""), all_uj);
+			assert_int_equal(increase_uj(who, KEPT), world.used_uj[0]);
+			assert_true(increase_uj(who, "kind=\"other\"") > 0);
+		}
+		end_world();
+	}
+}
+
+TEST(a_large_newcomer_displaces_a_trickle_within_minutes)
+{
+	uint64_t other_uj = 0;
+
+	begin_world(1);
+	for (int i = 0; i < 60; i++) {
+		use(1, 10, false);
+		if (i >= 10)
+			use(2, 1000000, false);
+		step();
+		if (i == 10 + 22)
+			other_uj = increase_uj(0, "kind=\"other\"");
+	}
+	assert_in_range(increase_uj(0, "u2.service"), 28000000, 31000000);
+	assert_in_range(increase_uj(0, "kind=\"other\"") - other_uj, 1, 1000);
+	end_world();
+}
+
+TEST(near_equals_do_not_take_turns)
+{
+	begin_world(1);
+	for (int i = 0; i < 200; i++) {
+		use(1, 1000, false);
+		use(2, i ? 1500 : 1, false);
+		step();
+	}
+	assert_int_equal(increase_uj(0, "u1.service"), world.used_uj[1]);
+	end_world();
+}
+
+static unsigned int count_listed(enum breakdown per)
+{
+	g_autoptr(GPtrArray) listed = series_set_listed(&world.registry.sets[per]);
+
+	return listed->len - 1;
+}
+
+TEST(a_lowered_limit_is_reached_once_the_excess_has_been_scraped)
+{
+	begin_world(5);
+	for (int i = 0; i < 30; i++) {
+		for (unsigned int unit = 1; unit <= 5; unit++)
+			use(unit, unit, false);
+		world.now_ns += STEP_NS;
+		read_module();
+		if (i == 2) {
+			world.config.max_series = 2;
+			restart_exporter();
+		}
+		if (i == 10)
+			assert_int_equal(count_listed(PER_UNIT), 5);
+	}
+	assert_int_equal(count_listed(PER_UNIT), 2);
+	end_world();
+}
+
+TEST(an_ended_unit_lingers_and_is_then_forgotten)
+{
+	begin_world(5);
+	use(1, 7, true);
+	stop(1);
+	for (uint64_t ns = 0; ns < world.config.linger_ns; ns += STEP_NS) {
+		step();
+		assert_int_equal(count_listed(PER_UNIT), 1);
+	}
+	step();
+	assert_int_equal(count_listed(PER_UNIT), 0);
+	/* "other", and the two live cgroups */
+	assert_int_equal(g_hash_table_size(world.registry.sets[PER_CGROUP].by_labels), 3);
+	assert_int_equal(g_hash_table_size(world.registry.rows[ROWS_OF_CGROUPS]), 2);
+	end_world();
+}
+
+TEST(what_ends_and_is_folded_while_the_exporter_is_away_goes_to_the_parent)
+{
+	begin_world(5);
+	use(1, 100, false);
+	let_scrapers_catch_up();
+	use(1, 20, true);
+	stop(1);
+	world.now_ns += 2 * FOLD_AFTER_NS;
+	restart_exporter();
+	let_scrapers_catch_up();
+	assert_int_equal(increase_uj(0, "u1.service"), 100);
+	assert_int_equal(increase_uj(0, "cgroup=\"/system.slice\""), 20);
+	end_world();
+}
+
+TEST(a_first_reading_is_not_passed_off_as_new_energy)
+{
+	begin_world(5);
+	use(1, 100, false);
+	let_scrapers_catch_up();
+	registry_clear(&world.registry);
+	registry_init(&world.registry, &world.config);
+	use(1, 5, false);
+	let_scrapers_catch_up();
+	assert_int_equal(increase_uj(0, "u1.service"), 105);
+	end_world();
+}
+
+TEST(a_model_that_is_loaded_later_starts_from_zero)
+{
+	const struct series_set *set = &world.registry.sets[PER_UNIT];
+	g_autoptr(GPtrArray) listed = NULL;
+
+	begin_world(5);
+	use(1, 100, false);
+	let_scrapers_catch_up();
+	listed = series_set_listed(set);
+	assert_int_equal(series_shown_uj(set, listed->pdata[1], BILL_EXTERNAL, world.now_ns),
+			 GERYON_UNKNOWN);
+	world.units[1]->own.external_uj = 42;
+	step();
+	assert_int_equal(
+		series_shown_uj(set, listed->pdata[1], BILL_EXTERNAL, world.audience.seen_ns), 0);
+	assert_int_equal(series_shown_uj(set, listed->pdata[1], BILL_EXTERNAL, world.now_ns), 42);
+	end_world();
+}
+
+TEST(a_scraper_that_has_gone_holds_nothing_up)
+{
+	struct audience audience = { 0 };
+
+	audience_note(&audience, 1, 100 * NS_PER_S);
+	audience_note(&audience, 2, 200 * NS_PER_S);
+	audience_review(&audience, 201 * NS_PER_S, 1000 * NS_PER_S);
+	assert_int_equal(audience.seen_ns, 100 * NS_PER_S);
+	audience_note(&audience, 2, 260 * NS_PER_S);
+	audience_review(&audience, 261 * NS_PER_S, 1000 * NS_PER_S);
+	assert_int_equal(audience.seen_ns, 260 * NS_PER_S);
+	audience_review(&audience, 2000 * NS_PER_S, 1000 * NS_PER_S);
+	assert_int_equal(audience.seen_ns, 1000 * NS_PER_S);
+}
+
+TEST(a_process_is_counted_once_on_its_way_to_an_exit_record)
+{
+	struct task process = { .visible = { .id = 9, .pid = 70, .name = "sh" } };
+	struct geryon_task *one[] = { &process.visible, NULL }, **none = one + 1;
+	const struct {
+		struct geryon_task **live, **exits;
+		const char *name;
+	} readings[] = {
+		{ one, none, "sh" }, { one, none, "cc" }, { none, none, "cc" }, { none, one, "cc" }
+	};
+	g_autoptr(GPtrArray) listed = NULL;
+
+	begin_world(5);
+	for (size_t i = 0; i < G_N_ELEMENTS(readings); i++) {
+		*dynamic_uj(&process) += 10;
+		process.visible.name = readings[i].name;
+		registry_take_processes(&world.registry, readings[i].live, readings[i].exits);
+		registry_commit(&world.registry, world.now_ns += STEP_NS);
+		restart_exporter();
+	}
+	listed = series_set_listed(&world.registry.sets[PER_PROCESS]);
+	assert_int_equal(listed->len, 3);
+	assert_string_equal(((struct series *)listed->pdata[1])->labels,
+			    "kind=\"process\",program=\"cc\",pid=\"70\"");
+	assert_int_equal(((struct series *)listed->pdata[1])->counted_uj[BILL_DYNAMIC], 30);
+	assert_int_equal(((struct series *)listed->pdata[2])->counted_uj[BILL_DYNAMIC], 10);
+	end_world();
+}
+
+static const char *unpack_anew(const void *data, size_t length, uint64_t now_ns)
+{
+	g_autoptr(GBytes) bytes = g_bytes_new(data, length);
+
+	registry_clear(&world.registry);
+	registry_init(&world.registry, &world.config);
+	world.audience = (struct audience){ 0 };
+	return state_unpack(&world.registry, &world.audience, bytes, now_ns);
+}
+
+TEST(state_that_is_newer_damaged_or_from_another_boot_is_not_used)
+{
+	g_autofree char *saved = NULL;
+	size_t length;
+
+	begin_world(5);
+	use(1, 100, false);
+	step();
+	saved = g_bytes_unref_to_data(state_pack(&world.registry, &world.audience), &length);
+	assert_null(unpack_anew(saved, length, world.now_ns));
+	assert_int_equal(count_listed(PER_UNIT), 1);
+	assert_null(unpack_anew(saved, length, NS_PER_S));
+	assert_int_equal(count_listed(PER_UNIT), 0);
+	for (size_t cut = 0; cut < length; cut += 7)
+		assert_non_null(unpack_anew(saved, cut, world.now_ns));
+	*strchr(saved, '1') = '2';
+	assert_string_equal(unpack_anew(saved, length, world.now_ns), "it is from a newer version");
+	end_world();
+}
+
+TEST(labels_stay_text)
+{
+	assert_text(labels_of("a", "x\"} 1\n\\", "b", NULL, "c", "é\xff\x1b\xc2\x9b\xe2\x82", NULL),
+		    "a=\"x\\\"} 1\\\\x0a\\\\\",c=\"é\\\\xff\\\\x1b\\\\xc2\\\\x9b\\\\xe2\\\\x82\"");
+}
+
+TEST(units_are_kept_by_name_pattern_or_path)
+{
+	static char *patterns[] = { "nginx", "postgresql@*", "/batch.slice/*", NULL };
+	static const struct {
+		const char *path;
+		enum series_rank rank;
+	} cases[] = {
+		{ "/system.slice/nginx.service/worker", SERIES_KEPT },
+		{ "/system.slice/system-postgresql.slice/postgresql@15.service", SERIES_KEPT },
+		{ "/batch.slice/run-1.scope", SERIES_KEPT },
+		{ "/system.slice/nginx-debug.service", SERIES_ORDINARY },
+		{ "/user.slice/user@7.service/app.slice/nginx.service", SERIES_ORDINARY },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		const struct geryon_total total = { GERYON_ROW_KIND_ORDINARY,
+						    .cgroup = cases[i].path };
+		enum series_rank rank;
+
+		g_free(labels_of_total(PER_UNIT, &total, patterns, &rank));
+		assert_int_equal(rank, cases[i].rank);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(with_room_every_scraper_gets_each_units_exact_energy),
+		cmocka_unit_test(without_room_nothing_is_lost_or_counted_twice),
+		cmocka_unit_test(a_large_newcomer_displaces_a_trickle_within_minutes),
+		cmocka_unit_test(near_equals_do_not_take_turns),
+		cmocka_unit_test(a_lowered_limit_is_reached_once_the_excess_has_been_scraped),
+		cmocka_unit_test(an_ended_unit_lingers_and_is_then_forgotten),
+		cmocka_unit_test(
+			what_ends_and_is_folded_while_the_exporter_is_away_goes_to_the_parent),
+		cmocka_unit_test(a_first_reading_is_not_passed_off_as_new_energy),
+		cmocka_unit_test(a_model_that_is_loaded_later_starts_from_zero),
+		cmocka_unit_test(a_scraper_that_has_gone_holds_nothing_up),
+		cmocka_unit_test(a_process_is_counted_once_on_its_way_to_an_exit_record),
+		cmocka_unit_test(state_that_is_newer_damaged_or_from_another_boot_is_not_used),
+		cmocka_unit_test(labels_stay_text),
+		cmocka_unit_test(units_are_kept_by_name_pattern_or_path),
+	};
+
+	return cmocka_run_group_tests_name("exporter counters", tests, NULL, NULL);
+}
