@@ -16,6 +16,7 @@
 #define MAX_SERIES 100000
 #define MAX_DURATION_NS (NS_PER_S * 3600 * 168)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define LIST_SEPARATORS " \t,;"
 
 const char *const breakdown_names[NR_BREAKDOWNS] = {
@@ -140,10 +141,7 @@ static const struct value_type
 			    false },
 	some_words = { parse_words, "a list", true };
 
-#define SETTING(section, key, member, type, initial)                                     \
-	{                                                                                \
-#section, key, offsetof(struct config, section.member), &(type), initial \
-	}
+#define FIELD(member) offsetof(struct config, member)
 
 static const struct setting {
 	const char *section;
@@ -152,19 +150,19 @@ static const struct setting {
 	const struct value_type *type;
 	const char *initial;
 } settings[] = {
-	SETTING(exporter, "listen", listen, an_address, "127.0.0.1:9873"),
-	SETTING(exporter, "textfile", textfile, a_path_or_none, "none"),
-	SETTING(exporter, "textfile_hold", textfile_hold_ns, a_delay, "90s"),
-	SETTING(exporter, "state_directory", state_directory, a_path_or_none,
-		"/run/geryon-exporter"),
-	SETTING(exporter, "interval", interval_ns, a_period, "15s"),
-	SETTING(exporter, "linger", linger_ns, a_period, "1h"),
-	SETTING(exporter, "by", breakdowns, some_breakdowns,
-		"cgroup unit container pod user program"),
-	SETTING(exporter, "max_series", max_series, a_count, "1000"),
-	SETTING(exporter, "keep_units", keep_units, some_words, ""),
-	SETTING(guests, "directory", directory, a_path, "/run/geryon/guests"),
-	SETTING(guests, "interval", interval_ns, a_period, "1s"),
+	{ "exporter", "listen", FIELD(exporter.listen), &an_address, "127.0.0.1:9873" },
+	{ "exporter", "textfile", FIELD(exporter.textfile), &a_path_or_none, "none" },
+	{ "exporter", "textfile_hold", FIELD(exporter.textfile_hold_ns), &a_delay, "90s" },
+	{ "exporter", "state_directory", FIELD(exporter.state_directory), &a_path_or_none,
+	  "/run/geryon-exporter" },
+	{ "exporter", "interval", FIELD(exporter.interval_ns), &a_period, "15s" },
+	{ "exporter", "linger", FIELD(exporter.linger_ns), &a_period, "1h" },
+	{ "exporter", "by", FIELD(exporter.breakdowns), &some_breakdowns,
+	  "cgroup unit container pod user program" },
+	{ "exporter", "max_series", FIELD(exporter.max_series), &a_count, "1000" },
+	{ "exporter", "keep_units", FIELD(exporter.keep_units), &some_words, "" },
+	{ "guests", "directory", FIELD(guests.directory), &a_path, "/run/geryon/guests" },
+	{ "guests", "interval", FIELD(guests.interval_ns), &a_period, "1s" },
 };
 
 /* Either name may be NULL, for any. */
@@ -258,11 +256,12 @@ static void read_line(struct reader *reader, const char *line)
 static void read_text(struct config *config, const char *path, const char *text)
 {
 	struct reader reader = { config, path, .section = g_strdup("") };
-	g_autoptr(GRegex) comment = g_regex_new("^\\s*;.*|(?:^|\\s)#.*", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) blank = g_regex_new("^[ \\t]*;.*|(?:^|[ \\t])#.*|" NO_BREAK_SPACE,
+					      G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
 	g_auto(GStrv) lines = g_regex_split_simple("\\r\\n?|\\n", text, G_REGEX_RAW, 0);
 
 	for (char **line = lines; *line; line++) {
-		g_autofree char *bare = g_regex_replace_literal(comment, *line, -1, 0, "", 0, NULL);
+		g_autofree char *bare = g_regex_replace_literal(blank, *line, -1, 0, " ", 0, NULL);
 
 		reader.line++;
 		read_line(&reader, g_strstrip(bare));

@@ -155,9 +155,11 @@ static void fold_if_gone(void *key G_GNUC_UNUSED, void *value, void *rows)
 	struct counted_row *row = value, *heir = row;
 	char room[KEY_BYTES];
 
+	if (!row->absences)
+		return;
 	for (int level = 0; heir && heir->absences && level < MAX_CGROUP_DEPTH; level++)
 		heir = g_hash_table_lookup(rows, key_of_id(room, heir->parent_id));
-	if (!row->absences || !heir || heir->absences)
+	if (!heir || heir->absences)
 		return;
 	for (size_t part = 0; part < NR_BILL_PARTS; part++)
 		heir->bill_uj[part] += row->bill_uj[part];
@@ -204,7 +206,7 @@ void registry_take_totals(struct registry *registry, enum row_table table,
 	}
 	g_hash_table_foreach(registry->rows[table], fold_if_gone, registry->rows[table]);
 	g_hash_table_foreach_remove(registry->rows[table], is_gone, GUINT_TO_POINTER(1));
-	for (unsigned int i = 0; i < rows->len; i++)
+	for (size_t i = 0; totals[i]; i++)
 		take_total(registry, table, rows->pdata[i], totals[i]);
 }
 

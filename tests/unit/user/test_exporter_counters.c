@@ -342,7 +342,7 @@ static unsigned int count_listed(enum breakdown per)
 {
 	g_autoptr(GPtrArray) listed = series_set_listed(&world.registry.sets[per]);
 
-	return listed->len - 1;
+	return listed->len - g_ptr_array_find(listed, world.registry.sets[per].other, NULL);
 }
 
 TEST(a_lowered_limit_is_reached_once_the_excess_has_been_scraped)

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What the exporter costs on a crowded host."""
+import statistics
+
+from harness import Guest
+from harness.scraping import AS_PROMETHEUS, PORT, Exporter
+from overhead import SLEEPERS, counting_guest, loaded
+from scoreboard import Scoreboard
+
+CGROUPS = 500
+STALLED_READERS = 30
+
+
+def spent_ns(guest: Guest, pid: int) -> int:
+    return int(guest.run(f"cat /proc/{pid}/schedstat").stdout.split()[0])
+
+
+def peak_mb(guest: Guest, pid: int) -> float:
+    return int(guest.run(f"grep VmHWM /proc/{pid}/status").stdout.split()[1]) * 1024 / 1e6
+
+
+def measure_scrape(board: Scoreboard) -> None:
+    board.heading(f"The exporter, with {SLEEPERS:,} tasks in {CGROUPS} cgroups")
+    with counting_guest() as guest, loaded(guest):
+        # Each is a cgroup, a unit, a container and a program of its own, so has eight series.
+        guest.run(f"""
+            echo {2 * SLEEPERS} >/proc/sys/kernel/threads-max; ulimit -u {2 * SLEEPERS}
+            for i in $(seq {CGROUPS}); do
+                printf -v cgroup /sys/fs/cgroup/docker-%064x.scope $i; mkdir $cgroup
+                (echo $BASHPID >$cgroup/cgroup.procs
+                 exec workload -H -n program$i sleepers {SLEEPERS // CGROUPS - 1}) >/dev/null
+            done""", timeout_s=600)
+        exporter = Exporter(guest, "--interval 1h")
+        exporter.scrape(fresh=False)
+        first = spent_ns(guest, exporter.pid)
+        costs = []
+        for _ in range(5):
+            before_ns = spent_ns(guest, exporter.pid)
+            page = exporter.scrape(AS_PROMETHEUS)
+            costs.append(spent_ns(guest, exporter.pid) - before_ns)
+        scraped_mb = peak_mb(guest, exporter.pid)
+        guest.run(f"""
+            for i in $(seq {STALLED_READERS}); do
+                exec {{reader}}<>/dev/tcp/127.0.0.1/{PORT}
+                printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&$reader; sleep 1.2
+            done""", timeout_s=600)
+        stalled_mb = peak_mb(guest, exporter.pid)
+    if (len(page.values("geryon_container_dynamic_joules_total", kind="docker")) != CGROUPS
+            or page.value("geryon_health", figure="threads") < SLEEPERS):
+        raise RuntimeError("the page does not show the crowd")
+    board.report("series", len(page.samples))
+    board.report("instructions to start and serve a first page", first / 1e6, "M")
+    board.report("instructions a scrape, its reading included", statistics.median(costs) / 1e6,
+                 "M", at_most=150)
+    board.report("peak resident memory", scraped_mb, "MB", at_most=20)
+    board.report(f"with {STALLED_READERS} stalled readers, each of another page", stalled_mb, "MB",
+                 at_most=20)
