@@ -61,7 +61,8 @@ def test_meters_lists_specs_that_tell_devices_apart(guest):
 def test_a_meters_command_runs_as_whoever_ran_sudo(guest):
     guest.load()
     [run] = report(guest, """SUDO_UID=65534 SUDO_GID=65534 geryonctl stat --json -o report \\
-        --meter 'command,timeout=30s:id -u' --meter 'command,timeout=30s,user=root:id -u' true""")["runs"]
+        --meter 'command,timeout=30s:id -u' \\
+        --meter 'command,timeout=30s,user=root:id -u' true""")["runs"]
     assert [meter["energy_uj"] > 0 for meter in run["meters"]] == [True, False]
 
     text = guest.run(f"{AS_NOBODY} geryonctl stat --meter 'command,timeout=30s:echo 5' true").stderr
