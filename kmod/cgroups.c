@@ -125,7 +125,7 @@ struct total *total_of_cgroup(u64 id)
 	return total ?: table->other;
 }
 
-static struct total *take_expired(u64 now_ns)
+static struct total *take_expired(u64 now_ns, u64 billed_ns)
 {
 	bool short_of_room = READ_ONCE(table->count) > table->limit / 2;
 	u64 keep_ns = short_of_room ? MIN_KEEP_REMOVED_NS : KEEP_REMOVED_NS;
@@ -133,7 +133,7 @@ static struct total *take_expired(u64 now_ns)
 
 	raw_spin_lock_irq(&table->lock);
 	total = list_first_entry_or_null(&removed_rows, struct total, removed);
-	if (total && total->removed_ns + keep_ns > now_ns)
+	if (total && total->removed_ns + keep_ns > billed_ns)
 		total = NULL;
 	if (total && total->children) {
 		/* A child whose row was made late is behind it in the list. */
@@ -147,7 +147,7 @@ static struct total *take_expired(u64 now_ns)
 	return total;
 }
 
-void cgroups_fold_removed(void)
+void cgroups_fold_removed(u64 billed_ns)
 {
 	u64 now_ns = ktime_get_ns();
 	struct total *total;
@@ -155,7 +155,7 @@ void cgroups_fold_removed(void)
 	if (now_ns < folded_ns + FOLDING_PERIOD_NS)
 		return;
 	folded_ns = now_ns;
-	while ((total = take_expired(now_ns))) {
+	while ((total = take_expired(now_ns, billed_ns))) {
 		bill_add(&total->parent->bill, &total->bill);
 		total_remove(table, total);
 		generation++;

@@ -21,7 +21,8 @@ void cgroups_on_attach(void *unused, struct cgroup *cgroup, const char *path,
 
 /* The rest need ledger_lock. */
 struct total *total_of_cgroup(u64 id);
-void cgroups_fold_removed(void);
+/* No bill is still to come for work before @billed_ns. */
+void cgroups_fold_removed(u64 billed_ns);
 /* Changes whenever rows are folded, and is never zero. */
 unsigned int cgroups_generation(void);
 /* @buffer holds CGROUP_PATH_BYTES. */

@@ -17,6 +17,7 @@
 #include "counters.h"
 #include "external.h"
 #include "package.h"
+#include "params.h"
 #include "thread.h"
 
 #define MAX_PRICE FRACTION(4, 1)
@@ -28,6 +29,7 @@ struct external_books external_books;
 static struct interval {
 	struct usage whole;
 	struct usage unclaimed;
+	u64 span_ns; /* so far, or as planned if that is longer */
 	u64 counted_ns;
 	wide_t khz_ns;
 	u64 early_weight_uj;
@@ -37,9 +39,10 @@ static struct interval {
 static fixed price;
 static u64 overpaid_uj;
 
+/* Each package must have ended a window in it. */
 static u64 interval_ns(void)
 {
-	return (u64)external_model->interval_ms * NSEC_PER_MSEC;
+	return greater((u64)external_model->interval_ms * NSEC_PER_MSEC, window_ns());
 }
 
 static void enter(u64 *figure_uj, u64 energy_uj)
@@ -51,7 +54,7 @@ static void enter(u64 *figure_uj, u64 energy_uj)
 static void pay_early(struct claim *claim)
 {
 	u64 weight_uj =
-		predictor_weight_uj(&external_model->predictor, &claim->usage, interval_ns());
+		predictor_weight_uj(&external_model->predictor, &claim->usage, interval.span_ns);
 	u64 energy_uj = scale(weight_uj, price, ONE);
 
 	interval.early_weight_uj += weight_uj;
@@ -212,6 +215,8 @@ void external_settle(const struct package *package, const struct window *window)
 	if (!external_model)
 		return;
 	skip_idle_time(surplus(window->end_ns, window->busy.duration_ns));
+	interval.span_ns =
+		greater(interval_ns(), surplus(window->end_ns, external_books.settled_ns));
 	for_each_cpu(cpu, &window->cpus) {
 		enter_sheet(sheet_closed(cpu), package->frequency_khz);
 		cond_resched();

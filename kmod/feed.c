@@ -7,20 +7,21 @@
 #include "feed.h"
 #include "package.h"
 
-#define LIMIT_UW (100000 * 1000000ULL)
+#define NS_PER_MJ_AT_LIMIT 10 /* 100 kW */
 
 int feed_enter(const u64 *energy_uj, u32 timeout_ms)
 {
 	struct package *package = list_first_entry(&packages, struct package, list);
 	struct stretch *stretch = &package->clock.open.busy;
 	struct feed *feed = &package->feed;
-	u64 now_ns, span_ns;
+	u64 now_ns, allowed_ns;
 	bool in_time;
 
 	raw_spin_lock_irq(&package->lock);
 	now_ns = ktime_get_ns();
-	span_ns = now_ns - max(feed->heard_ns, books_opened_ns);
-	if (energy_uj && *energy_uj > energy_uj_of(LIMIT_UW, span_ns + NSEC_PER_SEC)) {
+	/* A reading may run a second ahead of the limit, but many together may not. */
+	allowed_ns = now_ns + NSEC_PER_SEC - max(feed->paid_to_ns, books_opened_ns);
+	if (energy_uj && *energy_uj > allowed_ns / NS_PER_MJ_AT_LIMIT * 1000) {
 		raw_spin_unlock_irq(&package->lock);
 		return -ERANGE;
 	}
@@ -30,7 +31,9 @@ int feed_enter(const u64 *energy_uj, u32 timeout_ms)
 	else
 		stretch->partial_lanes |= BIT(0);
 	*feed = (struct feed){
-		.heard_ns = now_ns,
+		.paid_to_ns = max(now_ns,
+				  feed->paid_to_ns +
+					  (energy_uj ? *energy_uj / 1000 * NS_PER_MJ_AT_LIMIT : 0)),
 		.due_ns = now_ns + (u64)timeout_ms * NSEC_PER_MSEC,
 		.covers_window = true,
 	};

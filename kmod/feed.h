@@ -6,7 +6,7 @@
 
 /* Under the package's lock. */
 struct feed {
-	u64 heard_ns;
+	u64 paid_to_ns; /* how long the readings so far would have taken at the limit */
 	u64 due_ns; /* the next reading has been promised by then */
 	bool covers_window; /* a reading has come since the window opened */
 };

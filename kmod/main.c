@@ -28,6 +28,7 @@
 #include "package.h"
 #include "params.h"
 #include "probes.h"
+#include "rapl_perf.h"
 #include "sensor.h"
 #include "sheet.h"
 #include "slice.h"
@@ -45,7 +46,7 @@ static const struct stage {
 	{ params_check },
 	{ calibration_init },
 	{ tdp_init },
-	{ source_init },
+	{ source_init, rapl_perf_exit },
 	{ sensors_init, sensors_exit },
 	{ counters_init },
 	{ totals_init, totals_exit },

@@ -22,6 +22,27 @@ static const u64 configs[GERYON_NR_DOMAINS] = {
 };
 
 static u32 pmu_type;
+static struct module *pinned_driver;
+
+/* An event pins powercap's common part, but it is this driver that frees what the event reads. */
+static bool pin_tpmi_driver(void)
+{
+	struct kobject *found = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, "intel_rapl_tpmi");
+	struct module *driver =
+		found ? container_of(found, struct module_kobject, kobj)->mod : NULL;
+	bool pinned = try_module_get(driver);
+
+	kobject_put(found);
+	if (pinned)
+		pinned_driver = driver;
+	return pinned;
+}
+
+void rapl_perf_exit(void)
+{
+	module_put(pinned_driver);
+	pinned_driver = NULL;
+}
 
 static int find_pmu(void)
 {
@@ -73,7 +94,7 @@ unsigned long rapl_perf_find_domains(void)
 	unsigned long found = 0;
 	unsigned int cpu;
 
-	if (find_pmu())
+	if (find_pmu() || !pin_tpmi_driver())
 		return 0;
 	cpus_read_lock();
 	for_each_online_cpu(cpu) {
@@ -83,6 +104,8 @@ unsigned long rapl_perf_find_domains(void)
 			found |= is_counted(domain, cpu) ? BIT(domain) : 0;
 	}
 	cpus_read_unlock();
+	if (!found)
+		rapl_perf_exit();
 	return found;
 }
 
@@ -105,9 +128,10 @@ static u64 value_of(struct perf_event *event)
 
 bool rapl_perf_read(struct sensor *sensor, u32 *count)
 {
-	if (sensor->event)
-		*count = perf_count_advance(&sensor->count, value_of(sensor->event));
-	return sensor->event;
+	if (!sensor->event)
+		return false;
+	*count = perf_count_advance(&sensor->count, value_of(sensor->event));
+	return READ_ONCE(sensor->event->oncpu) >= 0;
 }
 
 /* With no CPU to go to, the sensor is left with no event. */

@@ -70,6 +70,18 @@ struct process *process_find(struct task_struct *task)
 	return NULL;
 }
 
+/* Records are cleared as they are freed, so that a fork need not wait for it. */
+static void clear_thread(void *thread)
+{
+	memset64(thread, 0, (offsetof(struct thread, tally) + tally_size()) / sizeof(u64));
+}
+
+static void discard_thread(struct thread *thread)
+{
+	clear_thread(thread);
+	kmem_cache_free(thread_cache, thread);
+}
+
 static bool insert(struct thread *thread, struct process *process, bool founds_process,
 		   const struct process *creator)
 {
@@ -116,7 +128,7 @@ static bool track(const struct task_struct *task, struct process *process,
 		health_count(HEALTH_TASK_TABLE_FULL);
 		return false;
 	}
-	thread = kmem_cache_zalloc(thread_cache, RECORD_GFP);
+	thread = kmem_cache_alloc(thread_cache, RECORD_GFP);
 	if (!process)
 		process = founded = kmem_cache_zalloc(process_cache, RECORD_GFP);
 	if (!thread || !process) {
@@ -142,7 +154,7 @@ static bool track(const struct task_struct *task, struct process *process,
 
 discard:
 	if (thread)
-		kmem_cache_free(thread_cache, thread);
+		discard_thread(thread);
 	if (founded)
 		kmem_cache_free(process_cache, founded);
 	return tracked;
@@ -223,7 +235,7 @@ bool thread_adopt(struct task_struct *task, bool predates_load)
 
 static void free_thread(struct rcu_head *rcu)
 {
-	kmem_cache_free(thread_cache, container_of(rcu, struct thread, rcu));
+	discard_thread(container_of(rcu, struct thread, rcu));
 }
 
 static void free_process(struct rcu_head *rcu)
@@ -311,7 +323,7 @@ int threads_init(void)
 
 	bucket_bits = order_base_2(params.max_tasks / TASKS_PER_BUCKET);
 	buckets = kvcalloc(BIT(bucket_bits), sizeof(*buckets), GFP_KERNEL);
-	thread_cache = kmem_cache_create("geryon_thread", thread_size, 0, 0, NULL);
+	thread_cache = kmem_cache_create("geryon_thread", thread_size, 0, 0, clear_thread);
 	process_cache = kmem_cache_create("geryon_process", sizeof(struct process), 0, 0, NULL);
 	if (!buckets || !thread_cache || !process_cache) {
 		threads_exit();

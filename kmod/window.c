@@ -133,10 +133,6 @@ static bool close_window(struct package *package, u64 now_ns)
 	u64 busy_ns = 0;
 	unsigned int cpu;
 
-	if (source_is_fed() && !package->feed.covers_window)
-		clock->open.busy.partial_lanes |= BIT(0);
-	package->feed.covers_window = false;
-
 	clock->settling = true;
 	clock->closed.idle = clock->open.idle;
 	clock->closed.busy = clock->open.busy;
@@ -145,6 +141,10 @@ static bool close_window(struct package *package, u64 now_ns)
 	cpumask_copy(&clock->closed.cpus, &package->members);
 	clock->open.idle = clock->open.busy = (struct stretch){ 0 };
 	clock->opened_ns = now_ns;
+	/* This window lacks its energy, and the next reading will bring it to the next. */
+	if (source_is_fed() && !package->feed.covers_window)
+		clock->closed.busy.partial_lanes = clock->open.busy.partial_lanes = BIT(0);
+	package->feed.covers_window = false;
 
 	atomic_set(&clock->sheets_due, 1);
 	for_each_cpu(cpu, &package->members) {

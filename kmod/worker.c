@@ -9,6 +9,7 @@
 #include "adopt.h"
 #include "cgroups.h"
 #include "counters.h"
+#include "external.h"
 #include "health.h"
 #include "package.h"
 #include "settle.h"
@@ -40,7 +41,7 @@ static void settle_package(struct package *package)
 	start_ns = ktime_get_ns();
 	settle(package, window);
 	threads_reap();
-	cgroups_fold_removed();
+	cgroups_fold_removed(external_model ? external_books.settled_ns : start_ns);
 	health_add(HEALTH_SETTLE_NS, ktime_get_ns() - start_ns);
 	mutex_unlock(&ledger_lock);
 	window_release(package);

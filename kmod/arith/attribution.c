@@ -112,6 +112,24 @@ static u64 weigh_by_regression(const struct observation *observation)
 	return sum;
 }
 
+static __always_inline void pay_by_time(struct estimates *estimates, const struct runner *runner,
+					u64 usage_uj, u64 ratio_uj, u64 dither)
+{
+	estimates->usage_uj += share_roughly(usage_uj, runner->time_fraction, dither);
+	estimates->ratio_uj += share_roughly(ratio_uj, runner->time_fraction, dither);
+}
+
+/* An idle GPU, or DRAM that nobody touched, leaves nothing for a model to share. */
+static void pay_static_only(const struct workload *workload, const struct pot *pot, u64 window)
+{
+	const struct runner *runner, *end = workload->runners + workload->nr_runners;
+	u64 usage_uj = pot->usage_uj, ratio_uj = pot->ratio_uj, dither = share_dither(window);
+	size_t lane = pot->lane;
+
+	for (runner = workload->runners; ratio_uj && runner != end; runner++)
+		pay_by_time(&runner->estimates[lane], runner, usage_uj, ratio_uj, dither);
+}
+
 static __always_inline void pay_each(const struct workload *workload, const struct pot *pot,
 				     u64 window, size_t kind, struct share energy,
 				     struct share regression, u64 *paid_uj)
@@ -135,8 +153,7 @@ static __always_inline void pay_each(const struct workload *workload, const stru
 		regression_uj = share_take(&regression, fixed_weight(runner->modelled));
 		estimates->regression_uj += regression_uj;
 		pooled->regression_uj += regression_uj;
-		estimates->usage_uj += share_roughly(usage_uj, runner->time_fraction, dither);
-		estimates->ratio_uj += share_roughly(ratio_uj, runner->time_fraction, dither);
+		pay_by_time(estimates, runner, usage_uj, ratio_uj, dither);
 	}
 }
 
@@ -201,6 +218,10 @@ struct payout attribution_pay(struct attribution *attribution,
 		attribution->weight_sums[kind] =
 			estimator_weigh(&attribution->estimators[kind], &observation);
 		attribution->reseated[kind] = 0;
+	}
+	if (!pot->dynamic_uj) {
+		pay_static_only(workload, pot, attribution->windows);
+		return (struct payout){ 0 };
 	}
 	return pay_runners(workload, pot, attribution->windows, kind,
 			   attribution->weight_sums[kind], weigh_by_regression(&observation));

@@ -12,6 +12,7 @@ from scoreboard import Scoreboard
 KERNEL = "6.1"
 # Settlement and memory grow with the domains, so take the most that a machine can have.
 ALL_DOMAINS = "package,cores,gpu,dram,psys"
+SERVER_DOMAINS = "package,dram"
 SWITCHES = "cost switch 20000"
 PACKETS = "setarch -R cost packet 5000"
 # A random layout changes how many page tables a fork copies.
@@ -63,8 +64,8 @@ def measure_switches(guest: Guest, board: Scoreboard) -> None:
         board.report(f"{title}: Geryon over eBPF", geryon / ebpf, at_most=limit)
 
 
-def measure_forks(guest: Guest, board: Scoreboard) -> None:
-    board.heading("A fork, exit and wait")
+def measure_forks(guest: Guest, board: Scoreboard, variant: str = "") -> None:
+    board.heading(f"A fork, exit and wait{variant}")
     bare = instructions(guest, FORKS, repeats=5)
     with loaded(guest):
         added = instructions(guest, FORKS, repeats=5) - bare
@@ -82,8 +83,8 @@ def measure_interrupts(guest: Guest, board: Scoreboard) -> None:
     board.report("a soft interrupt, by a loopback packet", added)
 
 
-def measure_settlement(guest: Guest, board: Scoreboard) -> None:
-    board.heading(f"Settlement of {CROWD:,} tasks that each run once a window")
+def measure_settlement(guest: Guest, board: Scoreboard, variant: str = "") -> None:
+    board.heading(f"Settlement of {CROWD:,} tasks that each run once a window{variant}")
     guest.run(f"cost crowd {CROWD} {CROWD_WINDOW_MS}; sleep 3", timeout_s=600)
     with loaded(guest, window_ms=CROWD_WINDOW_MS):
         guest.run("sleep 2", timeout_s=600)
@@ -163,5 +164,9 @@ def measure_overhead(board: Scoreboard) -> None:
         measure_forks(guest, board)
         measure_interrupts(guest, board)
         measure_settlement(guest, board)
+        guest.load_silicon(clock_only=1, domains=SERVER_DOMAINS)
+        measure_forks(guest, board, ", with a server's two domains")
+        measure_settlement(guest, board, ", with a server's two domains")
+        guest.load_silicon(clock_only=1, domains=ALL_DOMAINS)
         measure_sleepers(guest, board)
         guest.check_log()
