@@ -56,6 +56,9 @@ class Source:
 
     @property
     def interval_s(self) -> Optional[float]:
+        asked_s = self.notes.get("interval_s")
+        if isinstance(asked_s, (int, float)) and 0 < asked_s < np.inf:
+            return float(asked_s)
         if self.lengths_s is not None and np.isfinite(self.lengths_s).any():
             return float(np.nanmedian(self.lengths_s))
         return abs(self.step_s) if self.step_s else None

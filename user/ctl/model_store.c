@@ -29,17 +29,37 @@ static void warn_of_another_cpu(const struct trained_model *model)
 		      model->cpu, cpu);
 }
 
+/* The module would refuse such a model too, but cannot say which counter it lacks. */
+static bool check_counters(struct client *client, const struct geryon_network *network,
+			   GError **error)
+{
+	client_read_status(client);
+	for (size_t i = 0; i < network->nr_inputs; i++) {
+		const char *name = network->inputs[i].name, *note = client->status->counters_note;
+
+		if (model_input_scale(name) == 1 &&
+		    !g_strv_contains((const char *const *)client->status->counters, name))
+			return model_refuse(
+				error,
+				"it needs the counter %s, which the module is not counting: %s",
+				name,
+				note ? note : "load the module with events=, or train without");
+	}
+	return true;
+}
+
 static bool hand_over(const struct integer_model *model, GError **error)
 {
 	struct client client = connect_only();
-	int failure = geryon_load_external(client.geryon, &model->network);
+	bool has_counters = check_counters(&client, &model->network, error);
+	int failure = has_counters ? geryon_load_external(client.geryon, &model->network) : 0;
 
 	if (failure == -EPERM || failure == -ENODEV)
 		client_check_change(&client, failure);
 	if (failure)
 		model_refuse(error, "the module refused it: %s", geryon_error(client.geryon));
 	client_close(&client);
-	return !failure;
+	return has_counters && !failure;
 }
 
 static int store_text(const GString *text)
