@@ -101,7 +101,7 @@ static _Noreturn void refuse_unmetered_jobs(const struct frontier *frontier)
 
 static double idle_mean_w(const struct frontier *frontier)
 {
-	g_autofree int *arrivals = g_new0(int, frontier->request.samples->len + 1);
+	int *arrivals = g_new0(int, frontier->request.samples->len + 1);
 	double idle_j = 0, idle_s = 0;
 	int running = 0;
 
@@ -118,6 +118,7 @@ static double idle_mean_w(const struct frontier *frontier)
 		idle_j += sample->power_w * length_s(sample);
 		idle_s += length_s(sample);
 	}
+	g_free(arrivals);
 	if (!idle_s)
 		usage_error(
 			"some job runs in every sample, so static power cannot be measured; give --static WATTS");
@@ -222,9 +223,9 @@ static void make_room_for_solution(struct frontier *frontier)
 
 static void solve_steps(struct frontier *frontier, GPtrArray *placed)
 {
-	g_autofree size_t *steps = cut_steps(frontier);
-	g_autofree double *demand_w = g_new(double, frontier->nr_steps);
-	g_autofree double *edges_s = g_new(double, frontier->nr_steps + 1);
+	size_t *steps = cut_steps(frontier);
+	double *demand_w = g_new(double, frontier->nr_steps);
+	double *edges_s = g_new(double, frontier->nr_steps + 1);
 
 	for (size_t step = 0; step < frontier->nr_steps; step++) {
 		demand_w[step] = step_demand_w(frontier, step);
@@ -241,6 +242,9 @@ static void solve_steps(struct frontier *frontier, GPtrArray *placed)
 	     span++)
 		for (size_t i = 1; i < span->end - span->first; i++)
 			frontier->variation_w += fabs(span->power_w[i] - span->power_w[i - 1]);
+	g_free(edges_s);
+	g_free(demand_w);
+	g_free(steps);
 }
 
 struct frontier *frontier_solve(const struct frontier_request *request)

@@ -102,7 +102,7 @@ static void unite_cycle(struct graph *graph, size_t closing_span)
 
 static void find_cycles(struct graph *graph)
 {
-	g_autofree size_t *queue = g_new(size_t, graph->nr_nodes);
+	size_t *queue = g_new(size_t, graph->nr_nodes);
 
 	for (size_t i = 0; i < graph->nr_nodes; i++)
 		graph->nodes[i].links = graph->nodes[i].parent_span = NONE;
@@ -119,6 +119,7 @@ static void find_cycles(struct graph *graph)
 			grow_tree(graph, i, queue);
 	for (size_t i = 0; i < graph->nr_spans; i++)
 		unite_cycle(graph, i);
+	g_free(queue);
 }
 
 static struct slider slider_of(struct span *span, const double *edges_s)
@@ -172,7 +173,7 @@ static bool balance(struct slider *sliders, size_t count, const GPtrArray *nodes
 
 static void level_cycles(struct graph *graph, const double *edges_s)
 {
-	g_autofree struct slider *sliders = g_new(struct slider, graph->nr_spans);
+	struct slider *sliders = g_new(struct slider, graph->nr_spans);
 	g_autoptr(GPtrArray) nodes_in_use = g_ptr_array_new();
 	double largest_w = 0;
 	size_t count = 0;
@@ -187,18 +188,18 @@ static void level_cycles(struct graph *graph, const double *edges_s)
 		graph->nodes[span->end].stiffness += 2 * sliders[count].give;
 		largest_w = fmax(largest_w, sliders[count++].mean_w);
 	}
-	if (!count)
-		return;
 	for (size_t i = 0; i < graph->nr_nodes; i++)
 		if (graph->nodes[i].stiffness)
 			g_ptr_array_add(nodes_in_use, &graph->nodes[i]);
-	if (!balance(sliders, count, nodes_in_use, graph->nodes, BALANCE_TOLERANCE * largest_w)) {
+	if (count &&
+	    !balance(sliders, count, nodes_in_use, graph->nodes, BALANCE_TOLERANCE * largest_w)) {
 		warnx("a group is too tangled to even out; only the sum over its jobs has a meaning");
-		return;
+		count = 0;
 	}
 	for (struct slider *slider = sliders; slider < sliders + count; slider++)
 		for (size_t i = 0; i < slider->span->end - slider->span->first; i++)
 			slider->span->power_w[i] += slider->move_w;
+	g_free(sliders);
 }
 
 static size_t number_groups(struct graph *graph)
@@ -221,12 +222,17 @@ static size_t number_groups(struct graph *graph)
 size_t frontier_level_groups(struct span *spans, size_t nr_spans, const double *edges_s,
 			     size_t nr_steps)
 {
-	g_autofree struct node *nodes = g_new0(struct node, nr_steps + 1);
-	g_autofree size_t *link_next = g_new(size_t, 2 * nr_spans);
-	g_autofree size_t *leaders = g_new(size_t, nr_spans);
+	struct node *nodes = g_new0(struct node, nr_steps + 1);
+	size_t *link_next = g_new(size_t, 2 * nr_spans);
+	size_t *leaders = g_new0(size_t, nr_spans);
 	struct graph graph = { spans, nr_spans, nodes, nr_steps + 1, link_next, leaders };
+	size_t count;
 
 	find_cycles(&graph);
 	level_cycles(&graph, edges_s);
-	return number_groups(&graph);
+	count = number_groups(&graph);
+	g_free(leaders);
+	g_free(link_next);
+	g_free(nodes);
+	return count;
 }

@@ -194,7 +194,7 @@ static bool is_worth_keeping(const struct stretch *stretch, const struct layer *
 static void drop_unused_layers(struct stretch *stretch)
 {
 	struct layer *layers = (struct layer *)stretch->layers->data;
-	g_autofree int *unused = g_new(int, stretch->layers->len + 1);
+	int *unused = g_new(int, stretch->layers->len + 1);
 	double cost = glp_get_obj_val(stretch->program);
 	int kept = 0, dropped = 0;
 
@@ -210,6 +210,7 @@ static void drop_unused_layers(struct stretch *stretch)
 	if (dropped)
 		glp_del_cols(stretch->program, dropped, unused);
 	g_array_set_size(stretch->layers, kept);
+	g_free(unused);
 }
 
 /* Returns how many. */

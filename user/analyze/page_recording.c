@@ -142,7 +142,7 @@ static void add_programs(struct time_chart *chart, const struct host_periods *pe
 			 struct survey *survey, const GArray *consumers)
 {
 	size_t nr_rows = survey->recording->nr_host;
-	g_autofree double *rates = g_new0(double, (NR_CHART_COLOURS + 1) * nr_rows);
+	double *rates = g_new0(double, (NR_CHART_COLOURS + 1) * nr_rows);
 
 	for (size_t i = 0; i < consumers->len; i++) {
 		struct program_sums *program = g_hash_table_lookup(
@@ -158,17 +158,19 @@ static void add_programs(struct time_chart *chart, const struct host_periods *pe
 					       chart_colours[i], false));
 	host_periods_average(periods, &rates[NR_CHART_COLOURS * nr_rows],
 			     chart_add(chart, "Other programs", COLOUR_OTHERS, false));
+	g_free(rates);
 }
 
 static void average_power(const struct host_periods *periods, size_t figure, double *means_w)
 {
 	const struct recording *recording = periods->recording;
-	g_autofree double *powers_w = g_new(double, recording->nr_host);
+	double *powers_w = g_new(double, recording->nr_host);
 
 	for (size_t i = 0; i < recording->nr_host; i++)
 		powers_w[i] = host_figure(&recording->host[i], figure) / 1e6 /
 			      recording->host[i].interval_s;
 	host_periods_average(periods, powers_w, means_w);
+	g_free(powers_w);
 }
 
 static void draw_power(GString *page, const struct host_periods *periods, struct survey *survey,
