@@ -194,13 +194,14 @@ static bool is_worth_keeping(const struct stretch *stretch, const struct layer *
 static void drop_unused_layers(struct stretch *stretch)
 {
 	struct layer *layers = (struct layer *)stretch->layers->data;
-	int *unused = g_new(int, stretch->layers->len + 1);
 	double cost = glp_get_obj_val(stretch->program);
 	int kept = 0, dropped = 0;
+	int *unused;
 
 	if (cost >= stretch->cost_at_last_drop)
 		return;
 	stretch->cost_at_last_drop = cost - LEAST_GAIN * fmax(1, cost);
+	unused = g_new(int, stretch->layers->len + 1);
 	for (int i = 0; i < (int)stretch->layers->len; i++) {
 		if (is_worth_keeping(stretch, &layers[i], i + 1))
 			layers[kept++] = layers[i];
