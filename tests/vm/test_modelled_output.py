@@ -5,6 +5,7 @@ import re
 import pytest
 from pytest import approx
 
+from harness.client import encode
 from support import eventually, load, work
 from test_external import an_input, install, model, output
 from test_geryonctl import csv_rows
@@ -54,7 +55,7 @@ def test_with_no_source_a_trained_models_joules_stand_in(guest):
     assert figures == sorted(figures, reverse=True) and figures[0] > 0
 
     status = guest.run("geryonctl")
-    assert re.search(r"^Model: +a\\033\[2J, every 200 ms.* W \(modelled\)$", status.stdout, re.M)
+    assert re.search(r"^Model: +a\\033\[2J, every 200.0 ms.* W \(modelled\)$", status.stdout, re.M)
     assert "outside its training range (cpu_use)" in status.stderr
 
 
@@ -62,7 +63,7 @@ def test_a_feed_that_has_not_started_or_has_stopped_is_flagged(guest):
     client = load(guest, source="feed")
     status = guest.run("geryonctl")
     assert "feed (has not started)" in status.stdout and "geryonctl feed" in status.stderr
-    client.send(client.request("feed", timeout_ms=1, energy_uj=1000)).check()
+    client.send(client.request("feed", encode(timeout_ms=1, energy_uj=1000))).check()
     assert "the feed has stopped" in eventually(lambda: guest.run("geryonctl pid 1").stderr)
 
 

@@ -151,6 +151,7 @@ def test_kills_at_any_moment_leave_whole_rows(guest):
         assert read(guest)[0]
 
 
+@pytest.mark.long
 def test_missed_exits_are_reported_and_the_rest_are_recorded(guest):
     guest.load(max_exits=4)
     result = guest.run(f"{RECORD} -- workload -n brief forks 60")
@@ -160,6 +161,7 @@ def test_missed_exits_are_reported_and_the_rest_are_recorded(guest):
     assert missed + sum(row["end_s"] is not None for row in processes) >= 61
 
 
+@pytest.mark.long
 def test_statuses_and_refusals(guest):
     def status(command, cause=""):
         result = guest.run(command, check=False)
@@ -180,7 +182,8 @@ def test_statuses_and_refusals(guest):
     assert read(guest) != before and "phases.csv" not in guest.run("ls out").stdout
     assert status(f"""{RECORD} -I 50ms {STARTED}
                       ! geryonctl record -o out --force; kill $!; wait $!""", "another rec") == 0
-    assert status(f"{RECORD} -I 50ms {STARTED}; rmmod geryon; wait $!", "not loaded") == 3
+    assert status(f"{RECORD} -I 50ms {STARTED}; until rmmod geryon; do :; done; wait $!",
+                  "not loaded") == 3
     assert read(guest)[0]
 
 

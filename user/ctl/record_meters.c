@@ -62,8 +62,9 @@ void meter_log_fill(struct meter_log *log, struct machine_row *host)
 
 	if (!log->meters)
 		return;
-	log->taken = (struct record_span){ log->taken.end_ns, g_get_monotonic_time() * NS_PER_US };
 	*sum_uj = meters_take(log->meters) == GERYON_UNKNOWN ? GERYON_UNKNOWN : 0;
+	/* A take waits for its counters, and reaches to when it returns. */
+	log->taken = (struct record_span){ log->taken.end_ns, g_get_monotonic_time() * NS_PER_US };
 	meters_warn_of_gaps(log->meters);
 	for (unsigned int i = 0; i < meters_count(log->meters); i++) {
 		const struct meter_take *take = meters_taken(log->meters, i);
