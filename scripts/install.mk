@@ -23,10 +23,9 @@ LIB_LINK = $(LIBDIR)/libgeryon.so
 PKG_CONFIG_FILE = $(LIBDIR)/pkgconfig/libgeryon.pc
 MAN_PAGES = $(wildcard Documentation/man/*.[1-8])
 UNITS = $(wildcard scripts/systemd/*.service)
-PROGRAMS = $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze \
-	$(if $(EXPORTER_OBJECTS),$(BUILD)/bin/geryon-exporter) \
-	$(wildcard scripts/geryon-train scripts/geryon-validate)
-SHARED_FILES = $(wildcard scripts/geryon_*/*.py scripts/monitoring/*.*)
+PROGRAMS = $(addprefix $(BUILD)/bin/,geryonctl geryon-analyze geryon-exporter) \
+	scripts/geryon-train scripts/geryon-validate
+SHARED_FILES = $(wildcard scripts/geryon_train/*.py scripts/monitoring/*)
 MODULE_SOURCE_DIR = $(DKMS_SOURCE_TREE)/geryon-$(VERSION)
 MODULE_SOURCES = dkms.conf Kbuild VERSION \
 	$(shell find kmod uapi -type f ! -name build.mk ! -name '*.o' ! -name '.*')

@@ -16,11 +16,14 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
     source = f"usr/src/geryon-{(checkout / 'VERSION').read_text().strip()}"
 
     make("install", *variables)
-    assert {name for name in files_under(root) if not name.startswith(source)} >= {
+    assert {name for name in files_under(root) if not name.startswith(source)} == {
         "etc/geryon/geryon.conf",
         "etc/modprobe.d/geryon.conf",
         "etc/modules-load.d/geryon.conf",
         "opt/g/bin/geryon-analyze",
+        "opt/g/bin/geryon-exporter",
+        "opt/g/bin/geryon-train",
+        "opt/g/bin/geryon-validate",
         "opt/g/bin/geryonctl",
         "opt/g/include/geryon.h",
         "opt/g/include/libgeryon.h",
@@ -37,7 +40,10 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/share/bash-completion/completions/geryon-analyze",
         "opt/g/share/bash-completion/completions/geryonctl",
     } | {f"opt/g/share/man/man{page.suffix[1:]}/{page.name}"
-         for page in (checkout / "Documentation/man").iterdir()}
+         for page in (checkout / "Documentation/man").iterdir()
+         } | {f"opt/g/share/geryon/{path.parent.name}/{path.name}"
+              for pattern in ("geryon_train/*.py", "monitoring/*")
+              for path in (checkout / "scripts").glob(pattern)}
     assert os.access(root / "opt/g/bin/geryonctl", os.X_OK)
     assert {"dkms.conf", "Kbuild", "VERSION", "uapi/geryon.h"} < files_under(root / source)
 
