@@ -25,6 +25,19 @@ static inline fixed fixed_round(fixed_sum sum)
 	return (fixed)(sum >> 32);
 }
 
+/* One word will do for products that are not negative, and whose sum is below one. */
+typedef u64 small_sum;
+
+static inline small_sum small_product(fixed a, fixed b)
+{
+	return (u64)a * (u64)b;
+}
+
+static inline fixed small_round(small_sum sum)
+{
+	return (fixed)(sum >> 32);
+}
+
 static inline fixed fixed_mul(fixed a, fixed b)
 {
 	fixed_sum product = fixed_product(a, b) + (1LL << 31);

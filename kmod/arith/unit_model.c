@@ -22,6 +22,7 @@ void unit_model_make(struct unit_model *model, const fixed *coefficients,
 			saturated(of_kind[basis] +
 				  fixed_div(floor_w, totals[basis] + totals[NR_FEATURES + basis]));
 	}
+	/* The margin keeps every runner's fraction below one. */
 	model->total = regression_predict(terms, totals) + MIN_POWER_W / 1000;
 	model->nr_features = 0;
 	for (i = 0; i < TERM_AWAKE; i++) {
@@ -41,13 +42,13 @@ static inline u64 weigh_by(const struct unit_model *model, struct workload *work
 
 	for (runner = workload->runners; runner != end; runner++) {
 		const fixed *coefficients = model->coefficients[runner->core_kind];
-		fixed_sum sum = 0;
+		small_sum sum = 0;
 		unsigned int i;
 
 #pragma GCC unroll 8
 		for (i = 0; i < nr_features; i++)
-			sum += fixed_product(coefficients[i], runner->features[i]);
-		runner->modelled = fixed_round(sum);
+			sum += small_product(coefficients[i], runner->features[i]);
+		runner->modelled = small_round(sum);
 		weights += fixed_weight(runner->modelled);
 	}
 	return weights;

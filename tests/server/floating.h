@@ -9,12 +9,15 @@
 
 typedef double fixed;
 typedef double fixed_sum;
+typedef double small_sum;
 
 #define FRACTION(numerator, denominator) ((double)(numerator) / (denominator))
 #define FIXED_LIMIT 0x1p29
 
 #define fixed_product(a, b) ((double)(a) * (double)(b))
 #define fixed_round(sum) (sum)
+#define small_product fixed_product
+#define small_round fixed_round
 #define fixed_mul(a, b) fixed_product(a, b)
 #define fixed_ratio(numerator, denominator) fixed_div((double)(numerator), (double)(denominator))
 #define fixed_weight(value) ((u64)((value)*0x1p32))
