@@ -38,8 +38,8 @@ USER_OBJECTS = $(sort $(LIB_OBJECTS) $(CLI_OBJECTS) $(CTL_OBJECTS) $(ANALYZE_OBJ
 
 .PHONY: test-unit-user run-unit-user check-user-libraries
 
-programs: $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze $(BUILD)/lib/$(LIB_SONAME) \
-	$(if $(EXPORTER_OBJECTS),$(BUILD)/bin/geryon-exporter)
+programs: $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze $(BUILD)/bin/geryon-exporter \
+	$(BUILD)/lib/$(LIB_SONAME)
 
 check-user-libraries:
 	@$(PKG_CONFIG) --print-errors --short-errors --exists $(USER_PACKAGES) || \

@@ -35,7 +35,6 @@ void client_check(const struct client *client, int error)
 	case 0:
 		return;
 	case ENODEV:
-	case EPROTONOSUPPORT: /* netlink's answer to a dump while the module is being unloaded */
 		exit_not_loaded();
 	case EPERM:
 	case EACCES:

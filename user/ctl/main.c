@@ -4,14 +4,10 @@
 #include "program.h"
 
 extern const struct command status_command, pid_command, list_command, top_command, stat_command,
-	model_command, static_command, calibrate_command, load_command, unload_command,
-	debug_command;
+	record_command, meters_command, model_command, static_command, calibrate_command,
+	feed_command, guests_command, load_command, unload_command, debug_command;
 
-extern const struct command record_command __attribute__((weak)),
-	meters_command __attribute__((weak)), feed_command __attribute__((weak)),
-	guests_command __attribute__((weak));
-
-static const struct command *commands[] = {
+static const struct command *const commands[] = {
 	&status_command, &pid_command,	     &list_command,   &top_command,
 	&stat_command,	 &record_command,    &meters_command, &model_command,
 	&static_command, &calibrate_command, &feed_command,   &guests_command,
@@ -37,12 +33,5 @@ int main(int argc, char **argv)
 		.advise = advise,
 	};
 
-	for (size_t i = 0, kept = 0; i < sizeof(commands) / sizeof(*commands); i++) {
-		const struct command *command = commands[i];
-
-		commands[i] = NULL;
-		if (command)
-			commands[kept++] = command;
-	}
 	return program_run(&geryonctl, argc, argv);
 }

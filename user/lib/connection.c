@@ -123,7 +123,8 @@ static int finish(struct exchange *exchange, struct nlmsghdr *header, int fixed_
 
 	if (text)
 		exchange->error = geryon_fail(exchange->geryon, error, nla_get_string(text));
-	else if (error == -ENOENT) /* The module explains its refusals, so it is gone. */
+	/* The module explains its refusals, so it is gone, or on its way out. */
+	else if (error == -ENOENT || error == -EPROTONOSUPPORT)
 		exchange->error = fail_not_loaded(exchange->geryon);
 	else
 		exchange->error = geryon_fail(exchange->geryon, error, strerror(-error));
