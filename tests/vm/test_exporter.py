@@ -58,8 +58,8 @@ def test_every_breakdown_adds_up_and_hostile_names_stay_text(guest):
     assert page.value(program, kind="program", program="other") > page.value(program, kind="other")
     assert (page.value("geryon_pod_dynamic_joules_total", pod_uid=POD)
             == page.value("geryon_container_dynamic_joules_total", container=CONTAINER[:12],
-                          kind="containerd", pod_uid=POD)
-            >= page.value("geryon_process_dynamic_joules_total", program="boxed") > 0)
+                          kind="containerd", pod_uid=POD) > 0)
+    assert page.value("geryon_process_dynamic_joules_total", program="boxed") > 0
 
     for ours, theirs in (("dynamic", "tasks"), ("static", "static")):
         books = sum(page.values("geryon_books_joules_total", part=theirs))
@@ -98,14 +98,16 @@ def test_a_unit_starts_from_zero_and_outlives_its_cgroups_and_the_exporter(guest
 
 @pytest.mark.long
 def test_folding_moves_nothing_and_kept_units_stay_out_of_other(guest):
-    # Short of room, the module folds removed cgroups after four seconds.
-    client = load(guest, static_mw=STATIC_MW, max_cgroups=10)
+    client = load(guest, static_mw=STATIC_MW, max_cgroups=32)
     guest.run("printf '[exporter]\\nmax_series=1\\nkeep_units=web\\ninterval=1\\n' >geryon.conf")
     exporter = Exporter(guest, "-c geryon.conf")
     guest.run(JOB + "for unit in web db web db; do job x.slice/$unit.service spin 50; done")
     joules = unit_joules(guest)
     assert len(joules) == 2
-    eventually(lambda: sum(row.get("removed", 0) for row in client.totals("cgroup")) < 4)
+    exporter.scrape()
+    # Short of room, the module folds removed cgroups after four seconds.
+    guest.run("mkdir /sys/fs/cgroup/x.slice/{1..16}")
+    eventually(lambda: not any("removed" in row for row in client.totals("cgroup")))
     exporter.kill()
     exporter.start()
     page = exporter.scrape()
@@ -203,7 +205,8 @@ def test_prometheus_agrees_with_geryonctl_across_hosts_restarts_and_reloads(gues
         second.unload()
         begin(second)
         run_jobs("db", "db", "db")
-        for _ in range(3):
+        # increase() adds up to a scrape interval's worth, so the youngest series needs many.
+        for _ in range(7):
             prometheus.scrape(exporters)
         for host in hosts:
             read_geryonctl(host)

@@ -87,6 +87,7 @@ static void serve(struct collector *collector, const struct exporter_config *con
 	bool was_written = true;
 	uint64_t due_ns = 0;
 
+	collector_refresh(collector);
 	if (config->listen.ss_family != AF_UNSPEC) {
 		server = metrics_server_start(collector, &config->listen);
 		events[1].fd = metrics_server_descriptor(server);
