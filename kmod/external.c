@@ -73,6 +73,22 @@ static void add_usage(struct usage *usage, const struct slot *slot)
 		usage->counts[i] += slot->counts[i];
 }
 
+/* Interrupts are nobody's bill. No counter is read for them, so their counts go by time. */
+static void excuse_interrupts(struct usage *usage, const struct slot *slot)
+{
+	u64 interrupt_ns = min(slot->interrupt_ns, slot->cpu_ns);
+	unsigned int i;
+
+	usage->cpu_ns -= interrupt_ns;
+	interval.unclaimed.cpu_ns += interrupt_ns;
+	for (i = 0; interrupt_ns && i < nr_counters; i++) {
+		u64 count = scale(slot->counts[i], interrupt_ns, slot->cpu_ns);
+
+		usage->counts[i] -= count;
+		interval.unclaimed.counts[i] += count;
+	}
+}
+
 static void enter_slot(const struct slot *slot)
 {
 	struct claim *claim = slot->thread ? claim_of(slot->thread) : NULL;
@@ -85,6 +101,8 @@ static void enter_slot(const struct slot *slot)
 		claim = claim_open(slot);
 	add_usage(claim ? &claim->usage : &interval.unclaimed, slot);
 	add_usage(&interval.whole, slot);
+	if (claim)
+		excuse_interrupts(&claim->usage, slot);
 }
 
 static void enter_sheet(const struct sheet *sheet, u32 frequency_khz)
@@ -142,7 +160,7 @@ static void predict(struct external_model *model, u64 duration_ns)
 	model->samples++;
 }
 
-/* Returns what is left for those who were paid early, and those with no claim. */
+/* Returns what is left for those who were paid early, interrupts, and those with no claim. */
 static u64 pay_claims(struct external_model *model, u64 dynamic_uj, u64 duration_ns)
 {
 	u64 sum_uj = interval.early_weight_uj +

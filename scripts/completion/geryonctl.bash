@@ -42,11 +42,11 @@ _geryonctl_operands() {
 		return
 		;;
 	model)
-		if [[ " ${COMP_WORDS[*]:2:COMP_CWORD-2} " = *' load '* ]]; then
+		if [[ " ${COMP_WORDS[*]:2:COMP_CWORD-2} " =~ \ (load|check)\  ]]; then
 			_geryonctl_paths -f "$current"
 			return
 		fi
-		words='load unload'
+		words='load unload restore check'
 		;;
 	replay | meter | join | score | frontier | report)
 		_geryonctl_paths -f "$current"

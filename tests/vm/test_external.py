@@ -45,7 +45,7 @@ def install(client, payload):
 
 
 def watts(row):
-    return 1000 * row["external_uj"] / row["cpu_ns"]
+    return 1000 * row["external_uj"] / (row["cpu_ns"] - row["interrupt_ns"])
 
 
 @on_steady_clock

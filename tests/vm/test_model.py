@@ -56,7 +56,8 @@ def test_a_model_is_swapped_under_load_and_a_refusal_keeps_the_old_one(guest: Gu
     samples = loaded(guest)["samples"]
     eventually(lambda: loaded(guest)["samples"] > samples + 2)
     task, model = figures(guest, pid), loaded(guest)
-    assert task["external_uj"] == pytest.approx(30 * task["cpu_ns"] / 1000, rel=0.05)
+    own_ns = task["cpu_ns"] - task["interrupt_ns"]
+    assert task["external_uj"] == pytest.approx(30 * own_ns / 1000, rel=0.05)
     assert figures(guest, spinner)["external_uj"] > before_uj
     assert model["name"] == "second"
     assert model["total_uj"] == model["static_uj"] + model["tasks_uj"] + model["unattributed_uj"]

@@ -23,7 +23,7 @@ static const struct command_option help_option = {
 
 static _Noreturn void point_at_help(void)
 {
-	if (running)
+	if (running && running->name[0])
 		fprintf(stderr, "Try '%s %s --help'.\n", g_get_prgname(), running->name);
 	else
 		fprintf(stderr, "Try '%s --help'.\n", g_get_prgname());
@@ -67,8 +67,8 @@ static void print_option(const struct command_option *option)
 
 static void print_help(const struct command *command, const GPtrArray *options)
 {
-	printf("Usage: %s %s [OPTION]...%s%s\n\n%c%s.\n\nOptions:\n", g_get_prgname(),
-	       command->name, command->operands ? " " : "",
+	printf("Usage: %s%s%s [OPTION]...%s%s\n\n%c%s.\n\nOptions:\n", g_get_prgname(),
+	       command->name[0] ? " " : "", command->name, command->operands ? " " : "",
 	       command->operands ? command->operands : "", g_ascii_toupper(command->summary[0]),
 	       command->summary + 1);
 	for (unsigned int i = 0; i < options->len; i++)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
 
+#include "cpu_name.h"
 #include "domains.h"
 #include "quantity.h"
 #include "stat_child.h"
@@ -25,19 +26,6 @@ struct probe {
 	struct meter_span span;
 	GArray *series; /* or NULL; times are monotonic until the run ends */
 };
-
-static char *read_cpu_model(void)
-{
-	g_autoptr(GRegex) regex = g_regex_new("^model name\\s*:\\s*(.*\\S)",
-					      G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
-	g_autofree char *text = NULL;
-
-	if (!g_file_get_contents("/proc/cpuinfo", &text, NULL, NULL) ||
-	    !g_regex_match(regex, text, 0, &match))
-		return NULL;
-	return g_match_info_fetch(match, 1);
-}
 
 static bool sensor_has_failed(const struct client *client, unsigned int domains)
 {
@@ -83,7 +71,7 @@ void result_describe_machine(struct stat_result *result, const struct client *cl
 		result->counters = g_new0(char *, 1);
 	result->conditions = (struct conditions){
 		.source = client ? g_strdup(geryon_source_name(client->status->source)) : NULL,
-		.cpu = read_cpu_model(),
+		.cpu = read_cpu_name(),
 		.estimator = g_strdup(estimator_name(result->estimator)),
 		.domains = format_domain_set(result->domains),
 	};
