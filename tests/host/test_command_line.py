@@ -115,6 +115,8 @@ def test_manual_has_every_command_and_option(geryonctl: Path, checkout: Path, na
         assert f".SS {command}\n" in source
         own_page = page.with_stem(f"{page.stem}-{command}")
         text = own_page.read_text().replace("\\-", "-") if own_page.exists() else source
+        if "METER FILES" in text:
+            text += source.split(".SH METER FILES\n")[1].split("\n.SH ")[0]
         for option in re.findall(r"--[a-z-]+", run(program, f"{command} --help").stdout):
             assert option in text
 
@@ -141,7 +143,7 @@ def test_completion(geryonctl: Path, checkout: Path, words: list[str], offers: l
 
 
 def test_completion_of_analyze(geryon_analyze: Path, checkout: Path) -> None:
-    assert complete(geryon_analyze, checkout, ["re"]) == ["replay"]
+    assert complete(geryon_analyze, checkout, ["re"]) == ["replay", "report"]
     assert complete(geryon_analyze, checkout, ["replay", "--m"]) == ["--memory"]
     assert complete(geryon_analyze, checkout, ["replay", "dkms.c"]) == ["dkms.conf"]
 

@@ -35,11 +35,11 @@ static const struct command_option page_options[] = {
 	  .value = &asked.top },
 	{ "meter", 0, "FILE", "a meter's log, in place of the recording's own meter",
 	  .value = &asked.meter },
-	{ "match", 0, "REGEX", "score the estimators on the processes whose names match",
+	{ "match", 0, "REGEX", "score only the processes whose names match",
 	  .value = &asked.match },
 	{ "idle", 0, "WATTS", "the meter's idle level; by default its minimum",
 	  .value = &asked.idle },
-	{ "rapl", 0, NULL, "score against package and DRAM power, for want of a meter",
+	{ "rapl", 0, NULL, "score against package and DRAM power, not a meter",
 	  .flag = &asked.rapl },
 	{ 0 },
 };

@@ -14,7 +14,7 @@
 static const char *asked_lag, *asked_max_lag;
 
 const struct command_option lag_options[] = {
-	{ "lag", 0, "TIME", "how far the meter's clock is ahead (default: found by correlation)",
+	{ "lag", 0, "TIME", "how far the meter's clock is ahead (default: found)",
 	  .value = &asked_lag },
 	{ "max-lag", 0, "TIME", "how far to search, either way (default: 26h)",
 	  .value = &asked_max_lag },
