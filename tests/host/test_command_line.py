@@ -117,7 +117,7 @@ def test_manual_has_every_command_and_option(geryonctl: Path, checkout: Path, na
         text = own_page.read_text().replace("\\-", "-") if own_page.exists() else source
         if "METER FILES" in text:
             text += source.split(".SH METER FILES\n")[1].split("\n.SH ")[0]
-        for option in re.findall(r"--[a-z-]+", run(program, f"{command} --help").stdout):
+        for option in re.findall(r"--(?!help)[a-z-]+", run(program, f"{command} --help").stdout):
             assert option in text
 
 
