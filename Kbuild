@@ -4,7 +4,7 @@ obj-m := geryon.o
 geryon-y := $(addprefix kmod/, \
 	main.o params.o calibration.o health.o probes.o \
 	thread.o adopt.o tally.o slice.o sheet.o interrupts.o counters.o \
-	source.o sensor.o rapl.o rapl_perf.o tdp.o feed.o frequency.o \
+	source.o sensor.o rapl_perf.o tdp.o feed.o frequency.o \
 	core_energy.o package.o hotplug.o window.o \
 	worker.o gather.o settle.o platform.o external.o claims.o \
 	accounts.o totals.o cgroups.o exits.o measurements.o \
@@ -17,7 +17,10 @@ geryon-y += $(addprefix kmod/arith/, \
 	workload.o regression.o unit_model.o seats.o gains.o estimator.o attribution.o \
 	perf_count.o tdp_model.o network.o prediction.o)
 
-ccflags-y := -include $(src)/kmod/compat/compat.h
+geryon-y += kmod/compat/cgroup_by_id.o $(if $(CONFIG_X86),kmod/rapl.o,kmod/compat/no_rapl.o)
+geryon-$(CONFIG_PREEMPT_RT) += kmod/compat/stock.o
+
 ccflags-y += -DGERYON_VERSION='"$(shell cat $(src)/VERSION)"'
 
 include $(src)/kmod/compat/features.mk
+$(addprefix $(obj)/,$(geryon-y)): $(obj)/features.h

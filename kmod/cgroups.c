@@ -40,7 +40,7 @@ static void mark_removed(struct total *total)
 
 static struct total *add_row(struct cgroup *cgroup, struct total *parent)
 {
-	char name[NAME_MAX + 2] = "";
+	char name[CGROUP_NAME_BYTES] = "";
 	struct total *total;
 
 	if (parent) {
@@ -115,8 +115,10 @@ struct total *total_of_cgroup(u64 id)
 
 	if (total)
 		return total;
+	if (totals_are_full(table))
+		return table->other;
 	cgroup = cgroup_get_from_id(id);
-	if (IS_ERR(cgroup))
+	if (IS_ERR_OR_NULL(cgroup))
 		return table->other;
 	rcu_read_lock();
 	total = row_of(cgroup);
@@ -157,7 +159,7 @@ void cgroups_fold_removed(u64 billed_ns)
 	folded_ns = now_ns;
 	while ((total = take_expired(now_ns, billed_ns))) {
 		bill_add(&total->parent->bill, &total->bill);
-		total_remove(table, total);
+		total_remove_cgroup(total);
 		generation++;
 		cond_resched();
 	}

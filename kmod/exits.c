@@ -9,10 +9,13 @@
 #include <linux/slab.h>
 
 #include "cgroups.h"
+#include "compat/stock.h"
 #include "exits.h"
 #include "health.h"
 #include "params.h"
 #include "thread.h"
+
+static struct stock ending_stock;
 
 /* ledger_lock */
 static struct exit_record *ring;
@@ -25,13 +28,15 @@ static void describe(struct ending *ending, struct task_struct *task)
 	const struct pid *pid = task_tgid(task);
 	unsigned int level;
 
-	ending->start_ns = leader->start_time;
-	ending->end_ns = ktime_get_ns();
-	ending->cgroup_id = cgroup_id_of(task);
-	ending->uid = task_uid(task);
-	ending->wait_status =
-		signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code : leader->exit_code;
-	ending->kernel_thread = task->flags & PF_KTHREAD;
+	*ending = (struct ending){
+		.start_ns = leader->start_time,
+		.end_ns = ktime_get_ns(),
+		.cgroup_id = cgroup_id_of(task),
+		.uid = task_uid(task),
+		.wait_status = signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code :
+								   leader->exit_code,
+		.kernel_thread = task->flags & PF_KTHREAD,
+	};
 	memcpy(ending->name, leader->comm, sizeof(ending->name) - 1);
 	for (level = 0; level <= pid->level && level < EXIT_NAMESPACE_LEVELS; level++) {
 		ending->pids[level].namespace = pid->numbers[level].ns->ns.inum;
@@ -39,7 +44,7 @@ static void describe(struct ending *ending, struct task_struct *task)
 	}
 }
 
-void exits_on_process_exit(void *unused, struct task_struct *task)
+void exits_on_process_exit(void *unused, struct task_struct *task MORE_EXIT_ARGUMENTS)
 {
 	struct process *process;
 	struct ending *ending;
@@ -48,12 +53,12 @@ void exits_on_process_exit(void *unused, struct task_struct *task)
 		return;
 	rcu_read_lock();
 	process = process_find(task);
-	ending = process ? kzalloc(sizeof(*ending), GFP_NOWAIT | __GFP_NOWARN) : NULL;
+	ending = process ? stock_take(&ending_stock) : NULL;
 	if (ending) {
 		describe(ending, task);
 		/* Threads that exit together may each see that none is left. */
 		if (!process_set_ending(process, ending))
-			kfree(ending);
+			stock_return(&ending_stock, ending);
 	} else if (process) {
 		health_count(HEALTH_FAILED_ALLOCATIONS);
 	}
@@ -73,7 +78,7 @@ void exits_record(struct process *process, const struct tally *tally)
 	record->ending = *process->ending;
 	tally_copy(&record->tally, tally);
 	WRITE_ONCE(next_sequence, next_sequence + 1);
-	kfree(process->ending);
+	stock_return(&ending_stock, process->ending);
 }
 
 u64 exits_oldest(void)
@@ -132,10 +137,14 @@ int exits_init(void)
 {
 	ring = kvmalloc_array(params.max_exits, sizeof(*ring), GFP_KERNEL);
 	health_add(HEALTH_TABLE_BYTES, params.max_exits * sizeof(*ring));
-	return ring ? 0 : -ENOMEM;
+	if (ring && !stock_init(&ending_stock, "geryon_ending", sizeof(struct ending), NULL))
+		return 0;
+	kvfree(ring);
+	return -ENOMEM;
 }
 
 void exits_exit(void)
 {
+	stock_exit(&ending_stock);
 	kvfree(ring);
 }

@@ -36,7 +36,7 @@ struct exit_record {
 
 int exits_init(void);
 void exits_exit(void);
-void exits_on_process_exit(void *unused, struct task_struct *task);
+void exits_on_process_exit(void *unused, struct task_struct *task MORE_EXIT_ARGUMENTS);
 u64 exits_next(void);
 
 /* The rest need ledger_lock. */

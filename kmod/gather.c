@@ -2,10 +2,10 @@
 /* Merges a window's sheets into one runner per task, for the estimators. */
 #include <linux/slab.h>
 #include <linux/topology.h>
-#include <asm/tsc.h>
 
 #include "accounts.h"
 #include "adopt.h"
+#include "compat/arch.h"
 #include "counters.h"
 #include "gather.h"
 #include "health.h"
@@ -18,8 +18,6 @@
 /* Interrupts and unknown tasks, on each kind of core. */
 #define NR_STANDING_RUNNERS (2 * NR_CORE_KINDS)
 #define MIN_INTERRUPT_WORK_NS (2 * NSEC_PER_MSEC)
-#define CPUID_HYBRID_LEAF 0x1a
-#define CPUID_CORE_TYPE_ATOM 0x20
 
 /* ledger_lock */
 static struct runner *runners;
@@ -41,8 +39,7 @@ struct reading {
 
 void gather_note_core_kind(void)
 {
-	if (boot_cpu_has(X86_FEATURE_HYBRID_CPU) &&
-	    cpuid_eax(CPUID_HYBRID_LEAF) >> 24 == CPUID_CORE_TYPE_ATOM)
+	if (arch_is_efficiency_core())
 		this_cpu_write(core_kinds, CORE_EFFICIENCY);
 }
 
@@ -284,7 +281,7 @@ void gather(struct activity *activity, struct package *package, struct window *w
 	workload->runners = runners;
 	workload->duration_ns = window->busy.duration_ns;
 	workload->cpus = window->online_cpus;
-	workload->nominal_khz = tsc_khz;
+	workload->nominal_khz = arch_nominal_khz();
 	workload_begin(workload);
 
 	for_each_cpu(cpu, &window->cpus) {

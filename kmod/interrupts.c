@@ -4,6 +4,7 @@
  * Only the outermost is timed, and no counter is read. I/O is told from timers and
  * cross-CPU calls, which an idle package has too, and some of which are Geryon's own.
  */
+#include <linux/interrupt.h>
 #include <linux/sched/clock.h>
 
 #include "interrupts.h"
@@ -52,7 +53,8 @@ static void leave(void)
 
 void interrupt_on_handler_entry(void *unused, int irq, struct irqaction *action)
 {
-	enter(true);
+	/* On arm64 and under Xen, timers and cross-CPU calls come this way too. */
+	enter(!(action->flags & IRQF_PERCPU));
 }
 
 void interrupt_on_handler_exit(void *unused, int irq, struct irqaction *action, int result)

@@ -6,15 +6,17 @@
 #include <trace/events/irq.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
-#include <asm/trace/irq_vectors.h>
 
 #include "cgroups.h"
+#include "compat/arch.h"
 #include "exits.h"
 #include "interrupts.h"
 #include "params.h"
 #include "probes.h"
 #include "slice.h"
 #include "thread.h"
+
+static bool has_vectors;
 
 static struct probe {
 	const char *name;
@@ -35,14 +37,14 @@ static struct probe {
 	{ "softirq_entry", interrupt_on_softirq_entry, &params.interrupts },
 	{ "irq_handler_exit", interrupt_on_handler_exit, &params.interrupts },
 	{ "irq_handler_entry", interrupt_on_handler_entry, &params.interrupts },
-	{ "local_timer_exit", interrupt_on_vector_exit, &params.interrupts },
-	{ "local_timer_entry", interrupt_on_vector_entry, &params.interrupts },
-	{ "call_function_exit", interrupt_on_vector_exit, &params.interrupts },
-	{ "call_function_entry", interrupt_on_vector_entry, &params.interrupts },
-	{ "call_function_single_exit", interrupt_on_vector_exit, &params.interrupts },
-	{ "call_function_single_entry", interrupt_on_vector_entry, &params.interrupts },
-	{ "irq_work_exit", interrupt_on_vector_exit, &params.interrupts },
-	{ "irq_work_entry", interrupt_on_vector_entry, &params.interrupts },
+	{ "local_timer_exit", interrupt_on_vector_exit, &has_vectors },
+	{ "local_timer_entry", interrupt_on_vector_entry, &has_vectors },
+	{ "call_function_exit", interrupt_on_vector_exit, &has_vectors },
+	{ "call_function_entry", interrupt_on_vector_entry, &has_vectors },
+	{ "call_function_single_exit", interrupt_on_vector_exit, &has_vectors },
+	{ "call_function_single_entry", interrupt_on_vector_entry, &has_vectors },
+	{ "irq_work_exit", interrupt_on_vector_exit, &has_vectors },
+	{ "irq_work_entry", interrupt_on_vector_entry, &has_vectors },
 };
 
 /* Attaching by name hides a changed signature from the compiler. */
@@ -59,8 +61,8 @@ static void check_signatures(void)
 	check_trace_callback_type_softirq_exit(interrupt_on_softirq_exit);
 	check_trace_callback_type_irq_handler_entry(interrupt_on_handler_entry);
 	check_trace_callback_type_irq_handler_exit(interrupt_on_handler_exit);
-	check_trace_callback_type_local_timer_entry(interrupt_on_vector_entry);
-	check_trace_callback_type_local_timer_exit(interrupt_on_vector_exit);
+	check_trace_callback_type_vector(interrupt_on_vector_entry);
+	check_trace_callback_type_vector(interrupt_on_vector_exit);
 }
 
 static void match_by_name(struct tracepoint *tracepoint, void *data)
@@ -99,6 +101,7 @@ int probes_init(void)
 	int error;
 
 	check_signatures();
+	has_vectors = HAS_VECTOR_TRACEPOINTS && params.interrupts;
 	for (i = 0; i < ARRAY_SIZE(probes); i++) {
 		error = attach(&probes[i]);
 		if (error) {

@@ -165,19 +165,52 @@ static __always_inline void switch_to_task(struct recorder *recorder,
 		set_busy(recorder, false);
 }
 
-void slice_on_switch(void *unused, bool preempt, struct task_struct *prev, struct task_struct *next,
-		     unsigned int prev_state)
+/* A soft interrupt that is preempted goes off the CPU with the task that runs it. */
+static __always_inline void pause_softirq(struct recorder *recorder, u64 now_ns)
+{
+	if (!SOFTIRQS_ARE_PREEMPTIBLE || !recorder->interrupt_depth)
+		return;
+	charge_interrupt(recorder, now_ns);
+	if (recorder->running->thread)
+		recorder->running->thread->in_softirq = true;
+	recorder->interrupt_depth = 0;
+	WRITE_ONCE(recorder->interrupted_at_ns, 0);
+	WRITE_ONCE(recorder->interrupted_for_io, false);
+}
+
+static __always_inline void resume_softirq(struct recorder *recorder,
+					   const struct task_struct *task, u64 now_ns)
+{
+	struct thread *thread;
+
+	if (!SOFTIRQS_ARE_PREEMPTIBLE)
+		return;
+	/* Not by its slot: with the sheet full it has none, and would keep the mark for later. */
+	thread = thread_find(task);
+	if (!thread || !thread->in_softirq)
+		return;
+	thread->in_softirq = false;
+	recorder->interrupt_depth = 1;
+	WRITE_ONCE(recorder->interrupted_at_ns, now_ns);
+}
+
+void slice_on_switch(void *unused, bool preempt, struct task_struct *prev,
+		     struct task_struct *next MORE_SWITCH_ARGUMENTS)
 {
 	struct recorder *recorder = this_cpu_ptr(&recorders);
 
-	if (unlikely(READ_ONCE(prev->__state) & TASK_DEAD))
+	if (unlikely(task_state_of(prev) & TASK_DEAD))
 		thread_on_death(prev);
 
 	raw_spin_lock(&recorder->lock);
 	if (likely(recorder->running)) {
-		charge_time(recorder, local_clock());
+		u64 now_ns = local_clock();
+
+		pause_softirq(recorder, now_ns);
+		charge_time(recorder, now_ns);
 		charge_counts(recorder);
 		switch_to_task(recorder, next);
+		resume_softirq(recorder, next, now_ns);
 	}
 	raw_spin_unlock(&recorder->lock);
 }

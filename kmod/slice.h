@@ -9,8 +9,8 @@ struct perf_event;
 
 int slices_init(void);
 
-void slice_on_switch(void *unused, bool preempt, struct task_struct *prev, struct task_struct *next,
-		     unsigned int prev_state);
+void slice_on_switch(void *unused, bool preempt, struct task_struct *prev,
+		     struct task_struct *next MORE_SWITCH_ARGUMENTS);
 
 /*
  * On the CPU itself, as it comes online. Recording goes on until the module

@@ -14,9 +14,9 @@
 #include <linux/hash.h>
 #include <linux/rculist.h>
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
 
 #include "arith/seats.h"
+#include "compat/stock.h"
 #include "exits.h"
 #include "health.h"
 #include "measurements.h"
@@ -26,13 +26,10 @@
 #include "totals.h"
 
 #define TASKS_PER_BUCKET 8
-/* Probes cannot sleep, and a failure is counted rather than logged. */
-#define RECORD_GFP (GFP_NOWAIT | __GFP_NOWARN)
 
 static struct hlist_head *buckets __read_mostly;
 static unsigned int bucket_bits __read_mostly;
-static struct kmem_cache *thread_cache __read_mostly;
-static struct kmem_cache *process_cache __read_mostly;
+static struct stock thread_stock, process_stock;
 
 static DEFINE_RAW_SPINLOCK(table_lock);
 static u64 last_id; /* table_lock */
@@ -79,7 +76,7 @@ static void clear_thread(void *thread)
 static void discard_thread(struct thread *thread)
 {
 	clear_thread(thread);
-	kmem_cache_free(thread_cache, thread);
+	stock_return(&thread_stock, thread);
 }
 
 static bool insert(struct thread *thread, struct process *process, bool founds_process,
@@ -128,9 +125,9 @@ static bool track(const struct task_struct *task, struct process *process,
 		health_count(HEALTH_TASK_TABLE_FULL);
 		return false;
 	}
-	thread = kmem_cache_alloc(thread_cache, RECORD_GFP);
+	thread = stock_take(&thread_stock);
 	if (!process)
-		process = founded = kmem_cache_zalloc(process_cache, RECORD_GFP);
+		process = founded = stock_take(&process_stock);
 	if (!thread || !process) {
 		health_count(HEALTH_FAILED_ALLOCATIONS);
 		goto discard;
@@ -140,7 +137,7 @@ static bool track(const struct task_struct *task, struct process *process,
 	thread->predates_load = predates_load;
 	refcount_set(&thread->references, 1);
 	if (founded) {
-		founded->predates_load = predates_load;
+		*founded = (struct process){ .predates_load = predates_load };
 		name_process(founded, READ_ONCE(task->group_leader)->comm, creator);
 		INIT_LIST_HEAD(&founded->threads);
 	}
@@ -156,11 +153,11 @@ discard:
 	if (thread)
 		discard_thread(thread);
 	if (founded)
-		kmem_cache_free(process_cache, founded);
+		stock_return(&process_stock, founded);
 	return tracked;
 }
 
-void thread_on_fork(void *unused, struct task_struct *task, unsigned long clone_flags)
+void thread_on_fork(void *unused, struct task_struct *task, clone_flags_t clone_flags)
 {
 	struct process *creator;
 	struct thread *thread;
@@ -213,13 +210,13 @@ void thread_on_death(const struct task_struct *task)
 
 static bool is_dead(const struct task_struct *task)
 {
-	return READ_ONCE(task->__state) & TASK_DEAD;
+	return task_state_of(task) & TASK_DEAD;
 }
 
 bool thread_adopt(struct task_struct *task, bool predates_load)
 {
 	/* A new task is left to its fork probe, which knows who created it. */
-	if (is_dead(task) || (READ_ONCE(task->__state) & TASK_NEW) || thread_find(task))
+	if (is_dead(task) || (task_state_of(task) & TASK_NEW) || thread_find(task))
 		return true;
 	if (!track(task, process_find(task), NULL, predates_load))
 		return false;
@@ -240,7 +237,7 @@ static void free_thread(struct rcu_head *rcu)
 
 static void free_process(struct rcu_head *rcu)
 {
-	kmem_cache_free(process_cache, container_of(rcu, struct thread, rcu)->process);
+	stock_return(&process_stock, container_of(rcu, struct thread, rcu)->process);
 	free_thread(rcu);
 }
 
@@ -323,14 +320,13 @@ int threads_init(void)
 
 	bucket_bits = order_base_2(params.max_tasks / TASKS_PER_BUCKET);
 	buckets = kvcalloc(BIT(bucket_bits), sizeof(*buckets), GFP_KERNEL);
-	thread_cache = kmem_cache_create("geryon_thread", thread_size, 0, 0, clear_thread);
-	process_cache = kmem_cache_create("geryon_process", sizeof(struct process), 0, 0, NULL);
-	if (!buckets || !thread_cache || !process_cache) {
+	if (!buckets || stock_init(&thread_stock, "geryon_thread", thread_size, clear_thread) ||
+	    stock_init(&process_stock, "geryon_process", sizeof(struct process), NULL)) {
 		threads_exit();
 		return -ENOMEM;
 	}
-	health_add(HEALTH_BYTES_PER_THREAD, kmem_cache_size(thread_cache));
-	health_add(HEALTH_BYTES_PER_PROCESS, kmem_cache_size(process_cache));
+	health_add(HEALTH_BYTES_PER_THREAD, kmem_cache_size(thread_stock.cache));
+	health_add(HEALTH_BYTES_PER_PROCESS, kmem_cache_size(process_stock.cache));
 	health_add(HEALTH_TABLE_BYTES, BIT(bucket_bits) * sizeof(*buckets));
 	return 0;
 }
@@ -348,7 +344,7 @@ void threads_exit(void)
 		cond_resched();
 	}
 	rcu_barrier();
-	kmem_cache_destroy(process_cache);
-	kmem_cache_destroy(thread_cache);
+	stock_exit(&process_stock);
+	stock_exit(&thread_stock);
 	kvfree(buckets);
 }

@@ -33,6 +33,7 @@ struct thread {
 	int dead; /* set once, after which key may name another task */
 	atomic_t generation; /* of its slots */
 	bool predates_load;
+	bool in_softirq; /* it was preempted in one; only its own switches touch this */
 	refcount_t references; /* the table's, and one per slot */
 	struct process *process;
 	struct list_head siblings;
@@ -56,7 +57,7 @@ void threads_exit(void);
 struct thread *thread_find(const struct task_struct *task);
 struct process *process_find(struct task_struct *task);
 
-void thread_on_fork(void *unused, struct task_struct *task, unsigned long clone_flags);
+void thread_on_fork(void *unused, struct task_struct *task, clone_flags_t clone_flags);
 void thread_on_rename(void *unused, struct task_struct *task, const char *name);
 void thread_on_death(const struct task_struct *task);
 /* Under RCU. Returns false if there was no room or no memory. */

@@ -34,6 +34,14 @@ struct total *total_find(struct total_table *table, u64 key, const char *name)
 	return NULL;
 }
 
+bool totals_are_full(const struct total_table *table)
+{
+	if (READ_ONCE(table->count) < table->limit)
+		return false;
+	health_count(HEALTH_TOTALS_FULL);
+	return true;
+}
+
 static struct total *insert(struct total_table *table, struct total *fresh)
 {
 	struct total *total;
@@ -63,31 +71,38 @@ struct total *total_find_or_add(struct total_table *table, u64 key, const char *
 
 	if (total)
 		return total;
-	if (READ_ONCE(table->count) == table->limit) {
-		health_count(HEALTH_TOTALS_FULL);
+	if (totals_are_full(table))
 		return NULL;
-	}
 	length = strlen(name);
-	fresh = kzalloc(struct_size(fresh, name, length + 1), GFP_NOWAIT | __GFP_NOWARN);
+	fresh = stock_take(&table->stock);
 	if (!fresh) {
 		health_count(HEALTH_FAILED_ALLOCATIONS);
 		return NULL;
 	}
+	memset(fresh, 0, sizeof(*fresh));
 	fresh->key = key;
 	fresh->parent = parent;
 	fresh->path_length = parent ? parent->path_length + length : 0;
-	memcpy(fresh->name, name, length);
+	memcpy(fresh->name, name, length + 1);
 
 	total = insert(table, fresh);
 	if (total == fresh)
 		health_count(HEALTH_TOTALS);
 	else
-		kfree(fresh);
+		stock_return(&table->stock, fresh);
 	return total;
 }
 
-void total_remove(struct total_table *table, struct total *total)
+static void free_cgroup_total(struct rcu_head *rcu)
 {
+	stock_return(&total_tables[GERYON_GROUPING_CGROUP].stock,
+		     container_of(rcu, struct total, rcu));
+}
+
+void total_remove_cgroup(struct total *total)
+{
+	struct total_table *table = &total_tables[GERYON_GROUPING_CGROUP];
+
 	raw_spin_lock_irq(&table->lock);
 	hlist_del_rcu(&total->hashed);
 	WRITE_ONCE(table->rows[total->index], NULL);
@@ -95,7 +110,7 @@ void total_remove(struct total_table *table, struct total *total)
 	WRITE_ONCE(table->count, table->count - 1);
 	total->parent->children--;
 	raw_spin_unlock_irq(&table->lock);
-	kfree_rcu(total, rcu);
+	call_rcu(&total->rcu, free_cgroup_total);
 	health_add(HEALTH_TOTALS, -1);
 }
 
@@ -115,8 +130,11 @@ struct total *total_of_user(uid_t uid)
 	return total_find_or_add(table, uid, "", NULL) ?: table->other;
 }
 
-static bool table_init(struct total_table *table, unsigned int limit)
+static bool table_init(enum geryon_grouping grouping, const char *cache_name, unsigned int limit,
+		       size_t name_bytes)
 {
+	struct total_table *table = &total_tables[grouping];
+
 	raw_spin_lock_init(&table->lock);
 	table->bucket_bits = max(order_base_2(limit / ROWS_PER_BUCKET), 1);
 	table->buckets = kvcalloc(BIT(table->bucket_bits), sizeof(*table->buckets), GFP_KERNEL);
@@ -125,15 +143,18 @@ static bool table_init(struct total_table *table, unsigned int limit)
 	table->other = kzalloc(struct_size(table->other, name, 1), GFP_KERNEL);
 	table->limit = limit;
 	health_add(HEALTH_TABLE_BYTES, (BIT(table->bucket_bits) + limit) * sizeof(void *));
-	return table->buckets && table->rows && table->taken && table->other;
+	return table->buckets && table->rows && table->taken && table->other &&
+	       !stock_init(&table->stock, cache_name,
+			   ALIGN(struct_size(table->other, name, name_bytes), sizeof(long)), NULL);
 }
 
 int totals_init(void)
 {
 	total_tables[GERYON_GROUPING_NAME].keyed_by_name = true;
-	if (table_init(&total_tables[GERYON_GROUPING_NAME], params.max_names) &&
-	    table_init(&total_tables[GERYON_GROUPING_USER], params.max_users) &&
-	    table_init(&total_tables[GERYON_GROUPING_CGROUP], params.max_cgroups))
+	if (table_init(GERYON_GROUPING_NAME, "geryon_name", params.max_names, TASK_COMM_LEN) &&
+	    table_init(GERYON_GROUPING_USER, "geryon_user", params.max_users, 1) &&
+	    table_init(GERYON_GROUPING_CGROUP, "geryon_cgroup", params.max_cgroups,
+		       CGROUP_NAME_BYTES))
 		return 0;
 	totals_exit();
 	return -ENOMEM;
@@ -144,9 +165,13 @@ void totals_exit(void)
 	struct total_table *table;
 	unsigned int i;
 
+	rcu_barrier();
 	for (table = total_tables; table != total_tables + ARRAY_SIZE(total_tables); table++) {
-		for (i = 0; table->rows && i < table->limit; i++)
-			kfree(table->rows[i]);
+		for (i = 0; table->rows && i < table->limit; i++) {
+			if (table->rows[i])
+				stock_return(&table->stock, table->rows[i]);
+		}
+		stock_exit(&table->stock);
 		kvfree(table->buckets);
 		kvfree(table->rows);
 		bitmap_free(table->taken);

@@ -3,10 +3,14 @@
 #define GERYON_TOTALS_H
 
 #include <linux/atomic.h>
+#include <linux/limits.h>
 #include <linux/list.h>
 #include <linux/spinlock.h>
 
+#include "compat/stock.h"
 #include "tally.h"
+
+#define CGROUP_NAME_BYTES (NAME_MAX + 2) /* with a slash before it */
 
 /* What all the tasks of one name, user or cgroup have used, exited ones included. */
 struct total {
@@ -37,6 +41,7 @@ struct total_table {
 	struct total **rows; /* by index, for dumps to resume in */
 	unsigned long *taken;
 	struct total *other;
+	struct stock stock;
 };
 
 extern struct total_table total_tables[GERYON_GROUPING_CGROUP + 1];
@@ -45,11 +50,13 @@ int totals_init(void);
 void totals_exit(void);
 
 struct total *total_find(struct total_table *table, u64 key, const char *name);
+/* Counts a row as turned away if they are. */
+bool totals_are_full(const struct total_table *table);
 /* Any context but the scheduler's. Returns NULL if the table is full or memory short. */
 struct total *total_find_or_add(struct total_table *table, u64 key, const char *name,
 				struct total *parent);
 /* Needs ledger_lock. */
-void total_remove(struct total_table *table, struct total *total);
+void total_remove_cgroup(struct total *total);
 
 /* These give the table's "other" row if they must. */
 struct total *total_of_name(const char *name);

@@ -8,6 +8,7 @@
 
 #include "adopt.h"
 #include "cgroups.h"
+#include "compat/stock.h"
 #include "counters.h"
 #include "external.h"
 #include "health.h"
@@ -63,6 +64,7 @@ static int run_worker(void *unused)
 
 		for_each_package(package)
 			settle_package(package);
+		stocks_refill();
 		adopt_strays();
 		counters_revive();
 		cond_resched();

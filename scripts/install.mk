@@ -71,6 +71,7 @@ install: programs
 	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)'
 	install -d '$(DESTDIR)$(MODULE_SOURCE_DIR)'
 	@umask 022 && cp --parents --no-preserve=mode $(MODULE_SOURCES) '$(DESTDIR)$(MODULE_SOURCE_DIR)'
+	chmod 755 '$(DESTDIR)$(MODULE_SOURCE_DIR)/kmod/compat/check-kernel'
 	$(call set_up_system,activate)
 
 uninstall:

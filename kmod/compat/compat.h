@@ -1,24 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Included before every file: all that differs between kernels lives here. */
+/* Included before every file: gives older kernels the newest one's names. */
 #ifndef GERYON_COMPAT_H
 #define GERYON_COMPAT_H
 
 #define pr_fmt(format) KBUILD_MODNAME ": " format
 
-#ifndef CONFIG_X86_64
-#error "Geryon needs an x86-64 kernel"
-#endif
-#if !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_SMP) || \
-	!defined(CONFIG_CGROUPS)
-#error "Geryon needs a kernel built with TRACEPOINTS, PERF_EVENTS, SMP and CGROUPS"
-#endif
-#ifdef CONFIG_PREEMPT_RT
-#error "Geryon does not support PREEMPT_RT: it allocates in the fork tracepoint"
+#include <linux/hrtimer.h>
+#include <linux/irq_work.h>
+#include <linux/smp.h>
+
+#ifndef HAVE_KVMALLOC_IN_SLAB
+#include <linux/mm.h>
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP
-#include <linux/hrtimer.h>
-
 static inline void hrtimer_setup(struct hrtimer *timer,
 				 enum hrtimer_restart (*function)(struct hrtimer *),
 				 clockid_t clock, enum hrtimer_mode mode)
@@ -28,12 +23,70 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifndef HAVE_TIMER_DELETE_SYNC
+#define timer_delete_sync del_timer_sync
+#endif
+
+#ifndef INIT_CSD
+#define INIT_CSD(csd, function, data) \
+	(*(csd) = (call_single_data_t){ .func = (function), .info = (data) })
+#endif
+
+#ifndef IRQ_WORK_INIT_HARD
+#define IRQ_WORK_INIT_HARD(function) \
+	((struct irq_work){ .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (function) })
+#endif
+
 #ifndef HAVE_RDMSRQ_SAFE
 #define rdmsrq_safe rdmsrl_safe
+#endif
+
+#if defined(CONFIG_X86) && !defined(X86_FEATURE_SGX)
+#define X86_FEATURE_SGX (9 * 32 + 2)
 #endif
 
 #ifndef HAVE_GENL_INFO_DUMP
 #define genl_info_dump genl_dumpit_info
 #endif
+
+#ifndef HAVE_HK_TYPE
+#define HK_TYPE_TICK HK_FLAG_TICK
+#endif
+
+#ifndef HAVE_SEQ_ESCAPE_STR
+/* Good for Geryon's one use: all but printable ASCII, in hex. */
+#define seq_escape_str(file, text, flags, more) seq_escape_mem_ascii(file, text, strlen(text))
+#endif
+
+#ifndef HAVE_CGROUP_GET_FROM_ID
+struct cgroup *cgroup_get_from_id(u64 id);
+#endif
+
+#ifdef HAVE_TASK_PRIVATE_STATE
+#define task_state_of(task) READ_ONCE((task)->__state)
+#else
+#define task_state_of(task) READ_ONCE((task)->state)
+#endif
+
+/* Arguments that tracepoints have gained, and that Geryon does not use. */
+#ifdef HAVE_SWITCH_PREV_STATE
+#define MORE_SWITCH_ARGUMENTS , unsigned int prev_state
+#else
+#define MORE_SWITCH_ARGUMENTS
+#endif
+
+#ifdef HAVE_EXIT_GROUP_DEAD
+#define MORE_EXIT_ARGUMENTS , bool group_dead
+#else
+#define MORE_EXIT_ARGUMENTS
+#endif
+
+#ifdef HAVE_U64_CLONE_FLAGS
+typedef u64 clone_flags_t;
+#else
+typedef unsigned long clone_flags_t;
+#endif
+
+#define SOFTIRQS_ARE_PREEMPTIBLE IS_ENABLED(CONFIG_PREEMPT_RT)
 
 #endif

@@ -1,13 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
-# Stable and vendor kernels backport changes, so ask the compiler, not the version.
-# $(call have,MACRO,HEADER,SYMBOL) gives -DMACRO if HEADER declares SYMBOL.
-hash := \#
-features :=
-have = $(shell printf '$(hash)include <$(2)>\ntypeof($(3)) *probe;\n' | \
-	$(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) -w \
-	-DKBUILD_MODNAME='"probe"' -fsyntax-only -x c - 2>/dev/null && echo -D$(1))
+# Writes features.h, from the parts of features.c that this kernel's headers compile.
+compat := $(dir $(lastword $(MAKEFILE_LIST)))
 
-features += $(call have,HAVE_HRTIMER_SETUP,linux/hrtimer.h,hrtimer_setup)
-features += $(call have,HAVE_GENL_INFO_DUMP,net/genetlink.h,genl_info_dump)
-features += $(call have,HAVE_RDMSRQ_SAFE,asm/msr.h,rdmsrq_safe)
-ccflags-y += $(features)
+quiet_cmd_features = PROBE   $@
+      cmd_features = $(CONFIG_SHELL) $(compat)check-kernel $(objtree) || exit; \
+	for feature in $$(sed -n 's/^.ifdef HAVE_/HAVE_/p' $<); do \
+		$(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) -w \
+			-DKBUILD_MODNAME='"$(KERNELRELEASE)"' -D$$feature -fsyntax-only $< \
+			2>/dev/null && echo "$(pound)define $$feature" & \
+	done | sort >$@
+
+$(obj)/features.h: $(compat)features.c FORCE
+	$(call if_changed,features)
+
+targets += features.h
+# Before 5.18, kernels are C89.
+ccflags-y += -std=gnu11 -Wno-declaration-after-statement
+ccflags-y += -include $(obj)/features.h -include $(compat)compat.h

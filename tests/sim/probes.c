@@ -37,16 +37,22 @@ static void run_current_task(void *unused)
 	run_task(current, current->comm);
 }
 
+/* Newer kernels pass more arguments. */
 static void on_switch(void *unused, bool preempt, struct task_struct *previous,
-		      struct task_struct *next, unsigned int previous_state)
+		      struct task_struct *next)
 {
+#ifdef CONFIG_PREEMPT_RT
+	this_cpu_write(silicon_cpus.in_softirq, next->softirq_disable_cnt & SOFTIRQ_OFFSET);
+#endif
 	run_task(next, next->comm);
 }
 
 static void on_rename(void *unused, struct task_struct *task, const char *name)
 {
+	preempt_disable();
 	if (task == current)
 		run_task(task, name);
+	preempt_enable();
 }
 
 static void mark_hardirq(bool entering)

@@ -10,6 +10,7 @@
 
 #include "silicon.h"
 
+#define MSR_AMD_CORE_ENERGY 0xc001029a
 #define PJ_PER_J 1000000000000ULL
 #define POWER_UNIT_SHIFT 3
 #define TIME_UNIT_SHIFT 10
@@ -42,7 +43,7 @@ static const struct address {
 	{ MSR_PLATFORM_ENERGY_STATUS, INTEL, SILICON_PSYS },
 	{ MSR_AMD_RAPL_POWER_UNIT, AMD, UNITS },
 	{ MSR_AMD_PKG_ENERGY_STATUS, AMD, PHYSICS_PACKAGE },
-	{ MSR_AMD_CORE_ENERGY_STATUS, AMD, PHYSICS_CORES },
+	{ MSR_AMD_CORE_ENERGY, AMD, PHYSICS_CORES },
 	{ MSR_IA32_APERF, INTEL | AMD, APERF },
 	{ MSR_IA32_MPERF, INTEL | AMD, MPERF },
 };
@@ -166,6 +167,18 @@ static int divert(struct pt_regs *regs, void *replacement)
 	instruction_pointer_set(regs, (unsigned long)replacement);
 	return 1;
 }
+
+/* The helper swapped its result and its error when it was renamed. */
+#ifdef rdmsrq
+static int swapped_read_safe(unsigned int msr, u64 *value)
+{
+	int error;
+
+	*value = simulated_read_safe(msr, &error);
+	return error;
+}
+#define simulated_read_safe swapped_read_safe
+#endif
 
 static int divert_read_safe(struct kprobe *probe, struct pt_regs *regs)
 {

@@ -10,7 +10,7 @@ from typing import Union
 
 CHECKOUT = Path(__file__).resolve().parents[3]
 BUILD = CHECKOUT / "build"
-KERNELS = ("6.1", "6.12", "debug")
+KERNELS = ("6.1", "6.12", "5.10", "6.12-rt", "newest", "debug")
 
 
 def _run(*command: Union[str, Path]) -> str:
