@@ -107,6 +107,8 @@ KNOB(dram_unit_shift, int, 0444, "The same for DRAM, where it ignores the unit r
 KNOB(psys_unit_shift, int, 0444, "The same for psys");
 KNOB(psys_package, int, 0444, "The package that shows psys; the others read zero");
 KNOB(wrap_after_j, uint, 0444, "The first package's registers first wrap after this much");
+module_param_cb(far_from_wrap, &domains_ops, &knobs.far_from_wrap, 0444);
+MODULE_PARM_DESC(far_from_wrap, "Registers that start half their range from a wrap instead");
 KNOB(tdp_mw, uint, 0444, "What the power-info register says");
 KNOB(seed, uint, 0444, "Picks the hidden factors and the noise");
 KNOB(per_die, bool, 0444, "Each die has its own registers");

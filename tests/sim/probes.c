@@ -109,6 +109,12 @@ static void on_softirq_exit(void *unused, unsigned int vector)
 	mark_softirq(false);
 }
 
+static void on_sleep_step(void *unused, const char *step, int value, bool starting)
+{
+	if (!starting && !strcmp(step, "syscore_resume"))
+		registers_reset();
+}
+
 /* Each exit is attached before its entry, so that no interrupt is left open. */
 static struct probe {
 	const char *name;
@@ -117,6 +123,7 @@ static struct probe {
 } probes[] = {
 	{ "sched_switch", on_switch },
 	{ "task_rename", on_rename },
+	{ "suspend_resume", on_sleep_step },
 	{ "softirq_exit", on_softirq_exit },
 	{ "softirq_entry", on_softirq_entry },
 	{ "irq_handler_exit", on_handler_exit },

@@ -224,10 +224,23 @@ void registers_jump_back(unsigned int mask)
 	}
 }
 
+void registers_reset(void)
+{
+	for (unsigned int i = 0; i < nr_packages; i++) {
+		unsigned long flags = package_lock_and_advance(&packages[i]);
+
+		for (int domain = 0; domain < SILICON_NR_REGISTERS; domain++)
+			packages[i].registers[domain].value = 1;
+		package_unlock(&packages[i], flags);
+	}
+}
+
 /* No two packages start alike, or they would look like one. */
 static u32 first_value(unsigned int package_index, int domain)
 {
-	return -((u64)knobs.wrap_after_j * (package_index + 1) << registers_unit_shift(domain));
+	u32 to_wrap = (u64)knobs.wrap_after_j * (package_index + 1) << registers_unit_shift(domain);
+
+	return (knobs.far_from_wrap & BIT(domain) ? BIT(31) : 0) - to_wrap;
 }
 
 int registers_init(void)

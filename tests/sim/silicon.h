@@ -18,6 +18,7 @@ struct silicon_knobs {
 	unsigned int zero;
 	unsigned int stuck;
 	unsigned int faulting;
+	unsigned int far_from_wrap;
 
 	struct physics_settings physics;
 	int unit_shift;
@@ -98,6 +99,7 @@ void registers_exit(void);
 u32 registers_read_energy(int domain);
 int registers_unit_shift(int domain);
 void registers_jump_back(unsigned int mask);
+void registers_reset(void);
 
 /* truth.c */
 int truth_init(void);

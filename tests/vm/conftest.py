@@ -10,6 +10,7 @@ from harness import DEFAULT_MACHINE, KERNELS, Guest, GuestError
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--kernel", choices=KERNELS, default=KERNELS[0], help="the kernel to boot")
     parser.addoption("--long", action="store_true", help="run the tests marked long as well")
+    parser.addoption("--arm64", action="store_true", help="run the arm64 tests as well")
 
 
 def machine_of(item: pytest.Item) -> str:
@@ -19,7 +20,7 @@ def machine_of(item: pytest.Item) -> str:
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     wanted = {"debug_kernel": config.getoption("kernel") == "debug",
-              "long": config.getoption("long")}
+              "long": config.getoption("long"), "arm64": config.getoption("arm64")}
     unfit = [item for item in items
              if any(item.get_closest_marker(mark) and not wanted[mark] for mark in wanted)]
     config.hook.pytest_deselected(items=unfit)
@@ -84,6 +85,13 @@ def guest(request: pytest.FixtureRequest, guests: Guests) -> Iterator[Guest]:
     request.node.stash[RESET_DUE] = guests
     yield running
     reset_after(request.node)
+
+
+@pytest.fixture
+def spare_guest(request: pytest.FixtureRequest, guests: Guests) -> Iterator[Guest]:
+    """For a test that leaves its guest unfit for another. The test checks the log itself."""
+    with Guest(guests.kernel, machine_of(request.node)) as running:
+        yield running
 
 
 @pytest.hookimpl(trylast=True)

@@ -43,6 +43,16 @@ def total(books: list[Row], field: str, domain: str = "package") -> int:
     return sum(book[field] for book in books if book["domain"] == domain)
 
 
+def set_online(guest: Guest, online: int, *cpus: int) -> None:
+    guest.run("\n".join(f"echo {online} >/sys/devices/system/cpu/cpu{cpu}/online" for cpu in cpus))
+
+
+def assert_only_grew(before: list[Row], after: list[Row]) -> None:
+    for earlier, later in zip(before, after, strict=True):
+        for figure in ("total_uj", "static_uj", "tasks_uj", "interrupts_uj", "unattributed_uj"):
+            assert later.get(figure, 0) >= earlier.get(figure, 0), (figure, earlier, later)
+
+
 def eventually(attempt: Callable[[], T], attempts: int = 50) -> T:
     """Repeats until the result is true. Counting attempts gives a slow guest more time."""
     for _ in range(attempts):
@@ -73,3 +83,21 @@ def assert_no_record_outlives_its_task(client: Client) -> None:
         return {"name": "threads", "value": int(kernel_threads)} in health
 
     eventually(counts_agree)
+
+
+def assert_counters_match_perf_stat(guest: Guest, client: Client) -> None:
+    names = client.status()["counter_name"]
+    guest.start("workload -n vector-rival bursty 0 20 20")
+
+    # perf stat and Geryon both watch the stretch between two of its stops.
+    pid = work(guest, "-n memory -r spin 500")
+    before = client.task(pid)
+    report = guest.run(f"perf stat -x, -e {','.join(names)} -p {pid} "
+                       f"-- workload resume {pid} 2>&1").stdout
+    after = client.task(pid)
+
+    rows = [line.split(",") for line in report.splitlines() if line[:1].isdigit()]
+    assert {name: after["counter"][index] - before["counter"][index]
+            for index, name in enumerate(names)} == pytest.approx(
+        {row[2]: int(row[0]) for row in rows}, rel=0.02)
+    assert after.get("uncounted_ns", 0) == 0

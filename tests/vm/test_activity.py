@@ -5,7 +5,8 @@ from pytest import approx
 
 from harness.client import decode_task, encode
 from harness.netlink import parse_replies
-from support import STATIC_MW, energy_uj, eventually, kernel_cpu_ns, load, on_steady_clock, work
+from support import (STATIC_MW, assert_counters_match_perf_stat, energy_uj, eventually,
+                     kernel_cpu_ns, load, on_steady_clock, work)
 
 
 @on_steady_clock
@@ -22,23 +23,9 @@ def test_cpu_time_matches_the_scheduler(guest, mode):
 def test_counters_match_perf_stat(guest):
     guest.load_silicon(pmu_counters=12)
     client = load(guest, events="branches,ref-cycles,cache-references")
-    names = client.status()["counter_name"]
-    assert names == ["cycles", "instructions", "cache-misses", "branches", "ref-cycles",
-                     "cache-references"]
-    guest.start("workload -n vector-rival bursty 0 20 20")
-
-    # perf stat and Geryon both watch the stretch between two of its stops.
-    pid = work(guest, "-n memory -r spin 500")
-    before = client.task(pid)
-    report = guest.run(f"perf stat -x, -e {','.join(names)} -p {pid} "
-                       f"-- workload resume {pid} 2>&1").stdout
-    after = client.task(pid)
-
-    rows = [line.split(",") for line in report.splitlines() if line[:1].isdigit()]
-    assert {name: after["counter"][index] - before["counter"][index]
-            for index, name in enumerate(names)} == approx(
-        {row[2]: int(row[0]) for row in rows}, rel=0.02)
-    assert after.get("uncounted_ns", 0) == 0
+    assert client.status()["counter_name"] == ["cycles", "instructions", "cache-misses", "branches",
+                                               "ref-cycles", "cache-references"]
+    assert_counters_match_perf_stat(guest, client)
 
 
 def test_counters_that_the_pmu_cannot_hold_are_missed_and_then_regained(guest):

@@ -1,43 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """How the module shares out an external model's prediction, with models made by hand."""
 import errno
-import struct
 
 from pytest import approx
 
-from harness import netlink
-from harness.client import ATTRIBUTES, decode, encode
+from hand_models import IDLE_W, ONE, an_input, layer, model, nest, output
+from harness.client import decode, encode
 from support import eventually, load, on_steady_clock, work
-
-IDLE_W = 50
-ONE = 2**30  # an input at the top of its range
-
-
-def raw(name, payload):
-    return netlink.attribute(ATTRIBUTES[name], payload)
-
-
-def nest(name, payload):
-    return netlink.attribute(ATTRIBUTES[name] | netlink.NESTED, payload)
-
-
-def an_input(name="cpu_use", low=0, high=10**6):
-    return nest("input", raw("name", name.encode() + b"\0") + encode(low=low, high=high))
-
-
-def layer(weights, biases, shift):
-    return nest("layer", raw("weights", struct.pack(f"={len(weights)}i", *weights))
-                + raw("biases", struct.pack(f"={len(biases)}q", *biases)) + encode(shift=shift))
-
-
-def output(*watts):
-    """Idle, and so many watts for each input at ONE."""
-    return layer([round(each * 1e6 / 2**6) for each in watts], [IDLE_W * 10**6 << 24], 24)
-
-
-def model(*parts, name=b"by hand", interval_ms=200, limit_mw=10**6):
-    return (raw("name", name + b"\0") + encode(interval_ms=interval_ms, limit_mw=limit_mw)
-            + b"".join(parts))
 
 
 def install(client, payload):

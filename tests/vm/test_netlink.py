@@ -5,7 +5,7 @@ import errno
 import pytest
 
 from harness import netlink
-from harness.client import ATTRIBUTES, COMMANDS, Client, decode, encode
+from harness.client import ATTRIBUTES, COMMANDS, Client, decode, encode, raw
 from support import AS_NOBODY, eventually, load, work
 
 # One CPU is enough here, and is the quickest to emulate.
@@ -18,10 +18,6 @@ READS = [("status_get", {}, False), ("books_get", {}, True), ("task_get", {"pid"
 CHANGES = [("static_set", {"domain": "package", "static_mw": 1000}), ("model_set", {}),
            ("external_unload", {}), ("external_load", {}), ("feed", {"timeout_ms": 1})]
 INVALID = (errno.EINVAL, errno.ERANGE)  # the kernel's policy check gives ERANGE for a range
-
-
-def raw(name, payload):
-    return netlink.attribute(ATTRIBUTES[name], payload)
 
 
 def test_bad_requests_are_refused_with_a_reason(guest):
@@ -59,12 +55,13 @@ def test_bad_requests_are_refused_with_a_reason(guest):
 def test_bad_headers_are_refused(guest):
     client = load(guest)
     unknown, wrong_kind, reserved = client.send_all(
-        netlink.request(client.family, max(COMMANDS.values()) + 1),
+        netlink.request(max(COMMANDS.values()) + 1),
         client.request("sync", dump=True),
-        netlink.request(client.family, COMMANDS["status_get"], reserved=1))
+        netlink.request(COMMANDS["status_get"], reserved=1))
 
     assert (unknown.error, wrong_kind.error) == (errno.EOPNOTSUPP, errno.EOPNOTSUPP)
-    assert reserved.error == errno.EINVAL
+    # Generic netlink has checked the reserved field since Linux 6.1.
+    assert reserved.error == (0 if guest.kernel.name == "5.10" else errno.EINVAL)
 
 
 @pytest.mark.parametrize("scope", ["process", "thread"])

@@ -7,22 +7,11 @@ from pytest import approx
 
 from harness.client import Client
 from support import (AS_NOBODY, STATIC_MW, assert_no_record_outlives_its_task,
-                     assert_nothing_lost, energy_uj, eventually, kernel_cpu_ns, load,
-                     on_steady_clock, total, work)
+                     assert_nothing_lost, assert_only_grew, energy_uj, eventually, kernel_cpu_ns,
+                     load, on_steady_clock, set_online, total, work)
 
 STRESSORS = {"fork": "", "clone": "--clone-max 16", "exec": "--exec-max 2", "switch": "",
              "pthread": "--pthread-max 32"}
-FIGURES = ("total_uj", "static_uj", "tasks_uj", "interrupts_uj", "unattributed_uj")
-
-
-def set_online(guest, online, *cpus):
-    guest.run("\n".join(f"echo {online} >/sys/devices/system/cpu/cpu{cpu}/online" for cpu in cpus))
-
-
-def assert_only_grew(before, after):
-    for earlier, later in zip(before, after, strict=True):
-        for figure in FIGURES:
-            assert later.get(figure, 0) >= earlier.get(figure, 0), (figure, earlier, later)
 
 
 def assert_exact_under_stress(guest, *stressors):

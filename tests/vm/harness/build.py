@@ -31,6 +31,10 @@ class Kernel:
         return self.name == "debug"
 
     @property
+    def is_arm64(self) -> bool:
+        return self.name == "arm64"
+
+    @property
     def headers(self) -> Path:
         return self.directory / "build"
 
@@ -54,10 +58,24 @@ def build_modules(kernel: Kernel, source: Path) -> Path:
     return output
 
 
+@dataclass(frozen=True)
+class Userland:
+    root: Path  # whose /usr the guest borrows
+    programs: Path  # ours, in bin and vm/bin
+
+
 @functools.cache
-def build_programs() -> None:
+def build_userland(is_arm64: bool) -> Userland:
+    userland, cross = Userland(Path("/"), BUILD), []
+    if is_arm64:
+        root = Path(_run("scripts/fetch-arm64-userland")).resolve()
+        userland = Userland(root, BUILD / "arm64")
+        cross = ["BUILD=build/arm64", f"CC=aarch64-linux-gnu-gcc --sysroot={root}", "WERROR=1",
+                 f"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR={root} "
+                 f"PKG_CONFIG_LIBDIR={root}/usr/lib/aarch64-linux-gnu/pkgconfig pkg-config"]
     BUILD.mkdir(exist_ok=True)
     with open(BUILD / "programs.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        _run("make", "-s", f"-j{os.cpu_count()}", "programs")
-        _run("make", "-s", "-C", "tests/vm/programs", f"OUTPUT={BUILD / 'vm/bin'}")
+        _run("make", "-s", f"-j{os.cpu_count()}", "programs", *cross)
+        _run("make", "-s", "-C", "tests/vm/programs", f"OUTPUT={userland.programs}/vm/bin", *cross)
+    return userland

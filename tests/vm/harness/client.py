@@ -12,7 +12,6 @@ from .guest import Guest
 
 Row = dict[str, Any]
 
-_CONTROLLER, _GET_FAMILY, _FAMILY_ID, _FAMILY_NAME = 0x10, 3, 1, 2
 _SYNC_ATTEMPTS = 10
 _HEADER = (CHECKOUT / "uapi/geryon.h").read_text()
 
@@ -48,9 +47,13 @@ def _pack(name: str, value: Union[int, str]) -> bytes:
                        ENUMS[name][value] if isinstance(value, str) else value)
 
 
+def raw(name: str, payload: bytes) -> bytes:
+    return netlink.attribute(ATTRIBUTES[name], payload)
+
+
 def encode(**values: Union[int, str]) -> bytes:
     """An enumerator's name may stand for its value. A flag is sent if it is true."""
-    return b"".join(netlink.attribute(ATTRIBUTES[name], _pack(name, value))
+    return b"".join(raw(name, _pack(name, value))
                     for name, value in values.items() if value or name not in _FLAGS)
 
 
@@ -83,19 +86,26 @@ def decode_task(payload: bytes) -> Row:
     return row
 
 
+def decode_book(payload: bytes) -> Row:
+    """Fails unless it balances exactly."""
+    book = decode(payload)
+    parts = [book.get(f"{part}_uj") for part in
+             ("total", "static", "tasks", "interrupts", "unattributed")]
+    if parts != [None] * len(parts):
+        assert book["total_uj"] == sum(part or 0 for part in parts[1:]), book
+        assert None not in parts, book
+    return book
+
+
 class Client:
-    """Good for one load of the module. `prefix` is a command to ask through, such as setpriv."""
+    """`prefix` is a command to ask through, such as setpriv."""
 
     def __init__(self, guest: Guest, prefix: str = "") -> None:
         self.guest = guest
         self.prefix = prefix
-        lookup = netlink.request(_CONTROLLER, _GET_FAMILY,
-                                 netlink.attribute(_FAMILY_NAME, b"geryon\0"))
-        family = dict(netlink.attributes(self.send(lookup).check().payloads[0]))
-        self.family = int.from_bytes(family[_FAMILY_ID], "little")
 
     def request(self, command: str, payload: bytes = b"", *, dump: bool = False) -> bytes:
-        return netlink.request(self.family, COMMANDS[command], payload, dump=dump)
+        return netlink.request(COMMANDS[command], payload, dump=dump)
 
     def relay_command(self, *requests: bytes, after_first_page: str = "") -> str:
         option = f"-b {shlex.quote(after_first_page)}" if after_first_page else ""
@@ -125,14 +135,7 @@ class Client:
 
     def books(self) -> list[Row]:
         """Fails unless every book balances exactly."""
-        books = [decode(payload) for payload in self._settled("books_get", dump=True)]
-        for book in books:
-            parts = [book.get(f"{part}_uj") for part in
-                     ("total", "static", "tasks", "interrupts", "unattributed")]
-            if parts != [None] * len(parts):
-                assert book["total_uj"] == sum(part or 0 for part in parts[1:]), book
-                assert None not in parts, book
-        return books
+        return [decode_book(payload) for payload in self._settled("books_get", dump=True)]
 
     def book(self, package: int = 0, domain: str = "package") -> Row:
         (book,) = [book for book in self.books()

@@ -10,10 +10,10 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Optional, Union
+from typing import Any, Iterator, Optional, Union
 
 from . import qemu
-from .build import CHECKOUT, build_modules, build_programs, find_kernel
+from .build import CHECKOUT, build_modules, find_kernel
 from .initramfs import write_initramfs
 from .kernel_log import find_reports
 from .machines import DEFAULT_MACHINE, MACHINES, Machine, Parameters
@@ -58,7 +58,6 @@ class Guest:
                  kernel_arguments: str = "", icount: bool = False) -> None:
         self.kernel = find_kernel(kernel)
         self.machine = MACHINES[machine] if isinstance(machine, str) else machine
-        build_programs()
 
         self._directory = Path(tempfile.mkdtemp(prefix="geryon-guest-")).resolve()
         self._console = self._directory / "console"
@@ -80,8 +79,9 @@ class Guest:
                 stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
         try:
             self._wait_for(0, BOOT_TIMEOUT_S, "booting")
-            self.run("echo 8 >/proc/sys/kernel/printk\n"
-                     f"insmod {self._copy_in(SIMULATION, 'retranslate')}")
+            self.run("echo 8 >/proc/sys/kernel/printk")
+            if not self.kernel.is_arm64:
+                self.run(f"insmod {self.copy_in(SIMULATION, 'retranslate')}")
             if self.machine.silicon is not None:
                 self.load_silicon()
             self.check_log()
@@ -108,16 +108,15 @@ class Guest:
         log = self._read_console().decode(errors="replace")
         return GuestError(f"{message}\n--- kernel log ---\n{log}" if log else message)
 
-    def _wait_for(self, job: int, timeout_s: float, activity: str) -> int:
+    def _lines(self, timeout_s: float, activity: str) -> Iterator[bytes]:
+        """What comes up the agent's serial port."""
         if self.kernel.is_debug:
             timeout_s *= DEBUG_KERNEL_SLOWDOWN
         deadline = time.monotonic() + timeout_s
         while True:
             while b"\n" in self._answers:
                 line, self._answers = self._answers.split(b"\n", 1)
-                answered, status = map(int, line.split())
-                if answered == job:
-                    return status
+                yield line
             self._agent.settimeout(max(deadline - time.monotonic(), 0.001))
             try:
                 received = self._agent.recv(4096)
@@ -128,6 +127,10 @@ class Guest:
             if not received:
                 raise self._fail(f"the guest died: {activity}")
             self._answers += received
+
+    def _wait_for(self, job: int, timeout_s: float, activity: str) -> int:
+        answers = (map(int, line.split()) for line in self._lines(timeout_s, activity))
+        return next(status for answered, status in answers if answered == job)
 
     def run(self, command: str, *, timeout_s: float = 60, check: bool = True) -> Result:
         """Runs bash with errexit and pipefail, as root, in /tmp."""
@@ -145,6 +148,20 @@ class Guest:
                              f"{(result.stdout_bytes + result.stderr_bytes)!r}")
         return result
 
+    def run_last(self, script: str, *, timeout_s: float = 120) -> list[str]:
+        """Runs what cuts the guest off from the host's files, under busybox. Gives its lines."""
+        script = f"read -r _ </run/go; (set -e; {script}) 2>&1; echo ended $?"
+        self.run(f"mkfifo /run/go; /boot/busybox sh -c {shlex.quote(script)} >/dev/ttyS1 2>&1 &\n"
+                 "{ sleep 2; exec /boot/busybox sh -c 'echo >/run/go'; } &>/dev/null &")
+        lines = []
+        for line in self._lines(timeout_s, script):
+            if line.startswith(b"ended "):
+                break
+            lines.append(line.decode())
+        if line != b"ended 0" or find_reports(self._read_console().decode(errors="replace")):
+            raise self._fail(f"{line!r}: {script}\n{lines}")
+        return lines
+
     def json(self, command: str, *, timeout_s: float = 60) -> Any:
         """Parses a command's output, which must be valid UTF-8."""
         return json.loads(self.run(command, timeout_s=timeout_s).stdout_bytes.decode())
@@ -153,7 +170,8 @@ class Guest:
         """Starts one program in the background and gives its PID. reset() ends it."""
         return int(self.run(f"{command} >/dev/null & echo $!").stdout)
 
-    def _copy_in(self, source: Path, name: str) -> str:
+    def copy_in(self, source: Path, name: str) -> str:
+        """Builds the modules in a directory, and gives the path of one of them in the guest."""
         shutil.copy(build_modules(self.kernel, source) / f"{name}.ko", self.share)
         self.run(f"mv {shlex.quote(str(self.share))}/{name}.ko /run")
         return f"/run/{name}.ko"
@@ -161,11 +179,11 @@ class Guest:
     @functools.cached_property
     def module_path(self) -> str:
         """Where the guest finds geryon.ko."""
-        return self._copy_in(CHECKOUT, "geryon")
+        return self.copy_in(CHECKOUT, "geryon")
 
     @functools.cached_property
     def _silicon_path(self) -> str:
-        return self._copy_in(SIMULATION, "silicon")
+        return self.copy_in(SIMULATION, "silicon")
 
     def load(self, **parameters: Union[int, str]) -> None:
         self.run(f"insmod {self.module_path} {_words(parameters)}")

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from .build import CHECKOUT, Kernel
+from .build import CHECKOUT, Kernel, build_userland
 
 HERE = Path(__file__).parent
 BOOT_DRIVERS = ("virtio_pci", "9pnet_virtio", "9p")
@@ -23,6 +23,7 @@ def _boot_drivers(kernel: Kernel) -> list[Path]:
 
 
 def _populate(root: Path, kernel: Kernel, share: Path) -> None:
+    userland = build_userland(kernel.is_arm64)
     for name in ("boot/drivers", "dev", "etc", "host", "lib/modules", "proc", "root", "run", "sys",
                  "tmp", "usr", "var/tmp"):
         (root / name).mkdir(parents=True)
@@ -30,16 +31,17 @@ def _populate(root: Path, kernel: Kernel, share: Path) -> None:
         (root / name).symlink_to(f"usr/{name}")
     for name in ("alternatives", "ld.so.cache"):
         (root / "etc" / name).symlink_to(f"/host/etc/{name}")
-    for entry in Path("/usr/lib").iterdir():
+    for entry in (userland.root / "usr/lib").iterdir():
         if entry.name not in ("modules", "modprobe.d"):
-            (root / "lib" / entry.name).symlink_to(entry)
+            (root / "lib" / entry.name).symlink_to(f"/usr/lib/{entry.name}")
     (root / "lib/modules" / kernel.release).symlink_to(kernel.root / "lib/modules" / kernel.release)
 
     (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/bash\n"
                                      "nobody:x:65534:65534::/tmp:/bin/bash\n")
     (root / "etc/group").write_text("root:x:0:\nnogroup:x:65534:\n")
-    (root / "boot/paths").write_text(f"{CHECKOUT}\n{kernel.directory}\n{share}\n")
-    shutil.copy("/bin/busybox", root / "boot")
+    (root / "boot/paths").write_text("".join(f"{path}\n" for path in (
+        CHECKOUT, kernel.directory, share, userland.root / "usr", userland.programs)))
+    shutil.copy(userland.root / "bin/busybox", root / "boot")
     shutil.copy(HERE / "init", root)
     shutil.copy(HERE / "agent", root / "boot")
     for index, driver in enumerate(_boot_drivers(kernel)):

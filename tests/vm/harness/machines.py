@@ -13,6 +13,8 @@ class Machine:
     silicon: Optional[Parameters]  # None leaves the guest the plain virtual machine that it is
     kernel_arguments: str = ""
     steady_clock: bool = False  # time goes by instructions, so a busy host cannot stretch it
+    memory_mb: int = 1024
+    numa_nodes: int = 0  # each has an equal part of the memory and the CPU of its number
 
 
 # QEMU's own model number for this name is an Atom's. Five-level paging only slows emulation.
@@ -37,9 +39,12 @@ MACHINES = {
         "Cascadelake-Server,-hypervisor", "4,sockets=1,dies=2,cores=2,threads=1",
         {**ICE_LAKE_SILICON, "per_die": 1}),
     "isolated": Machine(ICE_LAKE, TWO_SOCKETS_SMT, ICE_LAKE_SILICON, "nohz_full=1-3"),
+    "sub-numa": Machine(ICE_LAKE, "4,sockets=2,cores=2,threads=1", ICE_LAKE_SILICON, numa_nodes=4),
     "one-cpu": Machine(ICE_LAKE, "1", ICE_LAKE_SILICON),
     "steady": Machine(ICE_LAKE, "1", ICE_LAKE_SILICON, steady_clock=True),
     "plain-vm": Machine("Skylake-Client", "2", None),
+    # QEMU's PMU counts instructions only while they are its clock.
+    "arm64": Machine("cortex-a72", "2", None, steady_clock=True),
 }
 
 DEFAULT_MACHINE = "icelake"

@@ -32,11 +32,11 @@ def attributes(payload: bytes) -> Iterator[tuple[int, bytes]]:
         payload = payload[_aligned(length):]
 
 
-def request(family: int, command: int, payload: bytes = b"", *, dump: bool = False,
-            reserved: int = 0) -> bytes:
+def request(command: int, payload: bytes = b"", *, dump: bool = False, reserved: int = 0) -> bytes:
+    """The relay fills in the family."""
     body = _GENERIC_HEADER.pack(command, 1, reserved) + payload
     flags = REQUEST | (DUMP if dump else ACK)
-    return _HEADER.pack(_HEADER.size + len(body), family, flags, 1, 0) + body
+    return _HEADER.pack(_HEADER.size + len(body), 0, flags, 1, 0) + body
 
 
 @dataclass

@@ -27,23 +27,39 @@ def _clock(kernel: Kernel, machine: Machine, icount: bool) -> list[str]:
     return []
 
 
+def _memory(machine: Machine) -> list[str]:
+    options = ["-m", str(machine.memory_mb)]
+    for node in range(machine.numa_nodes):
+        size_mb = machine.memory_mb // machine.numa_nodes
+        options += ["-object", f"memory-backend-ram,id=node{node},size={size_mb}M",
+                    "-numa", f"node,memdev=node{node},cpus={node}"]
+    return options
+
+
+def _board(kernel: Kernel, machine: Machine, icount: bool) -> list[str]:
+    """With two serial ports: the console's and the agent's."""
+    if kernel.is_arm64:
+        return ["qemu-system-aarch64", "-machine", "virt", "-cpu", machine.cpu,
+                "-device", "pci-serial-2x,chardev1=console,chardev2=agent"]
+    # The default board routes interrupts with an ACPI loop that takes KASAN a minute.
+    return ["qemu-system-x86_64", "-machine", "q35,sata=off,smbus=off,usb=off",
+            "-cpu", ",".join([machine.cpu, "check=off", *([] if icount else HASTY_CPU)]),
+            "-serial", "chardev:console", "-serial", "chardev:agent"]
+
+
 def command_line(kernel: Kernel, machine: Machine, *, kernel_arguments: str, icount: bool,
                  initramfs: Path, console: Path, share: Path, agent_fd: int) -> list[str]:
     arguments = [KERNEL_ARGUMENTS, "" if icount else HASTY_KERNEL, machine.kernel_arguments,
                  kernel_arguments]
-    cpu = [machine.cpu, "check=off", *([] if icount else HASTY_CPU)]
     return [
-        "setpriv", "--pdeathsig", "KILL",
-        "qemu-system-x86_64", "-accel", "tcg", "-nic", "none", "-nodefaults", "-no-user-config",
-        "-display", "none", "-no-reboot", "-m", "1024",
-        # The default board routes interrupts with an ACPI loop that takes KASAN a minute.
-        "-machine", "q35,sata=off,smbus=off,usb=off",
-        "-cpu", ",".join(cpu), "-smp", machine.topology,
+        "setpriv", "--pdeathsig", "KILL", *_board(kernel, machine, icount),
+        "-accel", "tcg", "-nic", "none", "-nodefaults", "-no-user-config",
+        "-display", "none", "-no-reboot", *_memory(machine), "-smp", machine.topology,
         *_clock(kernel, machine, icount),
         "-kernel", str(kernel.directory / "vmlinuz"), "-initrd", str(initramfs),
         "-append", " ".join(filter(None, arguments)),
-        "-chardev", f"file,id=console,path={_escape(console)}", "-serial", "chardev:console",
-        "-chardev", f"socket,id=agent,fd={agent_fd}", "-serial", "chardev:agent",
+        "-chardev", f"file,id=console,path={_escape(console)}",
+        "-chardev", f"socket,id=agent,fd={agent_fd}",
         "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap",
         "-virtfs", f"local,path={_escape(share)},mount_tag=share,security_model=none",
     ]

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <liburing.h>
+#include <linux/perf_event.h>
 #include <linux/sched.h>
 #include <pthread.h>
 #include <sched.h>
@@ -268,6 +269,15 @@ static void uring(long *duration_ms)
 	} while (now_ns() < end_ns);
 }
 
+static void take_counter(long *unused)
+{
+	struct perf_event_attr attributes = { .size = sizeof(attributes), .pinned = 1 };
+
+	(void)unused;
+	if (syscall(SYS_perf_event_open, &attributes, -1, sched_getcpu(), -1, 0) < 0)
+		err(1, "perf_event_open");
+}
+
 static void cpu_ns(long *pid)
 {
 	clockid_t clock;
@@ -315,6 +325,7 @@ static const struct mode {
 	{ "threads", 2, threads, "COUNT MS: one thread after another spins and exits" },
 	{ "thread-exec", 1, thread_exec, "MS: spins, then so does a thread, which execs to spin" },
 	{ "io-uring", 1, uring, "MS: keeps an io_uring worker busy" },
+	{ "take-counter", 0, take_counter, ": pins a cycle counter on its CPU" },
 	{ "resume", 1, resume, "PID: continues a stopped workload, until it stops again" },
 	{ "cpu-ns", 1, cpu_ns, "PID: prints the kernel's figure for a process's CPU time" },
 };
