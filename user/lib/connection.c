@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The socket: sends a request, feeds the replies to its decoder, and keeps the refusal's text. */
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 
 #define SYNC_TRIES 7
 #define REQUEST_BYTES 256
+#define MAX_ERRNO 4095
 #define DUMP_TRIES 32
 
 /* The kernel fills a dump's datagrams up to the reader's buffer, and no further than this. */
@@ -109,19 +111,28 @@ static int connect_to_module(struct geryon *geryon)
 	return geryon->family < 0 ? fail_in_libnl(geryon, geryon->family) : 0;
 }
 
+static int fail_malformed(struct geryon *geryon)
+{
+	return geryon_fail(geryon, -EPROTO, "the module's reply is malformed");
+}
+
 /* An ack and the end of a dump both hold an errno, @fixed_bytes in all, and then attributes. */
 static int finish(struct exchange *exchange, struct nlmsghdr *header, int fixed_bytes)
 {
-	int error = *(int *)nlmsg_data(header);
+	int error = nlmsg_datalen(header) < fixed_bytes ? INT_MIN : *(int *)nlmsg_data(header);
 	struct nlattr *text = NULL;
 
 	exchange->finished = true;
 	if (error >= 0)
 		return NL_STOP;
+	if (error < -MAX_ERRNO) {
+		exchange->error = fail_malformed(exchange->geryon);
+		return NL_STOP;
+	}
 	if (header->nlmsg_flags & NLM_F_ACK_TLVS)
 		text = nlmsg_find_attr(header, fixed_bytes, NLMSGERR_ATTR_MSG);
 
-	if (text)
+	if (text && memchr(nla_data(text), 0, nla_len(text)))
 		exchange->error = geryon_fail(exchange->geryon, error, nla_get_string(text));
 	/* The module explains its refusals, so it is gone, or on its way out. */
 	else if (error == -ENOENT || error == -EPROTONOSUPPORT)
@@ -178,8 +189,7 @@ static int on_reply(struct nl_msg *message, void *context)
 	if (!error)
 		error = request->decode(&reply, request->result);
 	if (error == -EPROTO)
-		exchange->error =
-			geryon_fail(exchange->geryon, error, "the module's reply is malformed");
+		exchange->error = fail_malformed(exchange->geryon);
 	else if (error)
 		exchange->error = geryon_fail(exchange->geryon, error, strerror(-error));
 	return NL_OK;

@@ -91,6 +91,29 @@ static void sum_subtrees(void **rows)
 	}
 }
 
+static bool lacks_identity(const struct geryon_total *row, enum geryon_grouping grouping)
+{
+	if (row->kind != GERYON_ROW_KIND_ORDINARY)
+		return false;
+	if (grouping == GERYON_GROUPING_CGROUP)
+		return !row->cgroup || row->id == GERYON_UNKNOWN;
+	return grouping == GERYON_GROUPING_NAME ? !row->name : row->uid == GERYON_UNKNOWN;
+}
+
+/* Callers use a row's identity, and climb to its root, without checking either. */
+static const char *find_fault(void **rows, enum geryon_grouping grouping)
+{
+	for (; *rows; rows++) {
+		const struct total *row = *rows;
+
+		if (lacks_identity(&row->visible, grouping))
+			return "the module sent a total that does not say whose it is";
+		if (row->visible.parent && !row->added_to_parent)
+			return "the module sent a cgroup that is its own ancestor";
+	}
+	return NULL;
+}
+
 int geryon_get_totals(struct geryon *geryon, enum geryon_grouping grouping,
 		      struct geryon_total ***totals)
 {
@@ -100,6 +123,7 @@ int geryon_get_totals(struct geryon *geryon, enum geryon_grouping grouping,
 		.arguments = { { GERYON_A_GROUPING, grouping } },
 		.decode = decode_total,
 	};
+	const char *fault;
 	void **items;
 	int error = geryon_request_list(geryon, &request, &items);
 
@@ -108,6 +132,11 @@ int geryon_get_totals(struct geryon *geryon, enum geryon_grouping grouping,
 	if (grouping == GERYON_GROUPING_CGROUP) {
 		link_parents(items);
 		sum_subtrees(items);
+	}
+	fault = find_fault(items, grouping);
+	if (fault) {
+		geryon_list_free(items);
+		return geryon_fail(geryon, -EPROTO, fault);
 	}
 	*totals = (struct geryon_total **)items;
 	return 0;

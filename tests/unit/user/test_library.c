@@ -217,6 +217,25 @@ TEST(a_refusal_is_told_from_a_module_that_has_gone)
 	assert_int_equal(geryon_sync(geryon), 0);
 }
 
+TEST(an_ending_is_not_read_past_its_own_end)
+{
+	struct geryon_task **tasks;
+	struct nl_msg *refusal;
+
+	g_queue_push_tail(&replies, nlmsg_alloc_simple(NLMSG_DONE, 0));
+	assert_int_equal(geryon_get_tasks(geryon, GERYON_SCOPE_THREAD, &tasks), -EPROTO);
+
+	end_with(NLMSG_DONE, INT_MIN, NULL);
+	assert_int_equal(geryon_get_tasks(geryon, GERYON_SCOPE_THREAD, &tasks), -EPROTO);
+
+	end_with(NLMSG_ERROR, -EINVAL, NULL);
+	refusal = g_queue_peek_tail(&replies);
+	nlmsg_hdr(refusal)->nlmsg_flags |= NLM_F_ACK_TLVS;
+	nla_put(refusal, NLMSGERR_ATTR_MSG, 4, "text");
+	assert_int_equal(geryon_sync(geryon), -EINVAL);
+	assert_string_equal(geryon_error(geryon), strerror(EINVAL));
+}
+
 TEST(status_keeps_repeated_attributes)
 {
 	struct nl_msg *message = reply(0);
@@ -307,6 +326,26 @@ TEST(subtrees_are_summed_in_any_order_and_without_a_parent)
 	assert_int_equal(totals[0]->subtree->cpu_ns, GERYON_UNKNOWN);
 	assert_null(totals[4]->parent);
 	geryon_totals_free(totals);
+}
+
+static void assert_totals_refused(enum geryon_grouping grouping, const char *cause)
+{
+	struct geryon_total **totals;
+
+	end_with(NLMSG_DONE, 0, NULL);
+	assert_int_equal(geryon_get_totals(geryon, grouping, &totals), -EPROTO);
+	assert_non_null(strstr(geryon_error(geryon), cause));
+}
+
+TEST(a_total_that_is_nobodys_or_its_own_ancestor_is_refused)
+{
+	for (int grouping = GERYON_GROUPING_NAME; grouping <= GERYON_GROUPING_CGROUP; grouping++) {
+		nla_put_u64(reply(NLM_F_MULTI), GERYON_A_ID, 1);
+		assert_totals_refused(grouping, "whose");
+	}
+	reply_cgroup(1, 2, "/a", 1);
+	reply_cgroup(2, 1, "/b", 1);
+	assert_totals_refused(GERYON_GROUPING_CGROUP, "ancestor");
 }
 
 TEST(an_interrupted_dump_is_repeated)
@@ -444,9 +483,11 @@ int main(void)
 		WITH_HANDLE(a_malformed_row_fails_its_request_only),
 		WITH_HANDLE(an_ack_alone_is_no_answer),
 		WITH_HANDLE(a_refusal_is_told_from_a_module_that_has_gone),
+		WITH_HANDLE(an_ending_is_not_read_past_its_own_end),
 		WITH_HANDLE(status_keeps_repeated_attributes),
 		WITH_HANDLE(models_own_their_coefficients_even_when_a_dump_fails),
 		WITH_HANDLE(subtrees_are_summed_in_any_order_and_without_a_parent),
+		WITH_HANDLE(a_total_that_is_nobodys_or_its_own_ancestor_is_refused),
 		WITH_HANDLE(an_interrupted_dump_is_repeated),
 		WITH_HANDLE(groups_add_up_and_a_fold_is_no_new_energy),
 		WITH_HANDLE(an_exit_cursor_moves_only_on_success_and_counts_every_gap),
