@@ -43,6 +43,34 @@ char *labels_of(const char *name, ...)
 	return g_strdup(labels->str);
 }
 
+/* Returns what follows the closing quote, or NULL. */
+static const char *skip_value(const char *text)
+{
+	for (; *text != '"'; text = g_utf8_next_char(text)) {
+		if (g_unichar_iscntrl(g_utf8_get_char(text)))
+			return NULL;
+		if (*text == '\\' && *++text != '\\' && *text != '"')
+			return NULL;
+	}
+	return text + 1;
+}
+
+bool labels_are_valid(const char *labels)
+{
+	if (!g_utf8_validate(labels, -1, NULL))
+		return false;
+	while (*labels) {
+		size_t length = strspn(labels, G_CSET_a_2_z "_");
+
+		if (!length || !g_str_has_prefix(labels + length, "=\""))
+			return false;
+		labels = skip_value(labels + length + 2);
+		if (!labels || (*labels && (*labels++ != ',' || !*labels)))
+			return false;
+	}
+	return true;
+}
+
 static const char *digits(char *room, uint64_t number)
 {
 	g_snprintf(room, NUMBER_BYTES, "%" PRIu64, number);

@@ -11,6 +11,8 @@
 
 /* From names and values. A value is any bytes, or NULL to leave its label out. */
 char *labels_of(const char *name, ...) G_GNUC_NULL_TERMINATED;
+/* Whether labels_of() could have written them. */
+bool labels_are_valid(const char *labels);
 char *labels_of_domain(uint64_t package, uint64_t die, enum geryon_domain domain);
 
 /* For a series that is no group, such as "other". */

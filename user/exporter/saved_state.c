@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A line with the version, and then a GVariant. It is for one machine, until that restarts. */
+#include <math.h>
 #include <string.h>
 
+#include "metric_labels.h"
 #include "saved_state.h"
 
 #define FORMAT_NAME "geryon-exporter state "
@@ -70,7 +72,21 @@ static GVariant *pack_set(const struct series_set *set, unsigned int per)
 	return g_variant_new(SET, per, set->committed_ns, PARTS(set->known_ns), &all);
 }
 
-static void unpack_set(struct registry *registry, GVariant *packed)
+/* One line that Prometheus cannot read loses the whole page, and "other" must never be freed. */
+static bool is_sound(const struct series *saved, const struct series_set *set)
+{
+	const char *brace = strchr(saved->labels, '{');
+
+	if (saved->rank > SERIES_PERMANENT || saved->state > SERIES_LEAVING ||
+	    !isfinite(saved->recent_uj) || saved->recent_uj < 0)
+		return false;
+	if (!set->other)
+		return saved->rank == SERIES_PERMANENT && brace && labels_are_valid(brace + 1);
+	return labels_are_valid(saved->labels) &&
+	       (saved->rank == SERIES_PERMANENT || strcmp(saved->labels, set->other->labels) != 0);
+}
+
+static bool unpack_set(struct registry *registry, GVariant *packed)
 {
 	g_autoptr(GVariantIter) all = NULL;
 	struct series saved = { 0 };
@@ -79,18 +95,24 @@ static void unpack_set(struct registry *registry, GVariant *packed)
 
 	g_variant_get_child(packed, 0, "u", &per);
 	if (per >= NR_SERIES_SETS || !registry_has_set(registry, per))
-		return;
+		return true;
 	set = &registry->sets[per];
 	g_variant_get(packed, SET, NULL, &set->committed_ns, INTO_PARTS(set->known_ns), &all);
 	while (g_variant_iter_next(all, SERIES, &saved.labels, &saved.rank, &saved.state,
 				   INTO_PARTS(saved.counted_uj), INTO_PARTS(saved.opening_uj),
 				   &saved.recent_uj, &saved.listed_ns, &saved.grown_ns,
 				   &saved.lived_ns)) {
-		struct series *series = series_set_get(set, saved.labels, saved.rank);
+		struct series *series;
 
+		if (!is_sound(&saved, set)) {
+			g_free(saved.labels);
+			return false;
+		}
+		series = series_set_get(set, saved.labels, saved.rank);
 		saved.labels = series->labels;
 		*series = saved;
 	}
+	return true;
 }
 
 GBytes *state_pack(const struct registry *registry, const struct audience *audience)
@@ -134,6 +156,7 @@ const char *state_unpack(struct registry *registry, struct audience *audience, G
 	g_autoptr(GVariant) state = NULL;
 	g_autoptr(GBytes) body = NULL;
 	struct scraper scraper;
+	bool is_whole = true;
 	GVariant *packed;
 
 	if (!begins_with(bytes, HEADER))
@@ -151,7 +174,13 @@ const char *state_unpack(struct registry *registry, struct audience *audience, G
 	while (g_variant_iter_loop(tables, "*", &packed))
 		unpack_table(registry, packed);
 	while (g_variant_iter_loop(sets, "*", &packed))
-		unpack_set(registry, packed);
+		is_whole &= unpack_set(registry, packed);
+	if (!is_whole) {
+		registry_clear(registry);
+		registry_init(registry, registry->config);
+		*audience = (struct audience){ 0 };
+		return "it is damaged";
+	}
 	/* The clock has started again, so the machine has. */
 	if (MAX(registry->sets[PER_MACHINE].committed_ns, audience->seen_ns) > now_ns) {
 		registry_reset(registry, GERYON_UNKNOWN);

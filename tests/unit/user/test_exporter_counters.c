@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The exporter's counters, over a model of the module's cgroup table and of increase(). */
+#include <math.h>
 #include <string.h>
 
 #include "test.h"
@@ -502,6 +503,54 @@ TEST(state_that_is_newer_damaged_or_from_another_boot_is_not_used)
 	end_world();
 }
 
+TEST(state_with_a_series_that_cannot_be_is_not_used)
+{
+	static const struct {
+		unsigned int per;
+		struct series series;
+	} cases[] = {
+		{ PER_UNIT, { .labels = "unit=\"a", .state = SERIES_LISTED } },
+		{ PER_UNIT, { .labels = "kind=\"other\",unit=\"other\"", .state = SERIES_LISTED } },
+		{ PER_UNIT, { .labels = "unit=\"a\"", SERIES_PERMANENT + 1, SERIES_LISTED } },
+		{ PER_UNIT, { .labels = "unit=\"a\"", .state = SERIES_LEAVING + 1 } },
+		{ PER_UNIT, { .labels = "unit=\"a\"", .recent_uj = NAN } },
+		{ PER_MACHINE, { .labels = "metric{", SERIES_ORDINARY, SERIES_LISTED } },
+		{ PER_MACHINE, { .labels = "metric{a", SERIES_PERMANENT, SERIES_LISTED } },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		const struct series *bad = &cases[i].series;
+		g_autofree char *saved = NULL;
+		struct series *series;
+		size_t length;
+
+		begin_world(5);
+		use(1, 100, false);
+		step();
+		series = series_set_get(&world.registry.sets[cases[i].per], g_strdup(bad->labels),
+					bad->rank);
+		series->state = bad->state;
+		series->recent_uj = bad->recent_uj;
+		saved = g_bytes_unref_to_data(state_pack(&world.registry, &world.audience),
+					      &length);
+		assert_string_equal(unpack_anew(saved, length, world.now_ns), "it is damaged");
+		assert_int_equal(count_listed(PER_UNIT), 0);
+		end_world();
+	}
+}
+
+TEST(only_labels_as_they_are_written_are_valid)
+{
+	static const char *const invalid[] = { "a",	   "=\"b\"",	 "a=\"b\",",
+					       "a=\"b\"c", "a=\"\\\"",	 "a=\"\\x\"",
+					       "a=\"\n\"", "a=\"\xff\"", "a=\"\\" };
+	g_autofree char *written = labels_of("a_b", "x\"} 1\n\\", "c", "é\xff\xc2\x9b", NULL);
+
+	assert_true(labels_are_valid(written) && labels_are_valid(""));
+	for (size_t i = 0; i < G_N_ELEMENTS(invalid); i++)
+		assert_false(labels_are_valid(invalid[i]));
+}
+
 TEST(labels_stay_text)
 {
 	assert_text(labels_of("a", "x\"} 1\n\\", "b", NULL, "c", "é\xff\x1b\xc2\x9b\xe2\x82", NULL),
@@ -548,6 +597,8 @@ int main(void)
 		cmocka_unit_test(a_scraper_that_has_gone_holds_nothing_up),
 		cmocka_unit_test(a_process_is_counted_once_on_its_way_to_an_exit_record),
 		cmocka_unit_test(state_that_is_newer_damaged_or_from_another_boot_is_not_used),
+		cmocka_unit_test(state_with_a_series_that_cannot_be_is_not_used),
+		cmocka_unit_test(only_labels_as_they_are_written_are_valid),
 		cmocka_unit_test(labels_stay_text),
 		cmocka_unit_test(units_are_kept_by_name_pattern_or_path),
 	};
