@@ -4,6 +4,9 @@
 #include "quantity.h"
 #include "stat_gate.h"
 
+/* A limit is printed as a 64-bit integer. */
+#define MAX_LIMIT_UJ 9.2e18
+
 bool gate_is_set(const struct gate *gate)
 {
 	return gate->baseline || !isnan(gate->max_uj);
@@ -111,6 +114,8 @@ struct verdict gate_judge(const struct gate *gate, const struct stat_result *res
 		.warnings = g_ptr_array_new_with_free_func(g_free),
 	};
 
+	if (verdict.limit_uj > MAX_LIMIT_UJ)
+		verdict.limit_uj = MAX_LIMIT_UJ;
 	if (!verdict.message)
 		verdict.message = objection_to_runs(result, energy_uj);
 	if (verdict.message)

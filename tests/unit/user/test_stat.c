@@ -99,6 +99,19 @@ TEST(the_mean_may_reach_the_lower_limit_and_no_more)
 	assert_verdict(200, &baseline, GATE_EXCEEDED, 0, "limit of 105.0 J");
 }
 
+TEST(a_limit_beyond_64_bits_is_held_within_them)
+{
+	struct gate gate = { NAN, &baseline, .tolerance_percent = 500 };
+	struct verdict verdict;
+
+	baseline.energy_uj.mean = 9e18;
+	add_run(1, 0);
+	verdict = gate_judge(&gate, &result);
+	assert_int_equal(verdict.outcome, GATE_PASSED);
+	assert_true(verdict.limit_uj >= 9e18 && verdict.limit_uj < 0x1p63);
+	verdict_clear(&verdict);
+}
+
 TEST(a_crash_is_no_saving)
 {
 	add_run(100, 0);
@@ -213,6 +226,7 @@ int main(void)
 		cmocka_unit_test(the_spread_is_that_of_a_sample),
 		cmocka_unit_test(what_cannot_be_known_is_not_zero),
 		WITH_RESULT(the_mean_may_reach_the_lower_limit_and_no_more),
+		WITH_RESULT(a_limit_beyond_64_bits_is_held_within_them),
 		WITH_RESULT(a_crash_is_no_saving),
 		WITH_RESULT(absent_energy_is_refused),
 		WITH_RESULT(a_baseline_from_other_conditions_is_refused),
