@@ -50,8 +50,12 @@ static const struct command_option frontier_options[] = {
 
 static union cell scaled_cell(double value, double factor)
 {
-	return (union cell){ .number = isnan(value) ? GERYON_UNKNOWN :
-						      (uint64_t)round(fmax(0, value) * factor) };
+	if (isnan(value))
+		return (union cell){ .number = GERYON_UNKNOWN };
+	if (value * factor >= 0x1p64)
+		errx(EXIT_FAILURE, "a result of %g is too large to print; check the meter's units",
+		     value);
+	return (union cell){ .number = (uint64_t)round(fmax(0, value) * factor) };
 }
 
 static union cell millionths_at(void *row, size_t offset)

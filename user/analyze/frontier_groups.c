@@ -20,6 +20,8 @@
 /* Levelling ends when no edge is out of balance by more than this part of the largest power. */
 #define BALANCE_TOLERANCE 1e-11
 #define MAX_LEVELLING_WORK 1e9
+/* Or a handful of jobs, of seconds beside decades, would use up all of that. */
+#define MAX_LEVELLING_ROUNDS 4e6
 
 struct node {
 	size_t links; /* the first of a list, by link_next */
@@ -140,9 +142,10 @@ static struct slider slider_of(struct span *span, const double *edges_s)
 static bool balance(struct slider *sliders, size_t count, const GPtrArray *nodes_in_use,
 		    struct node *nodes, double tolerance_w)
 {
-	size_t run = 0;
+	size_t rounds =
+		fmin(MAX_LEVELLING_ROUNDS, MAX_LEVELLING_WORK / (count + nodes_in_use->len));
 
-	for (size_t rounds = MAX_LEVELLING_WORK / (count + nodes_in_use->len); rounds; rounds--) {
+	for (size_t run = 0; rounds; rounds--) {
 		double worst_w = 0, progress = 0, momentum = run / (run + 3.0);
 
 		for (struct slider *slider = sliders; slider < sliders + count; slider++) {

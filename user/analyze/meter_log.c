@@ -12,7 +12,6 @@
 
 #define GAP_STEPS 5
 #define LEAST_COVERAGE 0.9
-#define MAX_POWER_W 1e9
 
 enum quantity {
 	POWER,
@@ -213,7 +212,7 @@ static void build_samples(struct meter_log *log, const struct series *series)
 		sample.power_w = value;
 		if (series->quantity != POWER)
 			sample.power_w /= sample.end_s - sample.start_s;
-		if (!(sample.power_w <= MAX_POWER_W))
+		if (!(sample.power_w <= METER_MAX_POWER_W))
 			errx(EXIT_FAILURE,
 			     "%s: %g W at %s is more than a gigawatt; give the right --unit",
 			     series->file, sample.power_w, format_unix_time(sample.end_s));

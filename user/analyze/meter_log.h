@@ -7,6 +7,8 @@
 
 #include "command.h"
 
+#define METER_MAX_POWER_W 1e9
+
 /*
  * The mean power from start_s to end_s, in Unix time. As in a recording, the time in the file is
  * the end, unless --stamp says otherwise. A sample that starts after the last one's end follows

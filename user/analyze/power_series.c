@@ -4,6 +4,7 @@
 
 #include "job_list.h"
 #include "power_series.h"
+#include "timestamp.h"
 
 /* A recording rounds its times, so rows that meet may seem this far apart. */
 #define SEAM_S 0.002
@@ -42,6 +43,10 @@ GArray *power_series_of_recording(const struct recording *recording, bool rapl)
 		if (isnan(energy_uj) || !(sample.end_s > sample.start_s))
 			continue;
 		sample.power_w = energy_uj / 1e6 / (sample.end_s - sample.start_s);
+		if (fabs(sample.power_w) > METER_MAX_POWER_W)
+			errx(EXIT_FAILURE,
+			     "%s: %g W at %s is more than a gigawatt; correct that row of host.csv",
+			     recording->directory, sample.power_w, format_unix_time(sample.end_s));
 		previous_s = sample.end_s;
 		g_array_append_val(samples, sample);
 	}

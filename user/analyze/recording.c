@@ -6,10 +6,14 @@
 #include "number.h"
 #include "recording.h"
 #include "sheet.h"
+#include "timestamp.h"
 
 #define RECORDING_FORMAT "geryon-recording"
 #define RECORDING_VERSION 1
 #define SAME_TIME_S 1e-4
+/* The limits of what the recorder can write. Within them, sums and ratios stay finite. */
+#define MAX_FIGURE 0x1p64
+#define MIN_INTERVAL_S 1e-6
 
 /* Each list is in the order of its structure, and starts with the columns that must be there. */
 static const char *const host_names[] = {
@@ -31,9 +35,15 @@ struct process_stream {
 	void *context;
 };
 
+static bool is_in_seconds(const char *name)
+{
+	return g_str_has_suffix(name, "_s") || !strcmp(name, "start") || !strcmp(name, "stop");
+}
+
 static double read_figure(const struct sheet_row *row, size_t column)
 {
 	struct number number;
+	double figure;
 
 	if (number_is_unknown(row->cells[column]))
 		return NAN;
@@ -42,7 +52,12 @@ static double read_figure(const struct sheet_row *row, size_t column)
 	if (number_is_ambiguous(&number) && strchr(row->cells[column], ',') &&
 	    !g_str_has_suffix(row->names[column], "_s"))
 		sheet_reject(row, column, "is ambiguous; write it with no thousands separator");
-	return number_value(&number, strchr(row->cells[column], ','));
+	figure = number_value(&number, strchr(row->cells[column], ','));
+	if (fabs(figure) > LAST_DATE_S && is_in_seconds(row->names[column]))
+		sheet_reject(row, column, "is too large for a time in seconds");
+	if (fabs(figure) > MAX_FIGURE)
+		sheet_reject(row, column, "is too large for a 64-bit count");
+	return figure;
 }
 
 static double require_figure(const struct sheet_row *row, size_t column)
@@ -71,6 +86,8 @@ static void take_host(const struct sheet_row *row, void *rows)
 
 	if (host.interval_s <= 0)
 		sheet_reject(row, 1, "is not above zero");
+	if (host.interval_s < MIN_INTERVAL_S)
+		sheet_reject(row, 1, "is shorter than a microsecond");
 	read_figures(row, 2, figures);
 	g_array_append_val(rows, host);
 }

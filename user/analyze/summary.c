@@ -11,7 +11,9 @@
 json_t *summary_figure(double figure)
 {
 	/* Adding zero turns -0 into 0. */
-	return isfinite(figure) ? json_real(round(figure * 1e6) / 1e6 + 0.0) : json_null();
+	double rounded = round(figure * 1e6) / 1e6 + 0.0;
+
+	return isfinite(rounded) ? json_real(rounded) : json_null();
 }
 
 void summary_print_json(json_t *document)

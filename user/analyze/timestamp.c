@@ -12,7 +12,6 @@
 #define UNIX_EPOCH_JULIAN_DAY 719163
 #define FIRST_YEAR 1970
 #define LAST_YEAR 2200
-#define LAST_DATE_S 1e10
 #define FIRST_DATE_S 1e8
 #define ANY_ORDER (ORDER_YMD | ORDER_DMY | ORDER_MDY)
 
@@ -394,6 +393,9 @@ double calendar_unix_s(struct calendar *calendar, const struct timestamp *stamp)
 		time_s += round((calendar->previous_s - time_s) / DAY_S) * DAY_S;
 	if (stamp->form == TIMESTAMP_DATE || stamp->form == TIMESTAMP_LOCAL)
 		time_s = local_to_unix_s(calendar, time_s, stamp->zone_name);
+	if (fabs(time_s) > LAST_DATE_S)
+		errx(EXIT_FAILURE, "%s: the time %g s is centuries away; check its sign and unit",
+		     calendar->file, time_s);
 	calendar->previous_s = time_s;
 	return time_s;
 }

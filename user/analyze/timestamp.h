@@ -11,6 +11,9 @@
 
 #include <glib.h>
 
+/* In the year 2286. No time in a file may be further from zero. */
+#define LAST_DATE_S 1e10
+
 enum date_order {
 	ORDER_YMD = 1 << 0,
 	ORDER_DMY = 1 << 1,
