@@ -11,6 +11,7 @@ include kmod/build.mk
 -include user/build.mk
 -include scripts/install.mk
 -include tests/build.mk
+-include tests/fuzz/build.mk
 
 deps:
 	scripts/install-deps build
