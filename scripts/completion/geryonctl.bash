@@ -53,6 +53,7 @@ _geryonctl_operands() {
 		return
 		;;
 	pid) words=$(cd /proc && echo [0-9]*) ;;
+	selftest) words='totals units updates counters books switch' ;;
 	load)
 		words=$(PATH=$PATH:/sbin modinfo -F parm geryon 2>/dev/null | sed 's/:.*/=/')
 		compopt -o nospace 2>/dev/null

@@ -59,6 +59,9 @@ def commands(program: Path) -> list[str]:
     ("model --ridge-ppm 1000001", "--ridge-ppm must be"),
     ("calibrate --min-idle 0", "--min-idle must be"),
     ("calibrate --forget --dry-run", "measures nothing"),
+    ("selftest everything", "unknown check 'everything'"),
+    ("selftest --duration 10ms", "not '10ms'"),
+    ("selftest --baseline fast", "--baseline must be"),
     ("debug secrets", "books|tasks|health"),
 ])
 def test_usage_error_names_its_cause(geryonctl: Path, line: str, cause: str) -> None:
@@ -135,6 +138,7 @@ def test_manual_has_every_command_and_option(geryonctl: Path, checkout: Path, na
     (["list", "-o", "+pid,COMM"], ["+pid,command"]),
     (["list", "--limit", ""], []),
     (["static", "--json", ""], ["learn"]),
+    (["selftest", "books", "u"], ["units", "updates"]),
     (["debug", ""], ["books", "health", "tasks"]),
     (["load", "--file", "dkms.c"], ["dkms.conf"]),
 ])

@@ -4,5 +4,7 @@
 
 /* The first "model name" in /proc/cpuinfo, or NULL. The caller frees it. */
 char *read_cpu_name(void);
+/* The same for any other field. */
+char *read_cpu_field(const char *field);
 
 #endif /* GERYONCTL_CPU_NAME_H */
