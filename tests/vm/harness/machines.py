@@ -13,6 +13,7 @@ class Machine:
     silicon: Optional[Parameters]  # None leaves the guest the plain virtual machine that it is
     kernel_arguments: str = ""
     steady_clock: bool = False  # time goes by instructions, so a busy host cannot stretch it
+    parallel: bool = False  # CPUs run at once, not in turns; on a small host, mostly to spin
     memory_mb: int = 1024
     numa_nodes: int = 0  # each has an equal part of the memory and the CPU of its number
 
@@ -26,6 +27,7 @@ TWO_SOCKETS_SMT = "4,sockets=2,cores=1,threads=2"
 
 MACHINES = {
     "icelake": Machine(ICE_LAKE, TWO_SOCKETS_SMT, ICE_LAKE_SILICON),
+    "parallel": Machine(ICE_LAKE, TWO_SOCKETS_SMT, ICE_LAKE_SILICON, parallel=True),
     "sapphire-rapids": Machine(
         "Icelake-Server,model=143,-hypervisor,-la57", TWO_SOCKETS_SMT,
         {"domains": "package,dram,psys", "psys_unit_shift": 0, "psys_package": 1}),

@@ -53,7 +53,8 @@ def command_line(kernel: Kernel, machine: Machine, *, kernel_arguments: str, ico
                  kernel_arguments]
     return [
         "setpriv", "--pdeathsig", "KILL", *_board(kernel, machine, icount),
-        "-accel", "tcg", "-nic", "none", "-nodefaults", "-no-user-config",
+        "-accel", f"tcg,thread={'multi' if machine.parallel else 'single'}",
+        "-nic", "none", "-nodefaults", "-no-user-config",
         "-display", "none", "-no-reboot", *_memory(machine), "-smp", machine.topology,
         *_clock(kernel, machine, icount),
         "-kernel", str(kernel.directory / "vmlinuz"), "-initrd", str(initramfs),
