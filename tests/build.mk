@@ -3,12 +3,22 @@
 PYTHON = /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest -q -p no:cacheprovider
 STOCK_KERNELS = 6.1 6.12
+OTHER_KERNELS = 5.10 6.12-rt newest
 
-.PHONY: test lint test-unit test-unit-arith test-host test-guest test-long test-debug demo bench print-user-cppflags
+.PHONY: test test-all lint test-without-guests test-unit test-unit-arith test-host test-guest \
+	test-long test-kernels test-arm64 test-debug test-soak demo bench print-user-cppflags
 
+# A guest often waits, so the kernels run side by side, and the rest takes the time that is left.
 test:
 	scripts/install-deps test
-	$(MAKE) lint test-unit test-host test-guest
+	$(MAKE) -j$$(nproc) programs
+	$(MAKE) -j3 --output-sync=recurse test-without-guests $(STOCK_KERNELS:%=test-guest-%)
+
+test-without-guests:
+	MAKEFLAGS= nice $(MAKE) lint test-unit test-fuzz test-host
+
+test-all:
+	$(MAKE) -j1 test test-long test-kernels test-arm64 test-debug test-soak fuzz
 
 lint:
 	scripts/lint
@@ -37,7 +47,6 @@ test-unit-arith: $(ARITH_TESTS)
 test-host: programs
 	$(PYTEST) tests/host
 
-# A guest mostly waits, so the kernels run side by side.
 test-guest:
 	$(MAKE) -j2 --output-sync $(STOCK_KERNELS:%=test-guest-%)
 
@@ -48,9 +57,21 @@ test-long:
 	scripts/install-deps test packages
 	$(PYTEST) tests/vm --long -m long
 
+test-kernels:
+	scripts/install-deps test other-kernels
+	$(MAKE) test-guest STOCK_KERNELS='$(OTHER_KERNELS)'
+
+test-arm64:
+	scripts/install-deps other-kernels
+	$(PYTEST) tests/vm --arm64 -m arm64
+
 test-debug:
 	scripts/install-deps test debug-kernel
 	$(PYTEST) tests/vm --kernel debug
+
+test-soak:
+	scripts/install-deps test debug-kernel
+	$(PYTEST) -rP tests/vm --kernel debug --long -m 'long and debug_kernel'
 
 demo:
 	scripts/install-deps guest

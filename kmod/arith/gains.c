@@ -287,7 +287,7 @@ fixed program_gains_learn(struct program_gains *gains, const struct evidence *ev
 	if (doubt < -MIN_NOISE / 2) {
 		/* Rounding has spoilt the covariance, which is better lost than believed. */
 		program_gains_init(gains);
-		program_gains_reseat(gains, (1ULL << (size - STATE_FIRST_SEAT)) - 1,
+		program_gains_reseat(gains, ((1ULL << size) - 1) >> STATE_FIRST_SEAT,
 				     evidence->prior_variance);
 	} else if (is_jump(gains, evidence, residual, doubt)) {
 		jump(gains, size);

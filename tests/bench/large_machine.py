@@ -23,7 +23,8 @@ def measure_many_cpus(board: Scoreboard) -> None:
         with loaded(guest):
             guest.set_silicon(paused=0)
             guest.run(f"for cpu in {{0..{CPUS - 1}}}; do\n"
-                      "    workload -n crowd -c $cpu bursty 5000 5 300 &\ndone; wait", timeout_s=900)
+                      "    workload -n crowd -c $cpu bursty 5000 5 300 &\ndone; wait",
+                      timeout_s=900)
             guest.set_silicon(paused=1)
             books = [book for book in client.books() if book["domain"] == "package"]
             charged = sum(row["name"] == "crowd" and row["energy"]["package"]["energy_uj"] > 0

@@ -40,10 +40,10 @@ def _model(random: Random) -> bytes:
     for _ in range(random.randint(1, 8)):
         low = _number(random, 62)
         parts.append(an_input(random.choice(INPUTS), low, low + 1 + _number(random, 62)))
-    hidden = random.choice(([], [128], [128, 80], [1, 1, 1, 1],
-                            [random.randint(1, 16) for _ in range(random.randint(1, 4))]))
+    shapes: list[list[int]] = [[], [128], [128, 80], [1, 1, 1, 1],
+                               [random.randint(1, 16) for _ in range(random.randint(1, 4))]]
     inputs = len(parts)
-    for outputs in [*hidden, 1]:
+    for outputs in [*random.choice(shapes), 1]:
         weights = [_signed(random, 23) for _ in range(8)]
         parts.append(layer(random.choices(weights, k=inputs * outputs),
                            [_signed(random, 61) for _ in range(outputs)], random.randint(0, 62)))
@@ -60,12 +60,13 @@ def _reshape(random: Random, payload: bytes) -> bytes:
     if kind & netlink.NESTED and random.random() < 0.7:
         parts[index] = kind, _reshape(random, data)
     else:
-        parts[index:index + 1] = random.choice((
+        changes: list[list[tuple[int, bytes]]] = [
             [], [(kind, data)] * 2, [(kind ^ netlink.NESTED, data)],
             [(random.randint(0, max(ATTRIBUTES.values()) + 1), data)],
             [(kind, data[:random.randint(0, len(data))])],
             [(kind, data + random.randbytes(random.randint(1, 8)))],
-            [(kind, struct.pack("=Q", _number(random, 64))[:len(data)] + data[8:])]))
+            [(kind, struct.pack("=Q", _number(random, 64))[:len(data)] + data[8:])]]
+        parts[index:index + 1] = random.choice(changes)
     return b"".join(netlink.attribute(*part) for part in parts)
 
 

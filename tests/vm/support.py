@@ -17,6 +17,8 @@ DRAM_STATIC_MW = 4000
 
 # For tests that hold one clock against another, which a busy host would part.
 on_steady_clock = pytest.mark.machine("steady")
+# For tests that look for races.
+on_parallel_cpus = pytest.mark.machine("parallel")
 
 AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 

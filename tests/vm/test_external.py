@@ -6,7 +6,7 @@ from pytest import approx
 
 from hand_models import IDLE_W, ONE, an_input, layer, model, nest, output
 from harness.client import decode, encode
-from support import eventually, load, on_steady_clock, work
+from support import eventually, load, on_parallel_cpus, on_steady_clock, work
 
 
 def install(client, payload):
@@ -101,6 +101,7 @@ def test_a_bad_model_is_refused_with_the_reason_and_the_old_one_stays(guest):
     assert client.external()["name"] == "old"
 
 
+@on_parallel_cpus
 def test_swapping_and_unloading_under_a_fork_storm(guest):
     client = load(guest)
     guest.start("bash -c 'while :; do /bin/true; done'")

@@ -133,16 +133,17 @@ def test_an_isolated_task_is_charged_and_not_interrupted(guest):
         ask = client.request("sync"), client.request("task_get", encode(pid=pid))
 
         def undisturbed_interval():
+            # Each sync waits a second for package 1, and package 0 ends fifty windows meanwhile.
             before, replies, after = guest.run(f"""
-                cat /proc/interrupts; echo @
-                {client.relay_command(*ask * 20)}; echo @
-                cat /proc/interrupts""").stdout.split("@")
-            counts = [[line.split()[2:3] for line in table.splitlines()[1:] if line]
-                      for table in (before, after.lstrip("\n"))]
+                before=$(</proc/interrupts)
+                replies=$({client.relay_command(*ask * 3)})
+                echo "$before@$replies@$(</proc/interrupts)" """).stdout.split("@")
+            counts = [[line.split()[2:3] for line in table.splitlines()[1:]]
+                      for table in (before, after)]
             return counts[0] == counts[1] and parse_replies(replies)[1::2]
 
         first, *_, last = (decode(reply.check().payloads[0])
-                           for reply in eventually(undisturbed_interval, attempts=20))
+                           for reply in eventually(undisturbed_interval, attempts=10))
     assert last["energy"][0]["energy_uj"] > first["energy"][0]["energy_uj"]
 
 

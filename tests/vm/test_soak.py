@@ -8,6 +8,7 @@ import pytest
 from hand_models import an_input, model, output
 from harness.client import Client, decode_book, encode
 from harness.netlink import parse_replies
+from support import on_parallel_cpus
 
 SOAK_S = 20 * 60
 LOADS = 200
@@ -27,6 +28,7 @@ PARAMETERS = ("", "window_ms=5", "max_tasks=64 max_cgroups=2 max_names=2 max_exi
 
 @pytest.mark.long
 @pytest.mark.debug_kernel
+@on_parallel_cpus
 def test_soak(guest):
     client = Client(guest)
     for name, storm in STORMS.items():

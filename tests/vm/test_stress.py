@@ -8,7 +8,7 @@ from pytest import approx
 from harness.client import Client
 from support import (AS_NOBODY, STATIC_MW, assert_no_record_outlives_its_task,
                      assert_nothing_lost, assert_only_grew, energy_uj, eventually, kernel_cpu_ns,
-                     load, on_steady_clock, set_online, total, work)
+                     load, on_parallel_cpus, on_steady_clock, set_online, total, work)
 
 STRESSORS = {"fork": "", "clone": "--clone-max 16", "exec": "--exec-max 2", "switch": "",
              "pthread": "--pthread-max 32"}
@@ -48,10 +48,12 @@ def test_books_are_exact_under_stress(guest, stressor):
     assert assert_exact_under_stress(guest, stressor)[stressor] > 0
 
 
+@on_parallel_cpus
 def test_books_are_exact_under_every_stress_on_every_cpu(guest):
     assert any(assert_exact_under_stress(guest, *STRESSORS).values())
 
 
+@on_parallel_cpus
 def test_cpus_go_and_come_under_load(guest):
     client = load(guest, static_mw=STATIC_MW)
     pid = work(guest, "-r spin 0")
@@ -97,6 +99,7 @@ def test_a_package_that_was_offline_at_load_is_found(guest):
     assert client.book(package=1)["static_mw"] == STATIC_MW
 
 
+@on_parallel_cpus
 def test_unloading_under_load(guest):
     guest.start("workload forks 0")
     guest.start("workload ping-pong 0")
