@@ -40,7 +40,7 @@ def _populate(root: Path, kernel: Kernel, share: Path) -> None:
                                      "nobody:x:65534:65534::/tmp:/bin/bash\n")
     (root / "etc/group").write_text("root:x:0:\nnogroup:x:65534:\n")
     (root / "boot/paths").write_text("".join(f"{path}\n" for path in (
-        CHECKOUT, kernel.directory, share, userland.root / "usr", userland.programs)))
+        CHECKOUT, kernel.directory, userland.root / "usr", userland.programs, share)))
     shutil.copy(userland.root / "bin/busybox", root / "boot")
     shutil.copy(HERE / "init", root)
     shutil.copy(HERE / "agent", root / "boot")
