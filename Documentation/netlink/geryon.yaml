@@ -8,8 +8,8 @@ doc: |
 
   Reading needs CAP_PERFMON or CAP_SYS_ADMIN in the initial user namespace, or
   membership of the group given as the module's gid parameter. Outside the
-  initial PID namespace a caller sees only its own tasks. Each refusal carries
-  an extended ack. Nothing is multicast.
+  initial PID namespace a caller sees only that namespace's tasks. Each refusal
+  carries an extended ack. Nothing is multicast.
 
 definitions:
   - name: max-counters
@@ -173,7 +173,7 @@ attribute-sets:
         doc: One figure about the module itself. Show it by its name; the set may change.
       - name: value
         type: u64
-        doc: A health figure, a counter's value or a coefficient.
+        doc: A health figure, a counter's value, a coefficient or an input's last value.
       - name: loss
         type: flag
         doc: A value above zero means that detail was lost.
@@ -202,7 +202,9 @@ attribute-sets:
         doc: The CLOCK_MONOTONIC time that the figures reach.
       - name: total-uj
         type: u64
-        doc: Exactly the sum of the next four. All five are absent until the counter moves.
+        doc: |
+          Exactly the sum of the next four. All five are absent until the counter moves.
+          An external model's books have no interrupts-uj.
       - name: static-uj
         type: u64
         doc: What the package would have drawn idle. In a total or a measurement, its share of that.
@@ -249,7 +251,7 @@ attribute-sets:
         doc: Threads only.
       - name: name
         type: string
-        doc: A task's name, of any bytes but NUL, or a health figure's or a term's.
+        doc: A task's name, of any bytes but NUL, or a health figure's, term's, model's or input's.
       - name: uid
         type: u32
         doc: The real user id, in the caller's user namespace.
@@ -280,10 +282,12 @@ attribute-sets:
         type: nest
         multi-attr: true
         nested-attributes: energy
-        doc: The estimates for one domain. There is one for each domain that has ever moved.
+        doc: The estimates for each domain that has ever moved. In package-get, a domain's books.
       - name: energy-uj
         type: u64
-        doc: The task's share of the energy above static. The books count this one.
+        doc: |
+          The task's share of the energy above static. The books count this one.
+          In feed, the energy drawn since the last call.
       - name: usage-uj
         type: u64
         doc: Each window's energy x the task's CPU time / (CPUs x window).
@@ -292,17 +296,17 @@ attribute-sets:
         doc: Each window's energy x the task's CPU time / all tasks' CPU time.
       - name: regression-uj
         type: u64
-        doc: The task's share of the energy above static, by the regression alone.
+        doc: The same share as energy-uj, by the regression alone. Absent with tdp-model.
       - name: uncertainty-uj
         type: u64
-        doc: One standard deviation of energy-uj.
+        doc: One standard deviation of energy-uj. Absent with tdp-model.
       - name: interrupt-ns
         type: u64
         doc: The part of cpu-ns that interrupts took. Absent with interrupts=0.
       - name: sharing
         type: u32
         enum: sharing
-        doc: What energy-uj is being shared by.
+        doc: What energy-uj is being shared by. Absent with tdp-model.
       - name: idle-ns
         type: u64
         doc: Time for which the package was known to be idle.
@@ -326,7 +330,9 @@ attribute-sets:
         doc: The penalty on the sum of the coefficients.
       - name: samples
         type: u64
-        doc: Windows learned from. Until the first, the attributes after fits are absent.
+        doc: |
+          Windows learned from. Until the first, the attributes after fits are absent.
+          In external-get, the intervals that the loaded model has predicted.
       - name: fits
         type: u64
         doc: Times that the coefficients were fitted.
@@ -360,7 +366,9 @@ attribute-sets:
         doc: Whether a total is an ordinary one, the overflow or the idle share.
       - name: cgroup
         type: string
-        doc: A cgroup's path, of any bytes but NUL. An exit record has it while it is known.
+        doc: |
+          A cgroup's path, of any bytes but NUL. An exit record has it while it is known,
+          and only in the initial PID namespace.
       - name: parent-id
         type: u64
         doc: The id of the parent cgroup, whose row a dump may lack. Absent for the root.
@@ -443,7 +451,7 @@ attribute-sets:
         doc: The last of them.
       - name: timeout-ms
         type: u32
-        doc: With no word for so long, the feed has stopped.
+        doc: With no word for so long, the feed has stopped. Required; 1 to max-feed-timeout-ms.
   - name: input
     subset-of: geryon
     attributes:
@@ -558,6 +566,7 @@ operations:
             - exited
         reply: &task
           attributes:
+            - scope
             - id
             - pid
             - tid
@@ -592,7 +601,8 @@ operations:
     - name: static-set
       doc: |
         Sets a static level, or goes back to learning it. Needs CAP_SYS_ADMIN.
-        EINVAL without a domain, and ENOENT if no package has that domain.
+        EINVAL without a domain, ERANGE above max-static-mw, and ENOENT if no package has
+        that domain.
       attribute-set: geryon
       do:
         request:
@@ -633,7 +643,7 @@ operations:
       doc: |
         A message for each name, user or cgroup, exited tasks included. A cgroup's
         figures are its own tasks'. Repeat a dump that is flagged NLM_F_DUMP_INTR.
-        EPERM outside the initial PID namespace.
+        EPERM outside the initial PID namespace, and EINVAL without a grouping.
       attribute-set: geryon
       dump:
         request:
@@ -641,6 +651,7 @@ operations:
             - grouping
         reply:
           attributes:
+            - grouping
             - row-kind
             - name
             - runs
@@ -657,7 +668,9 @@ operations:
             - energy
             - external-uj
     - name: exit-get
-      doc: The exit records from sequence on, or all that are kept, oldest first.
+      doc: |
+        The exit records from sequence on, or all that are kept, oldest first.
+        EOPNOTSUPP in a PID namespace over three deep.
       attribute-set: geryon
       dump:
         request:
@@ -739,7 +752,9 @@ operations:
             - out-of-range
             - power-uw
     - name: external-load
-      doc: Replaces the external model, or leaves it and gives EINVAL. Needs CAP_SYS_ADMIN.
+      doc: |
+        Replaces the external model, or leaves it and gives EINVAL or ERANGE.
+        Needs CAP_SYS_ADMIN.
       attribute-set: geryon
       do:
         request:
