@@ -81,6 +81,11 @@ json_t *cell_to_json(enum column_type type, union cell cell)
 	return json_integer((json_int_t)cell.number);
 }
 
+json_t *json_text(const char *text)
+{
+	return cell_to_json(COLUMN_TEXT, (union cell){ .text = text });
+}
+
 /* CSV ends up on terminals and in spreadsheets, and neither may act on a name. */
 static void write_inert_text(FILE *stream, const char *bytes)
 {

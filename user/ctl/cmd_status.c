@@ -9,11 +9,6 @@
 #include "quantity.h"
 #include "report.h"
 
-static json_t *json_text(const char *text)
-{
-	return cell_to_json(COLUMN_TEXT, (union cell){ .text = text });
-}
-
 static json_t *json_figure(uint64_t number)
 {
 	return cell_to_json(COLUMN_INTEGER, (union cell){ .number = number });

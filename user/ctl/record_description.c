@@ -68,11 +68,6 @@ uint64_t read_power_cap_uw(const char *powercap)
 	return least_uw;
 }
 
-static json_t *json_text(const char *text)
-{
-	return cell_to_json(COLUMN_TEXT, (union cell){ .text = text });
-}
-
 static json_t *counter_list(const struct geryon_status *status)
 {
 	json_t *keys = json_array();

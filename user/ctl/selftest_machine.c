@@ -17,7 +17,7 @@
 
 static void set_text(json_t *object, const char *key, const char *text)
 {
-	json_object_set_new(object, key, cell_to_json(COLUMN_TEXT, (union cell){ .text = text }));
+	json_object_set_new(object, key, json_text(text));
 }
 
 static json_t *describe_cpu(void)

@@ -31,11 +31,6 @@ static const struct field {
 	{ "meter_power_w", FIGURE_METER_POWER_W, true },
 };
 
-static json_t *json_text(const char *text)
-{
-	return cell_to_json(COLUMN_TEXT, (union cell){ .text = text });
-}
-
 static json_t *json_figure(double value, bool fractional)
 {
 	if (!isfinite(value))
