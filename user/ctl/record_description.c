@@ -5,20 +5,13 @@
 
 #include "cell.h"
 #include "cpu_name.h"
+#include "meter_sysfs.h"
 #include "quantity.h"
 #include "record_description.h"
 #include "record_row.h"
 
 #define POWERCAP "/sys/class/powercap"
 #define POLICIES "/sys/devices/system/cpu/cpufreq/policy*"
-
-static char *read_attribute(const char *directory, const char *name)
-{
-	g_autofree char *path = g_build_filename(directory, name, NULL);
-	char *text;
-
-	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
-}
 
 /* Where CPUs differ, each is named once. */
 static char *read_governors(void)
@@ -28,7 +21,7 @@ static char *read_governors(void)
 
 	glob(POLICIES, 0, NULL, &policies);
 	for (size_t i = 0; i < policies.gl_pathc; i++) {
-		g_autofree char *name = read_attribute(policies.gl_pathv[i], "scaling_governor");
+		g_autofree char *name = sysfs_read_text(policies.gl_pathv[i], "scaling_governor");
 
 		if (name && !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
 			g_ptr_array_add(names, g_steal_pointer(&name));
@@ -39,10 +32,10 @@ static char *read_governors(void)
 
 static uint64_t zone_cap_uw(const char *zone)
 {
-	g_autofree char *name = read_attribute(zone, "name");
-	g_autofree char *enabled = read_attribute(zone, "enabled");
-	g_autofree char *constraint = read_attribute(zone, "constraint_0_name");
-	g_autofree char *limit = read_attribute(zone, "constraint_0_power_limit_uw");
+	g_autofree char *name = sysfs_read_text(zone, "name");
+	g_autofree char *enabled = sysfs_read_text(zone, "enabled");
+	g_autofree char *constraint = sysfs_read_text(zone, "constraint_0_name");
+	g_autofree char *limit = sysfs_read_text(zone, "constraint_0_power_limit_uw");
 	guint64 cap_uw;
 
 	if (!name || !g_str_has_prefix(name, "package") || g_strcmp0(enabled, "1") ||
