@@ -6,6 +6,7 @@
 #include "cell.h"
 #include "client.h"
 #include "domains.h"
+#include "model_external.h"
 #include "quantity.h"
 #include "report.h"
 
@@ -14,18 +15,16 @@ static json_t *json_figure(uint64_t number)
 	return cell_to_json(COLUMN_INTEGER, (union cell){ .number = number });
 }
 
-static json_t *external_in_json(const struct geryon_external *external)
+/* Its limit and inputs are left to 'geryonctl model'. */
+static json_t *external_in_json(struct geryon_external *external)
 {
-	if (!external)
-		return json_null();
-	return json_pack(
-		"{so so so so so so so so so}", "name", json_text(external->name), "interval_ms",
-		json_figure(external->interval_ms), "power_w",
-		cell_to_json(COLUMN_WATTS, (union cell){ .number = external->power_uw }), "samples",
-		json_figure(external->samples), "out_of_range", json_figure(external->out_of_range),
-		"total_uj", json_figure(external->total_uj), "static_uj",
-		json_figure(external->static_uj), "tasks_uj", json_figure(external->tasks_uj),
-		"unattributed_uj", json_figure(external->unattributed_uj));
+	json_t *object = external_to_json(external);
+
+	if (external) {
+		json_object_del(object, "limit_mw");
+		json_object_del(object, "inputs");
+	}
+	return object;
 }
 
 static void describe_in_json(json_t *members, const struct geryon_status *status)
