@@ -20,11 +20,14 @@
 #define MIN_KEEP_REMOVED_NS (4 * NSEC_PER_SEC)
 /* Folding spoils a dump that is under way, so it comes in batches. */
 #define FOLDING_PERIOD_NS NSEC_PER_SEC
+/* In a folding period. A cgroup that can have no row is looked for again in every window. */
+#define MAX_VAIN_SEARCHES 256
 
 static struct total_table *const table = &total_tables[GERYON_GROUPING_CGROUP];
 static LIST_HEAD(removed_rows); /* the table's lock; oldest first */
 static unsigned int generation;
 static u64 folded_ns;
+static unsigned int vain_searches; /* ledger_lock */
 
 static void mark_removed(struct total *total)
 {
@@ -44,11 +47,11 @@ static struct total *add_row(struct cgroup *cgroup, struct total *parent)
 	struct total *total;
 
 	if (parent) {
-		/* From the parent, a path is a slash and the name. */
-		int length = kernfs_path_from_node(cgroup->kn, cgroup_parent(cgroup)->kn, name,
-						   sizeof(name));
+		/* A v2 cgroup is never renamed, so kernfs's lock, which may sleep, is not needed. */
+		unsigned int length =
+			snprintf(name, sizeof(name), "/%s", rcu_dereference_raw(cgroup->kn->name));
 
-		if (length < 0 || length >= sizeof(name) || cgroup->level > MAX_DEPTH ||
+		if (length >= sizeof(name) || cgroup->level > MAX_DEPTH ||
 		    parent->path_length + length >= CGROUP_PATH_BYTES) {
 			health_count(HEALTH_TOTALS_FULL);
 			return NULL;
@@ -117,13 +120,18 @@ struct total *total_of_cgroup(u64 id)
 		return total;
 	if (totals_are_full(table))
 		return table->other;
-	cgroup = cgroup_get_from_id(id);
-	if (IS_ERR_OR_NULL(cgroup))
+	if (FINDING_A_CGROUP_IS_SLOW && vain_searches >= MAX_VAIN_SEARCHES) {
+		health_count(HEALTH_TOTALS_FULL);
 		return table->other;
-	rcu_read_lock();
-	total = row_of(cgroup);
-	rcu_read_unlock();
-	cgroup_put(cgroup);
+	}
+	cgroup = cgroup_get_from_id(id);
+	if (!IS_ERR_OR_NULL(cgroup)) {
+		rcu_read_lock();
+		total = row_of(cgroup);
+		rcu_read_unlock();
+		cgroup_put(cgroup);
+	}
+	vain_searches += !total;
 	return total ?: table->other;
 }
 
@@ -157,6 +165,7 @@ void cgroups_fold_removed(u64 billed_ns)
 	if (now_ns < folded_ns + FOLDING_PERIOD_NS)
 		return;
 	folded_ns = now_ns;
+	vain_searches = 0;
 	while ((total = take_expired(now_ns, billed_ns))) {
 		bill_add(&total->parent->bill, &total->bill);
 		total_remove_cgroup(total);

@@ -51,15 +51,20 @@ static void leave(void)
 	local_irq_restore(flags);
 }
 
+/*
+ * On arm64 and under Xen, timers and cross-CPU calls come this way too. So do arm64's
+ * pseudo-NMIs, which may have interrupted the holder of the recorder's lock.
+ */
 void interrupt_on_handler_entry(void *unused, int irq, struct irqaction *action)
 {
-	/* On arm64 and under Xen, timers and cross-CPU calls come this way too. */
-	enter(!(action->flags & IRQF_PERCPU));
+	if (!in_nmi())
+		enter(!(action->flags & IRQF_PERCPU));
 }
 
 void interrupt_on_handler_exit(void *unused, int irq, struct irqaction *action, int result)
 {
-	leave();
+	if (!in_nmi())
+		leave();
 }
 
 void interrupt_on_vector_entry(void *unused, int vector)

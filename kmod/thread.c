@@ -91,7 +91,9 @@ static bool insert(struct thread *thread, struct process *process, bool founds_p
 		thread->process = process;
 		if (founds_process) {
 			process->id = thread->id;
-			process->measured = creator ? creator->measured : NULL;
+			/* A creator that has finished has let go of its measurements. */
+			process->measured =
+				creator && creator->unfinished ? creator->measured : NULL;
 			if (process->measured)
 				refcount_inc(&process->measured->processes);
 			atomic_long_inc(&process->name->runs);

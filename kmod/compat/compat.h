@@ -58,7 +58,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define seq_escape_str(file, text, flags, more) seq_escape_mem_ascii(file, text, strlen(text))
 #endif
 
-#ifndef HAVE_CGROUP_GET_FROM_ID
+#ifdef HAVE_CGROUP_GET_FROM_ID
+#define FINDING_A_CGROUP_IS_SLOW false
+#else
+#define FINDING_A_CGROUP_IS_SLOW true
 struct cgroup *cgroup_get_from_id(u64 id);
 #endif
 

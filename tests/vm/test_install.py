@@ -7,6 +7,8 @@ import subprocess
 from pathlib import Path
 from typing import Union
 
+import pytest
+
 from harness import CHECKOUT, Guest, Kernel
 
 VERSION = (CHECKOUT / "VERSION").read_text().strip()
@@ -63,6 +65,7 @@ def test_the_installed_tree_loads_and_answers(guest: Guest, tmp_path: Path) -> N
         assert status["window_ns"] == 40_000_000
 
 
+@pytest.mark.long
 def test_install_and_uninstall_on_a_running_system(guest: Guest) -> None:
     release = guest.kernel.release
     make = f"make -s -C {CHECKOUT} --old-file programs"

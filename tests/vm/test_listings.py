@@ -171,10 +171,12 @@ def test_a_slow_follower_is_told_what_it_missed(guest: Guest) -> None:
 
 def test_the_example_measures_its_region(guest: Guest) -> None:
     root = guest.share / "library"
+    # The debug kernel takes ten times as long to start a program, so the region does too.
+    longer = "s/50000000/&0/" if guest.kernel.is_debug else ""
     subprocess.run(
         f"make -s install DESTDIR={root} PREFIX=/opt && export PKG_CONFIG_SYSROOT_DIR={root} && "
-        f"cc -o {root}/region "
-        "Documentation/examples/region.c $(pkg-config --cflags --libs libgeryon)",
+        f"sed '{longer}' Documentation/examples/region.c | "
+        f"cc -o {root}/region -x c - $(pkg-config --cflags --libs libgeryon)",
         shell=True, check=True, cwd=CHECKOUT,
         env={"PATH": os.environ["PATH"],
              "PKG_CONFIG_PATH": f"{root}/opt/lib/pkgconfig"})
