@@ -3,14 +3,20 @@
 import pytest
 from pytest import approx
 
+from harness.client import decode_book
 from support import energy_uj, eventually, load, on_steady_clock, work
 
 JOULE = 1000000
 RANGE_J = 20
 
 
+def book(client):
+    """Without a sync, which would wait for the next reading until the feed had stopped."""
+    return decode_book(client.send(client.request("books_get", dump=True)).check().payloads[0])
+
+
 def state(client):
-    return client.book()["domain_state"]
+    return book(client)["domain_state"]
 
 
 def host_counts(guest, *counts_j):
@@ -27,24 +33,24 @@ def test_a_folder_is_followed_through_a_wrap_a_restart_and_a_loss(guest):
                   echo {RANGE_J * JOULE} >zone/max_energy_range_uj; echo 0 >zone/energy_uj""")
     feeder = guest.start("geryonctl feed --timeout 5s host 2>messages")
     host_counts(guest, *range(1, 9))
-    before_uj = client.book()["total_uj"]
+    before_uj = book(client)["total_uj"]
     host_counts(guest, 12, 16, 19, 2, 5)
-    assert client.book()["total_uj"] - before_uj == 17 * JOULE
+    assert book(client)["total_uj"] - before_uj == 17 * JOULE
 
     # The step of a restart is lost, as is the next, which only marks the time.
     guest.run("rm zone/max_energy_range_uj")
     host_counts(guest, 1, 2, 4)
-    assert client.book()["total_uj"] - before_uj == 19 * JOULE
+    assert book(client)["total_uj"] - before_uj == 19 * JOULE
     assert state(client) != "stuck"
 
     guest.run("rm zone/energy_uj")
     eventually(lambda: state(client) == "stuck")
     host_counts(guest, 5000, 5001, 5004)
-    assert client.book()["total_uj"] - before_uj == 22 * JOULE
+    assert book(client)["total_uj"] - before_uj == 22 * JOULE
     assert state(client) != "stuck"
 
     eventually(lambda: state(client) == "stuck", attempts=100)
-    assert client.book()["total_uj"] - before_uj == 22 * JOULE
+    assert book(client)["total_uj"] - before_uj == 22 * JOULE
     messages = guest.run(f"kill {feeder}; cat messages").stdout
     assert all(cause in messages for cause in ("restarted", "No such file", "is back"))
 

@@ -2,6 +2,7 @@
 """geryonctl model load, unload and restore; and the whole path from a wall meter to a bill."""
 import json
 import subprocess
+from itertools import combinations
 from typing import Any, Iterator
 
 import pytest
@@ -84,7 +85,9 @@ def test_the_stored_model_comes_back_and_its_range_is_watched(guest: Guest) -> N
     guest.run(f"geryonctl model unload; [ ! -e {STORED} ]")
 
 
-PROGRAMS = ("compute", "vector", "memory")
+# The silicon's "compute" looks like "vector" to every counter; models.md has what that costs.
+PROGRAMS = ("branchy", "vector", "memory")
+TRAINING_SHAPES = ((300, 20), (30, 70), (100, 100), (20, 10), (200, 400), (100, 50))
 
 
 def side_by_side(jobs: list[str]) -> str:
@@ -98,11 +101,12 @@ def test_a_model_of_the_wall_meter_bills_a_new_load(guest: Guest) -> None:
     guest.load()
     assert guest.json("geryonctl status --json")["source"] == "none"
     script = guest.share / "training.sh"
-    script.write_text(
-        "sleep 5\n" +
-        "".join(f"workload -n {name} bursty 7000 900 300\n" for name in PROGRAMS) +
-        side_by_side([f"-s {seed} -n {name} bursty 70000 700 700"
-                      for seed, name in enumerate(PROGRAMS, 1)]))
+    # Each program alone and in company, in rounds, so that any stretch of time has them all.
+    mixes = [mix for size in (1, 2, 3) for mix in combinations(PROGRAMS, size)]
+    script.write_text("sleep 5\n" + "".join(
+        side_by_side([f"-s {10 * round_ + seed} -n {name} bursty 3000 {burst_ms} {gap_ms}"
+                      for seed, name in enumerate(mix, 1)])
+        for round_, (burst_ms, gap_ms) in enumerate(TRAINING_SHAPES) for mix in mixes))
     recording, model = guest.share / "recording", guest.share / "wall.json"
     # Long rows, as a busy host parts the meter's reading from the module's by milliseconds.
     guest.run(f"geryonctl record -o {recording} --interval 500ms --meter hwmon:silicon_wall "
