@@ -58,6 +58,12 @@ static inline void nudge(struct recorder *recorder)
 		irq_work_queue(recorder->nudge);
 }
 
+static inline bool would_be_idle(const struct recorder *recorder)
+{
+	return SOFTIRQS_ARE_PREEMPTIBLE ? !recorder->busy :
+					  recorder->running == &recorder->open->idle;
+}
+
 /* The part before the slice began is on the previous sheet. */
 static inline void charge_interrupt(struct recorder *recorder, u64 now_ns)
 {
@@ -67,7 +73,7 @@ static inline void charge_interrupt(struct recorder *recorder, u64 now_ns)
 	if (!start_ns)
 		return;
 	recorder->running->interrupt_ns += span_ns;
-	if (READ_ONCE(recorder->interrupted_for_io) && recorder->running == &recorder->open->idle)
+	if (READ_ONCE(recorder->interrupted_for_io) && would_be_idle(recorder))
 		recorder->open->idle_io_ns += span_ns;
 }
 

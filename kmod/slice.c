@@ -156,7 +156,8 @@ static __always_inline void switch_to_task(struct recorder *recorder,
 	} else {
 		recorder->running = slot_for(recorder, task);
 		if (likely(task != ignored_task)) {
-			if (!recorder->busy)
+			/* The tick after each window must not keep the next from being empty. */
+			if (!recorder->busy && !stands_in_for_the_tick(task))
 				set_busy(recorder, true);
 			return;
 		}

@@ -98,12 +98,14 @@ def measure_settlement(guest: Guest, board: Scoreboard, variant: str = "") -> No
 
 
 def switch_and_window_cost(guest: Guest) -> tuple[float, float]:
+    # What the kernel has put off, after an unload or so many new threads, is no part of a switch.
+    guest.run("sleep 10")
     bare = instructions(guest, SWITCHES)
     with loaded(guest):
         # Until a domain has been seen idle, each window also feeds its extrapolation.
         guest.run("sleep 5")
         per_switch = instructions(guest, SWITCHES) - bare
-        change = health_change(guest, "cost switch 300000")
+        change = health_change(guest, "cost switch 60000")
     return per_switch, change["settle_ns"] / change["windows"]
 
 
@@ -118,7 +120,7 @@ def start_sleepers(guest: Guest, count: int) -> None:
               f"workload -H sleepers {count}", timeout_s=600)
 
 
-def measure_sleepers(guest: Guest, board: Scoreboard) -> None:
+def measure_beside_sleepers(guest: Guest, board: Scoreboard) -> None:
     board.heading(f"With {SLEEPERS:,} sleeping tasks")
     few = switch_and_window_cost(guest)
     start_sleepers(guest, SLEEPERS)
@@ -167,6 +169,10 @@ def measure_overhead(board: Scoreboard) -> None:
         guest.load_silicon(clock_only=1, domains=SERVER_DOMAINS)
         measure_forks(guest, board, ", with a server's two domains")
         measure_settlement(guest, board, ", with a server's two domains")
-        guest.load_silicon(clock_only=1, domains=ALL_DOMAINS)
-        measure_sleepers(guest, board)
+        guest.check_log()
+
+
+def measure_sleepers(board: Scoreboard) -> None:
+    with counting_guest() as guest:
+        measure_beside_sleepers(guest, board)
         guest.check_log()

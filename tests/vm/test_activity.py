@@ -44,6 +44,9 @@ def assert_charged_without_switching(guest, client):
     pid = work(guest, "-r -c 3 spin 0")
     ask = client.request("sync"), client.request("task_get", encode(pid=pid))
 
+    # Under PREEMPT_RT a device's interrupt is a thread, which would take the CPU.
+    guest.run("for mask in /proc/irq/*/smp_affinity; do echo 1 >$mask || true; done")
+
     def undisturbed_interval():
         stopped_ns = client.task(pid)["cpu_ns"]
         # A real-time task that is not throttled keeps its CPU.

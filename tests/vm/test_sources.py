@@ -107,7 +107,8 @@ def test_a_reading_goes_to_those_who_ran_since_the_last(guest):
     earlier = work(guest, "spin 200")
     feed(client, timeout_ms=600000).check()
     guest.run("sleep 0.1")
-    later = work(guest, "-c 3 spin 600")
+    # It must outweigh the harness's own programs, which the debug kernel slows tenfold.
+    later = work(guest, f"-c 3 spin {6000 if guest.kernel.is_debug else 600}")
     feed(client, energy_uj=5_000_000, timeout_ms=1).check()
 
     (book,) = client.books()
