@@ -4,10 +4,11 @@ import functools
 import statistics
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import server
 from guest_loads import LOADS, Errors, run_load
-from harness import CHECKOUT, Guest
+from harness import CHECKOUT, MACHINES, Guest
 from scoreboard import Scoreboard
 
 METHODS = {"usage": "usage_uj", "ratio": "ratio_uj", "time": "CPU time less static",
@@ -58,7 +59,8 @@ def measure_guest_accuracy(board: Scoreboard) -> None:
     results: dict[str, Errors] = {}
     heading(board, title)
     for machine in dict.fromkeys(load.machine for load in LOADS):
-        with Guest("6.1", machine) as guest:
+        # CPUs that take turns answer each other milliseconds late, which no real ones do.
+        with Guest("6.1", replace(MACHINES[machine], parallel=True)) as guest:
             for load in (load for load in LOADS if load.machine == machine):
                 for counters in (True, False):
                     report(board, results, load.name, counters, run_load(guest, load, counters))

@@ -150,7 +150,7 @@ def wakeups_per_s(guest: Guest) -> float:
 
 def measure_idle(board: Scoreboard) -> None:
     board.heading("Wake-ups of an idle machine with two packages")
-    with Guest(KERNEL, "icelake") as guest:
+    with Guest(KERNEL, "parallel") as guest:
         guest.run("mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing")
         bare = wakeups_per_s(guest)
         with loaded(guest):

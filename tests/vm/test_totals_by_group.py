@@ -6,7 +6,8 @@ import pytest
 from pytest import approx
 
 from harness.client import Client, decode_task, encode
-from support import AS_NOBODY, STATIC_MW, energy_uj, eventually, kernel_cpu_ns, load, total, work
+from support import (AS_NOBODY, STATIC_MW, energy_uj, eventually, kernel_cpu_ns, load,
+                     on_steady_clock, total, work)
 
 GROUPINGS = ("name", "user", "cgroup")
 CGROUPS = "/sys/fs/cgroup"
@@ -32,6 +33,8 @@ def sum_uj(rows, field="energy_uj", domain="package"):
     return sum(row["energy"][domain][field] for row in rows)
 
 
+# Geryon and the silicon see an interrupt begin a moment apart, which a slow host would stretch.
+@on_steady_clock
 def test_short_jobs_in_a_cgroup_removed_before_anyone_reads(guest):
     # The debug kernel takes longer to fork than a job takes to run.
     jobs = 100 if guest.kernel.is_debug else 2000
@@ -39,7 +42,7 @@ def test_short_jobs_in_a_cgroup_removed_before_anyone_reads(guest):
     usage_us = guest.run(f"""
         echo >/sys/kernel/debug/silicon/forget
         mkdir -p {CGROUPS}/test/batch
-        {in_cgroup("/test/batch", f"workload -c 2 -n launcher jobs {jobs} 5")}
+        {in_cgroup("/test/batch", f"workload -n launcher jobs {jobs} 5")}
         rmdir {CGROUPS}/test/batch
         grep usage_usec {CGROUPS}/test/cpu.stat""", timeout_s=180).stdout.split()[1]
 
