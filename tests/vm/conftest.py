@@ -6,6 +6,8 @@ import pytest
 
 from harness import DEFAULT_MACHINE, KERNELS, Guest, GuestError
 
+pytest.register_assert_rewrite("support")
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--kernel", choices=KERNELS, default=KERNELS[0], help="the kernel to boot")

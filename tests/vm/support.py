@@ -33,6 +33,11 @@ def work(guest: Guest, arguments: str) -> int:
     return int(guest.run(f"workload -H {arguments}").stdout)
 
 
+def outweighing_start_up(guest: Guest, duration: int) -> int:
+    """The debug kernel takes ten times as long to start a program, so its work must last too."""
+    return 10 * duration if guest.kernel.is_debug else duration
+
+
 def kernel_cpu_ns(guest: Guest, pid: int) -> int:
     return int(guest.run(f"workload cpu-ns {pid}").stdout)
 

@@ -46,6 +46,8 @@ def test_tasks_share_what_the_whole_machine_is_predicted(guest):
     install(client, model(an_input(), layer([1, 1], [0, -ONE * 6 // 10], 0),
                           output(40, -40))).check()
 
+    # Asking takes CPU time from the two, so first let them run alone.
+    guest.run("sleep 2")
     eventually(lambda: client.external()["samples"] >= 8)
     books, *tasks = (decode(reply.payloads[0]) for reply in client.send_all(
         client.request("external_get"),

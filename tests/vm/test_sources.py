@@ -6,7 +6,8 @@ import pytest
 from pytest import approx
 
 from harness.client import encode
-from support import STATIC_MW, energy_uj, eventually, load, on_steady_clock, total, work
+from support import (STATIC_MW, energy_uj, eventually, load, on_steady_clock, outweighing_start_up,
+                     total, work)
 
 BUSY_PART_OF_TDP = 0.7
 
@@ -107,8 +108,7 @@ def test_a_reading_goes_to_those_who_ran_since_the_last(guest):
     earlier = work(guest, "spin 200")
     feed(client, timeout_ms=600000).check()
     guest.run("sleep 0.1")
-    # It must outweigh the harness's own programs, which the debug kernel slows tenfold.
-    later = work(guest, f"-c 3 spin {6000 if guest.kernel.is_debug else 600}")
+    later = work(guest, f"-c 3 spin {outweighing_start_up(guest, 600)}")
     feed(client, energy_uj=5_000_000, timeout_ms=1).check()
 
     (book,) = client.books()

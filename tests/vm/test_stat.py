@@ -6,7 +6,8 @@ import shlex
 
 from pytest import approx
 
-from support import AS_NOBODY, DRAM_STATIC_MW, STATIC_MW, load, on_steady_clock
+from support import (AS_NOBODY, DRAM_STATIC_MW, STATIC_MW, load, on_steady_clock,
+                     outweighing_start_up)
 
 OWN_FAILURE = 125
 OVER_BUDGET = 6
@@ -41,7 +42,8 @@ def test_a_busy_neighbour_is_not_billed_to_the_command(guest):
     load(guest, static_mw=STATIC_MW).set_static(domain="dram", static_mw=DRAM_STATIC_MW)
     guest.start("workload -n vector spin 0")
     forget_truth(guest)
-    report, _ = stat(guest, "-r 2 -- workload -n light bursty 2000 8 16")
+    work_ms = outweighing_start_up(guest, 2000)
+    report, _ = stat(guest, f"-r 2 -- workload -n light bursty {work_ms} 8 16")
 
     energy_uj, machine_uj = (sum(run[field] for run in report["runs"])
                              for field in ("energy_uj", "machine_uj"))
@@ -54,7 +56,9 @@ def test_a_busy_neighbour_is_not_billed_to_the_command(guest):
 def test_a_daemon_is_counted_and_one_that_stays_is_mentioned(guest):
     guest.load(static_mw=STATIC_MW)
     forget_truth(guest)
-    report, messages = stat(guest, "--after 800ms -- setsid --fork workload -n compute spin 300")
+    work_ms = outweighing_start_up(guest, 300)
+    report, messages = stat(
+        guest, f"--after {work_ms * 8 // 3}ms -- setsid --fork workload -n compute spin {work_ms}")
     [run] = report["runs"]
     # Two programs start up before the workload takes its name.
     assert 1 < run["cpu_ns"] / truth(guest, "compute", "run_ns") < 1.3

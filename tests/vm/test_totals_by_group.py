@@ -37,7 +37,7 @@ def sum_uj(rows, field="energy_uj", domain="package"):
 @on_steady_clock
 def test_short_jobs_in_a_cgroup_removed_before_anyone_reads(guest):
     # The debug kernel takes longer to fork than a job takes to run.
-    jobs = 100 if guest.kernel.is_debug else 2000
+    jobs = 500 if guest.kernel.is_debug else 2000
     client = load(guest, static_mw=STATIC_MW)
     usage_us = guest.run(f"""
         echo >/sys/kernel/debug/silicon/forget
