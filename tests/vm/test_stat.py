@@ -74,7 +74,8 @@ def test_measurements_nest_and_run_side_by_side(guest):
     guest.load(static_mw=STATIC_MW)
     forget_truth(guest)
     inner = "geryonctl stat -J -o {0}.json workload -n {0} spin {1}"
-    script = f"{inner.format('compute', 600)} & {inner.format('memory', 200)}; wait"
+    work_ms = outweighing_start_up(guest, 200)
+    script = f"{inner.format('compute', 3 * work_ms)} & {inner.format('memory', work_ms)}; wait"
     [outer] = stat(guest, f"sh -c {shlex.quote(script)}")[0]["runs"]
 
     runs = {name: guest.json(f"cat {name}.json")["runs"][0] for name in ("compute", "memory")}

@@ -18,7 +18,7 @@ def assert_exact_under_stress(guest, *stressors):
     guest.load_silicon(paused=1)
     client = load(guest, static_mw=STATIC_MW)
     options = " ".join(f"--{name} 1 {STRESSORS[name]}" for name in stressors)
-    options += f" --timeout {2 * len(stressors) if guest.kernel.is_debug else 1}"
+    options += f" --timeout {max(6, 2 * len(stressors)) if guest.kernel.is_debug else 1}"
     # The exec stressor refuses to run as root.
     guest.run(f"""
         echo 0 >/sys/module/silicon/parameters/paused

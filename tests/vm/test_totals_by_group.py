@@ -7,7 +7,7 @@ from pytest import approx
 
 from harness.client import Client, decode_task, encode
 from support import (AS_NOBODY, STATIC_MW, energy_uj, eventually, kernel_cpu_ns, load,
-                     on_steady_clock, total, work)
+                     on_steady_clock, outweighing_start_up, total, work)
 
 GROUPINGS = ("name", "user", "cgroup")
 CGROUPS = "/sys/fs/cgroup"
@@ -36,13 +36,12 @@ def sum_uj(rows, field="energy_uj", domain="package"):
 # Geryon and the silicon see an interrupt begin a moment apart, which a slow host would stretch.
 @on_steady_clock
 def test_short_jobs_in_a_cgroup_removed_before_anyone_reads(guest):
-    # The debug kernel takes longer to fork than a job takes to run.
-    jobs = 500 if guest.kernel.is_debug else 2000
+    jobs, job_ms = 100 if guest.kernel.is_debug else 2000, outweighing_start_up(guest, 5)
     client = load(guest, static_mw=STATIC_MW)
     usage_us = guest.run(f"""
         echo >/sys/kernel/debug/silicon/forget
         mkdir -p {CGROUPS}/test/batch
-        {in_cgroup("/test/batch", f"workload -n launcher jobs {jobs} 5")}
+        {in_cgroup("/test/batch", f"workload -n launcher jobs {jobs} {job_ms}")}
         rmdir {CGROUPS}/test/batch
         grep usage_usec {CGROUPS}/test/cpu.stat""", timeout_s=180).stdout.split()[1]
 
