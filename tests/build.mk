@@ -3,7 +3,9 @@
 PYTHON = /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest -q -p no:cacheprovider
 STOCK_KERNELS = 6.1 6.12
-OTHER_KERNELS = 5.10 6.12-rt newest
+OTHER_KERNELS = 6.12 5.10 6.12-rt newest
+# What differs most from one kernel to the next.
+CORE_GUEST_TESTS = $(patsubst %,tests/vm/test_%.py,totals activity lifecycle stress netlink install)
 
 .PHONY: test test-all lint test-without-guests test-unit test-unit-arith test-host test-guest \
 	test-long test-kernels test-arm64 test-debug test-soak demo bench print-user-cppflags
@@ -12,7 +14,7 @@ OTHER_KERNELS = 5.10 6.12-rt newest
 test:
 	scripts/install-deps test
 	$(MAKE) -j$$(nproc) programs
-	$(MAKE) -j3 --output-sync=recurse test-without-guests $(STOCK_KERNELS:%=test-guest-%)
+	$(MAKE) -j3 --output-sync=recurse test-without-guests test-guest-6.1 test-core-6.12
 
 test-without-guests:
 	MAKEFLAGS= nice $(MAKE) lint test-unit test-fuzz test-host
@@ -52,6 +54,9 @@ test-guest:
 
 test-guest-%:
 	$(PYTEST) tests/vm --kernel $*
+
+test-core-%:
+	$(PYTEST) $(CORE_GUEST_TESTS) --kernel $*
 
 test-long:
 	scripts/install-deps test packages
