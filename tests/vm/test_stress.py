@@ -53,7 +53,6 @@ def test_books_are_exact_under_every_stress_on_every_cpu(guest):
     assert any(assert_exact_under_stress(guest, *STRESSORS).values())
 
 
-@on_parallel_cpus
 def test_cpus_go_and_come_under_load(guest):
     client = load(guest, static_mw=STATIC_MW)
     pid = work(guest, "-r spin 0")
@@ -118,7 +117,9 @@ def test_a_full_table_sends_energy_to_unattributed(guest):
     client = load(guest, static_mw=STATIC_MW, max_tasks=limit)
     filler = work(guest, "sleepers 100")
     before = client.books()
-    guest.run("workload -c 2 -n untracked spin 500")
+    # The sleeps take the places that earlier commands have left.
+    guest.run("sleep 0.2; for i in {1..8}; do sleep 600 & done; sleep 0.2\n"
+              "workload -c 2 -n untracked spin 500")
 
     health = client.health()
     assert health["task_table_full"] > 0 and health["threads"] <= limit
