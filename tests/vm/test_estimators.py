@@ -38,7 +38,8 @@ def side_by_side(guest, client, *jobs):
 @pytest.mark.parametrize("counters", [1, 0])
 def test_jobs_that_share_windows_are_told_apart(guest, counters):
     client = load_knowing_static(guest, counters=counters)
-    hot, cool = side_by_side(guest, client, "-n vector bursty 7000 4 8", "-n light bursty 7000 4 8")
+    hot, cool = side_by_side(guest, client, "-n vector bursty 6000 8 16",
+                             "-n light bursty 6000 8 16")
 
     for task in (hot, cool):
         assert energy_uj(task) == approx(true_uj(guest, task), rel=0.08)

@@ -8,7 +8,8 @@ from pytest import approx
 from harness.client import Client
 from support import (AS_NOBODY, STATIC_MW, assert_no_record_outlives_its_task,
                      assert_nothing_lost, assert_only_grew, energy_uj, eventually, kernel_cpu_ns,
-                     load, on_parallel_cpus, on_steady_clock, set_online, total, work)
+                     load, on_parallel_cpus, on_steady_clock, outweighing_start_up, set_online,
+                     total, work)
 
 STRESSORS = {"fork": "", "clone": "--clone-max 16", "exec": "--exec-max 2", "switch": "",
              "pthread": "--pthread-max 32"}
@@ -64,7 +65,7 @@ def test_cpus_go_and_come_under_load(guest):
         set_online(guest, 1, cpu)
         earlier, books = books, client.books()
         assert_only_grew(earlier, books)
-    guest.run(f"kill -STOP {pid}")
+    guest.run(f"sleep {outweighing_start_up(guest, 2)}; kill -STOP {pid}")
 
     # The scheduler also counts the wait for a CPU to wake, which is long on a busy host.
     assert client.task(pid)["cpu_ns"] == approx(kernel_cpu_ns(guest, pid), rel=0.1)
