@@ -59,7 +59,7 @@ def measure_guest_accuracy(board: Scoreboard) -> None:
     results: dict[str, Errors] = {}
     heading(board, title)
     for machine in dict.fromkeys(load.machine for load in LOADS):
-        # CPUs that take turns answer each other milliseconds late, which no real ones do.
+        # CPUs that take turns answer each other milliseconds late, which real ones do not.
         with Guest("6.1", replace(MACHINES[machine], parallel=True)) as guest:
             for load in (load for load in LOADS if load.machine == machine):
                 for counters in (True, False):
