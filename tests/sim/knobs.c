@@ -114,6 +114,7 @@ KNOB(seed, uint, 0444, "Picks the hidden factors and the noise");
 KNOB(per_die, bool, 0444, "Each die has its own registers");
 KNOB(pmu, bool, 0444, "There is a PMU");
 KNOB(pmu_counters, uint, 0644, "How many events a CPU can count at once");
+KNOB(count_shift, uint, 0644, "Counts grow 2^n times as fast, to stand in for months of running");
 KNOB(wall, bool, 0444, "There is a wall meter, as a hwmon device");
 module_param_cb(power_pmu, &domains_ops, &knobs.power_pmu, 0444);
 MODULE_PARM_DESC(power_pmu, "Registers that a power PMU with powercap's wrap fault shows");

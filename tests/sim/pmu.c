@@ -43,12 +43,13 @@ static int event_init(struct perf_event *event)
 
 static void event_read(struct perf_event *event)
 {
+	unsigned int shift = min(READ_ONCE(knobs.count_shift), 63U);
 	u64 count;
 
 	if (event->hw.state & PERF_HES_STOPPED)
 		return;
 	count = read_counter(event);
-	local64_add(count - local64_read(&event->hw.prev_count), &event->count);
+	local64_add((count - local64_read(&event->hw.prev_count)) << shift, &event->count);
 	local64_set(&event->hw.prev_count, count);
 }
 

@@ -29,6 +29,7 @@ struct silicon_knobs {
 	unsigned int tdp_mw;
 	unsigned int seed;
 	unsigned int pmu_counters;
+	unsigned int count_shift;
 	bool per_die;
 	bool pmu;
 	bool clock_only;

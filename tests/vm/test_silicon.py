@@ -54,3 +54,14 @@ def test_the_truth_accounts_for_all_that_is_drawn(guest):
         assert row["drawn_uj"][domain] != row["shown_uj"][domain]
         # A register is up to one tick behind.
         assert row["shown_uj"][domain] == approx(row["drawn_uj"][domain], rel=0.01, abs=250000)
+
+
+def test_counts_can_be_made_to_grow_faster(guest):
+    def cycles_per_ns():
+        report = guest.run("perf stat -x, -e cycles workload -c 2 spin 100 2>&1").stdout
+        count, _, _, running_ns, *_ = report.splitlines()[-1].split(",")
+        return int(count) / int(running_ns)
+
+    plain = cycles_per_ns()
+    guest.set_silicon(count_shift=20)
+    assert cycles_per_ns() == approx(plain * 2**20, rel=0.25)
