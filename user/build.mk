@@ -15,8 +15,12 @@ CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 jansson libkmod ncursesw smartcols
 USER_PACKAGES = $(CTL_PACKAGES) libmicrohttpd
 CTL_LIBS = $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lcsv -lm -ldl -pthread
 
+# What RHEL 9 has. Anything newer draws a warning, which the tests take as an error.
+OLDEST_GLIB = GLIB_VERSION_2_68
+
 # Also what a linter needs to parse the sources.
 USER_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DGERYON_VERSION=\"$(VERSION)\" \
+	-DGLIB_VERSION_MIN_REQUIRED=$(OLDEST_GLIB) -DGLIB_VERSION_MAX_ALLOWED=$(OLDEST_GLIB) \
 	-Iuapi -Iuser/lib -Iuser/cli -Iuser/ctl -Iuser/meter -Iuser/analyze -Iuser/exporter -Ikmod/arith \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(USER_PACKAGES)))
 USER_FLAGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
@@ -29,7 +33,7 @@ LIB_OBJECTS = $(call user_objects,user/lib/*.c)
 CLI_OBJECTS = $(call user_objects,user/cli/*.c)
 CTL_OBJECTS = $(call user_objects,user/ctl/*.c user/meter/*.c kmod/arith/network.c kmod/arith/wide.c)
 ANALYZE_OBJECTS = $(call user_objects,user/analyze/*.c $(REPLAYED_SOURCES))
-REPLAYED_SOURCES = $(addprefix kmod/arith/,regression.c wide.c workload.c)
+REPLAYED_SOURCES = $(wildcard kmod/arith/*.c)
 USER_TEST_OBJECTS = $(call user_objects,tests/unit/user/*.c)
 USER_TESTS = $(patsubst tests/unit/user/%.c,$(BUILD)/unit/user/%,$(wildcard tests/unit/user/test_*.c))
 EXPORTER_OBJECTS = $(call user_objects,user/exporter/*.c)

@@ -16,7 +16,7 @@
 /* Where CPUs differ, each is named once. */
 static char *read_governors(void)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	glob_t policies = { 0 };
 
 	glob(POLICIES, 0, NULL, &policies);
@@ -27,7 +27,10 @@ static char *read_governors(void)
 			g_ptr_array_add(names, g_steal_pointer(&name));
 	}
 	globfree(&policies);
-	return names->len ? g_strjoinv(",", (char **)names->pdata) : NULL;
+	if (!names->len)
+		return NULL;
+	g_ptr_array_add(names, NULL);
+	return g_strjoinv(",", (char **)names->pdata);
 }
 
 static uint64_t zone_cap_uw(const char *zone)

@@ -136,7 +136,8 @@ static GStrv counter_keys(char **counted)
 	static const char *const always[] = { "cycles", "instructions", "cache_misses", NULL };
 	g_autoptr(GStrvBuilder) keys = g_strv_builder_new();
 
-	g_strv_builder_addv(keys, (const char **)always);
+	for (const char *const *key = always; *key; key++)
+		g_strv_builder_add(keys, *key);
 	for (; *counted; counted++) {
 		g_autofree char *key = record_counter_key(*counted);
 
