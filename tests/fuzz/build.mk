@@ -16,7 +16,7 @@ FUZZ_SOURCES = $(filter-out %/main.c %/collector.c, \
 	$(addprefix user/ctl/,calibration_file.c cpu_name.c domains.c estimators.c guest_ledger.c \
 		guest_name.c model_check.c model_file.c model_integers.c owner.c spread.c \
 		stat_baseline.c stat_result.c stat_user.c top_text.c) \
-	$(REPLAYED_SOURCES) kmod/arith/network.c
+	$(REPLAYED_SOURCES)
 FUZZ_OBJECTS = $(FUZZ_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
 
 # Optimising would cost the quick round more than it saves. Clang 14's ASan can crash at the

@@ -2,11 +2,11 @@
 #include "program.h"
 
 extern const struct command meter_command, join_command, score_command, frontier_command,
-	report_command, replay_command;
+	report_command, replay_command, attribute_command;
 
 static const struct command *const commands[] = {
-	&meter_command,	 &join_command,	  &score_command, &frontier_command,
-	&report_command, &replay_command, NULL,
+	&meter_command,	 &join_command,	  &score_command,     &frontier_command,
+	&report_command, &replay_command, &attribute_command, NULL,
 };
 
 int main(int argc, char **argv)
