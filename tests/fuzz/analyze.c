@@ -8,7 +8,7 @@
 #include "recording.h"
 
 extern const struct command meter_command, join_command, score_command, frontier_command,
-	report_command, replay_command;
+	report_command, replay_command, attribute_command;
 
 /* gnuplot */
 STAND_IN(gboolean, g_spawn_sync, const char *directory G_GNUC_UNUSED,
@@ -72,6 +72,14 @@ static bool read_meter_log(struct input input)
 static bool read_trace(struct input input)
 {
 	return RUN(replay_command, scratch_write("packages.csv", input));
+}
+
+/* The windows, and then their activity. */
+static bool read_window_trace(struct input input)
+{
+	scratch_write("windows.csv", take_part(&input));
+	scratch_write("activity.csv", input);
+	return RUN(attribute_command, "--json", "--by=thread", scratch_directory());
 }
 
 /* The jobs, and then a meter's log. */
@@ -148,8 +156,13 @@ static bool join_by_search(struct input input)
 }
 
 const struct target analyze_targets[] = {
-	{ "meter_log", read_meter_log, 1000 }, { "trace", read_trace, 1000 },
-	{ "job_list", read_job_list, 1000 },   { "frontier_result", read_frontier_result, 1000 },
-	{ "recording", read_recording, 1000 }, { "join", join_in_step, 1000 },
-	{ "join_search", join_by_search, 20 }, { 0 },
+	{ "meter_log", read_meter_log, 1000 },
+	{ "trace", read_trace, 1000 },
+	{ "job_list", read_job_list, 1000 },
+	{ "frontier_result", read_frontier_result, 1000 },
+	{ "recording", read_recording, 1000 },
+	{ "join", join_in_step, 1000 },
+	{ "join_search", join_by_search, 20 },
+	{ "window_trace", read_window_trace, 1000 },
+	{ 0 },
 };
