@@ -192,7 +192,7 @@ static int compare_bills(const void *a, const void *b)
 static int run_attribute(char **operands)
 {
 	enum bill_grouping grouping = require_grouping();
-	g_autofree struct replay *replay = g_new0(struct replay, 1);
+	struct replay replay = { 0 };
 	struct report report;
 	GPtrArray *rows;
 
@@ -201,23 +201,23 @@ static int run_attribute(char **operands)
 	report_init(&report, attribute_columns, groupings[grouping].table_columns,
 		    groupings[grouping].flags);
 	check_columns(&report, grouping);
-	replay->bills = bills_new(grouping);
-	replay_trace(replay, operands[0]);
-	if (!has_energy(replay))
+	replay.bills = bills_new(grouping);
+	replay_trace(&replay, operands[0]);
+	if (!has_energy(&replay))
 		errx(EXIT_FAILURE, "%s/windows.csv: no window has a package_uj or a dram_uj",
 		     operands[0]);
-	if (replay->missed_windows)
+	if (replay.missed_windows)
 		warnx("the recorder missed %" PRIu64 " windows, whose energy is in no figure",
-		      replay->missed_windows);
+		      replay.missed_windows);
 
-	rows = bills_list(replay->bills);
+	rows = bills_list(replay.bills);
 	g_ptr_array_sort(rows, compare_bills);
-	add_books(&report, replay);
+	add_books(&report, &replay);
 	report_print(&report, "rows", rows->pdata, rows->len);
 	report_clear(&report);
-	for (unsigned int i = 0; i < replay->nr_packages; i++)
-		g_free(replay->timelines[i].package);
-	bills_free(replay->bills);
+	for (unsigned int i = 0; i < replay.nr_packages; i++)
+		g_free(replay.timelines[i].package);
+	bills_free(replay.bills);
 	return EXIT_SUCCESS;
 }
 
