@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A capital name is fitted to measurements. A bare number is chosen, to be plausible and to differ. */
+/* A capital name is fitted to measurements. A bare number is chosen: plausible, and different. */
 #include <string.h>
 
 #include "fitted.h"
@@ -43,6 +43,7 @@ const struct machine machines[] = {
 		.vector_nj = COLD * ICELAKE_VECTOR_NJ,
 		.line_nj = COLD * ICELAKE_LINE_NJ,
 		.lines_per_ns = ICELAKE_LINES_PER_NS,
+		.halved = true,
 		.dram_idle_w = ICELAKE_DRAM_IDLE_W,
 		.dram_line_nj = ICELAKE_DRAM_LINE_NJ,
 		.wall = { 1, 1, 1 },
@@ -125,7 +126,7 @@ const struct machine machines[] = {
 		.one_core_ghz = 3.3,
 		.all_cores_ghz = 2.7,
 		.wide_drop_ghz = 0.4,
-		.curve = { { 1.2, 0.84 }, { 2.1, 1 }, { 2.7, 1.12 }, { 3.3, 1.26 } },
+		.curve = { { 1.2, 0.88 }, { 2.1, 1 }, { 2.7, 1.12 }, { 3.3, 1.26 } },
 		.tdp_w = 165,
 		.burst_ratio = 1.25,
 		.mean_s = 6,

@@ -30,6 +30,7 @@ struct machine {
 	double neighbour_w; /* what being awake adds to another socket */
 	double cycle_nj, instruction_nj, vector_nj, line_nj;
 	double lines_per_ns;
+	bool halved; /* each half of the cores has half of that bandwidth */
 	double dram_idle_w, dram_line_nj; /* zero with no DRAM domain */
 	/* Where the register is a model: what is really drawn for each joule that it counts. */
 	struct {

@@ -77,10 +77,10 @@ static void parse_options(int argc, char **argv)
 
 	g_option_context_set_summary(
 		context,
-		"Simulates a 64-thread server. Writes windows.csv, activity.csv and truth.csv, and\n"
-		"prints a summary as JSON. A machine with no DRAM domain leaves dram_uj empty.\n"
+		"Simulates a 64-thread server. Writes windows.csv, activity.csv and truth.csv,\n"
+		"and prints a summary as JSON. A machine with no DRAM domain has no dram_uj.\n"
 		"truth.csv: energy_uj is what a cgroup drew above the idle level, and awake_uj is\n"
-		"the part of that which is its share of being awake.");
+		"its share of being awake, and of leakage from before the trace began.");
 	g_option_context_set_description(context, choices);
 	g_option_context_add_main_entries(context, options, NULL);
 	if (!g_option_context_parse(context, &argc, &argv, &error))

@@ -34,19 +34,20 @@ struct behaviour vary(GRand *dice, const struct behaviour *behaviour, double amo
 	varied.ipc *= scatter(dice, amount);
 	varied.lines *= scatter(dice, 3 * amount);
 	varied.vectors = fmin(1, varied.vectors * scatter(dice, 2 * amount));
-	varied.heat *= scatter(dice, amount / 2);
+	varied.heat *= scatter(dice, amount * 2 / 3);
 	return varied;
 }
 
-static struct behaviour draw_behaviour(GRand *dice, double vector_chance, double most_vectors)
+static struct behaviour draw_behaviour(GRand *dice, double vector_chance, double most_vectors,
+				       double heat_spread)
 {
 	struct behaviour behaviour;
 
 	behaviour.ipc = uniform(dice, 0.8, 3.4);
-	behaviour.lines = log_uniform(dice, 0.0002, 0.04);
+	behaviour.lines = log_uniform(dice, 0.0002, 0.05);
 	behaviour.wait_ns = log_uniform(dice, 5, 25);
 	behaviour.vectors = chance(dice, vector_chance) ? uniform(dice, 0.05, most_vectors) : 0;
-	behaviour.heat = scatter(dice, 0.1);
+	behaviour.heat = scatter(dice, heat_spread);
 	/* Code that leaves the core's units free leaves more for a sibling. */
 	behaviour.sibling = 1 + uniform(dice, 0.1, 0.72) * fmin(1, 1.5 / behaviour.ipc);
 	behaviour.lines_per_miss = uniform(dice, 1, 3);
@@ -67,7 +68,7 @@ static struct program with_phases(GRand *dice, struct behaviour base)
 struct program draw_service(GRand *dice, int number)
 {
 	static const char *const runtimes[] = { "java", "python3", "node" };
-	struct program program = with_phases(dice, draw_behaviour(dice, 0.25, 0.4));
+	struct program program = with_phases(dice, draw_behaviour(dice, 0.25, 0.4, 0.13));
 
 	if (chance(dice, 0.75))
 		g_strlcpy(program.name, runtimes[between(dice, 0, 2)], sizeof(program.name));
@@ -78,7 +79,7 @@ struct program draw_service(GRand *dice, int number)
 
 struct program draw_job(GRand *dice, int number)
 {
-	struct program program = with_phases(dice, draw_behaviour(dice, 0.6, 0.6));
+	struct program program = with_phases(dice, draw_behaviour(dice, 0.6, 0.6, 0.2));
 
 	if (chance(dice, 0.4))
 		g_strlcpy(program.name, "python3", sizeof(program.name));

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* An energy register: it changes at uneven times, in whole units, and by a little too much or less. */
+/* An energy register: it changes at uneven times, in whole units, and with some noise. */
 #include "random.h"
 #include "register.h"
 
 /* Intel's filter against side channels: slower, and with noise added on purpose. */
 struct register_traits filtered(struct register_traits traits)
 {
-	return (struct register_traits){ 3, 0.6, 8, 0.15, traits.unit_uj };
+	return (struct register_traits){ 3, 0.6, 8, 0.05, traits.unit_uj };
 }
 
 static void update(struct energy_register *reg)

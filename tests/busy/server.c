@@ -26,6 +26,9 @@ struct server {
 	struct silicon silicon;
 	struct energy_register registers[REGISTERS];
 	double awake_nj, warmth_nj; /* in this window */
+	double warmth_w;
+	/* From before the trace began: no more to be told from static power than being awake is. */
+	double unseen_warmth_w;
 
 	/* Since the load began, or the trace if that was later. */
 	struct {
@@ -49,8 +52,9 @@ static void tick(struct server *server)
 			      machine->idle_w + (power.awake_w ? machine->neighbour_w : 0));
 		register_draw(&server->registers[OTHER_DRAM], machine->dram_idle_w);
 	}
-	server->awake_nj += power.awake_w * TICK_NS;
-	server->warmth_nj += power.warmth_w * TICK_NS;
+	server->warmth_w = power.warmth_w;
+	server->awake_nj += (power.awake_w + server->unseen_warmth_w) * TICK_NS;
+	server->warmth_nj += (power.warmth_w - server->unseen_warmth_w) * TICK_NS;
 	server->all_ticks++;
 	server->sum.ticks++;
 	server->sum.limited_ticks += power.limited;
@@ -146,8 +150,8 @@ static json_t *summarise(const struct server *server)
 
 	return json_pack("{sf sf sf sf sf sf sf sf sf sf sf sf s{sf sf sf}}", "static_w",
 			 machine->idle_w + machine->dram_idle_w, "awake_w",
-			 machine->awake_level_w - machine->idle_w, "tdp_w", machine->tdp_w,
-			 "limit_w", server->silicon.limit_w, "package_w",
+			 machine->awake_level_w - machine->idle_w + server->unseen_warmth_w,
+			 "tdp_w", machine->tdp_w, "limit_w", server->silicon.limit_w, "package_w",
 			 server->sum.package_w / ticks, "dram_w", server->sum.dram_w / ticks,
 			 "warmth_w", server->sum.warmth_w / ticks, "busy",
 			 server->sum.thread_ticks / ticks / CPUS, "limited",
@@ -158,10 +162,12 @@ static json_t *summarise(const struct server *server)
 			 "deviation_ms", sqrt(fmax(0, variance)), "longest_ms", reg->longest_ms);
 }
 
-/* Each part has dice of its own, so that a seed gives the same workloads on every machine. */
+/* Each part has dice of its own, so that a change to the silicon leaves the workloads alone. */
 static GRand *dice_for(const struct plan *plan, guint32 part)
 {
-	return g_rand_new_with_seed_array((guint32[]){ plan->seed, part }, 2);
+	guint32 seeds[] = { plan->seed, part, g_str_hash(plan->machine->name) };
+
+	return g_rand_new_with_seed_array(seeds, G_N_ELEMENTS(seeds));
 }
 
 json_t *simulate(const struct plan *plan, struct trace *trace)
@@ -198,6 +204,7 @@ json_t *simulate(const struct plan *plan, struct trace *trace)
 	}
 	if (plan->load.never_idle)
 		run_load(&server, &workloads, WARM_UP_S, false);
+	server.unseen_warmth_w = server.warmth_w;
 	run_load(&server, &workloads, plan->seconds - idle_s, true);
 	trace_close(trace, workloads.groups);
 	workloads_free(&workloads);

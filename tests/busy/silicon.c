@@ -13,6 +13,7 @@
 #include "silicon.h"
 
 #define STEP_GHZ 0.1
+#define STEP_SAVES 0.04 /* of the power, roughly */
 #define WIDE_VECTORS 0.15 /* for each instruction: more than that lowers a core's turbo */
 #define LIMIT_GAIN 20 /* watts allowed for each watt that the mean is under the limit */
 #define DRIFT 0.02
@@ -23,7 +24,7 @@ struct clock {
 };
 
 struct totals {
-	double package_w, dram_w, lines_per_ns;
+	double package_w, dram_w, lines_per_ns[2];
 };
 
 struct silicon silicon_at_rest(const struct machine *machine, GRand *dice)
@@ -34,7 +35,7 @@ struct silicon silicon_at_rest(const struct machine *machine, GRand *dice)
 				 .most_ghz = machine->one_core_ghz,
 				 .ghz = machine->nominal_ghz,
 				 .mean_w = machine->idle_w,
-				 .queue = 1 };
+				 .queue = { 1, 1 } };
 }
 
 double silicon_temperature_c(const struct silicon *silicon)
@@ -70,13 +71,13 @@ static void replay_thread(struct thread *thread, struct totals *totals)
 }
 
 static void run_thread(const struct silicon *silicon, struct thread *thread, struct clock clock,
-		       double share_of_core, struct totals *totals)
+		       double share_of_core, int half, struct totals *totals)
 {
 	const struct machine *machine = silicon->machine;
 	const struct behaviour *code = &thread->behaviour;
 	struct usage *usage = &thread->usage;
 	double core_ns = 1 / (code->ipc * share_of_core * clock.ghz);
-	double wait_ns = code->lines * code->wait_ns * silicon->queue;
+	double wait_ns = code->lines * code->wait_ns * silicon->queue[half];
 	double rate = 1 / sqrt(core_ns * core_ns + wait_ns * wait_ns);
 	double lines = rate * code->lines;
 	double scale = code->heat * clock.voltage_squared;
@@ -95,7 +96,7 @@ static void run_thread(const struct silicon *silicon, struct thread *thread, str
 			  TICK_NS;
 	totals->package_w += scalar_w + vector_w + line_w;
 	totals->dram_w += machine->dram_line_nj * lines;
-	totals->lines_per_ns += lines;
+	totals->lines_per_ns[half] += lines;
 }
 
 static bool is_wide(const struct thread *thread)
@@ -128,7 +129,8 @@ static struct totals run_threads(const struct silicon *silicon, struct thread *c
 		else
 			run_thread(silicon, thread,
 				   is_wide(thread) || is_wide(sibling) ? wide : plain,
-				   share_of_core, &totals);
+				   share_of_core, machine->halved && cpu % CORES >= CORES / 2,
+				   &totals);
 		if (!machine->dram_idle_w)
 			continue;
 		thread->usage.own_nj += (totals.dram_w - dram_w) * TICK_NS;
@@ -151,7 +153,10 @@ static bool steer(struct silicon *silicon, double package_w)
 	follow(&silicon->mean_w, package_w, machine->mean_s);
 	allowed_w = fmin(silicon->limit_w * machine->burst_ratio,
 			 silicon->limit_w + LIMIT_GAIN * (silicon->limit_w - silicon->mean_w));
-	silicon->ghz += package_w > allowed_w ? -STEP_GHZ : STEP_GHZ;
+	if (package_w > allowed_w)
+		silicon->ghz -= STEP_GHZ * ceil((1 - allowed_w / package_w) / STEP_SAVES);
+	else
+		silicon->ghz += STEP_GHZ;
 	silicon->ghz = fmax(silicon->ghz, machine->lowest_ghz);
 	return package_w > allowed_w;
 }
@@ -179,7 +184,12 @@ struct power silicon_run(struct silicon *silicon, struct thread *const running[C
 	if (machine->dram_idle_w)
 		power.dram_w = machine->dram_idle_w + totals.dram_w;
 
-	silicon->queue = hypot(1, silicon->queue * totals.lines_per_ns / machine->lines_per_ns);
+	for (int half = 0; half <= machine->halved; half++) {
+		double use =
+			totals.lines_per_ns[half] * (1 + machine->halved) / machine->lines_per_ns;
+
+		silicon->queue[half] = hypot(1, silicon->queue[half] * use);
+	}
 	follow(&silicon->die_c, (power.package_w - machine->idle_w) * machine->die_c_per_w,
 	       machine->die_s);
 	follow(&silicon->sink_c, (power.package_w - machine->idle_w) * machine->sink_c_per_w,

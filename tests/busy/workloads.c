@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The life of services and jobs: they start, change phase, follow their traffic, restart and end. */
+/* Services and jobs start, change phase, follow their traffic, restart and end. */
 #include <err.h>
 
 #include "random.h"
 #include "workloads.h"
 
 #define STEP_S ((double)WINDOW_TICKS / TICKS_PER_S)
-#define RESTART_S 600 /* a service's mean life */
+#define UNIT_LIFE_S 600
+#define CONTAINER_LIFE_S 200
 #define DEMAND_S 15 /* how long traffic remembers */
 #define JOB_GAP_S 0.5
 
@@ -53,6 +54,11 @@ static struct group *add_container(struct workloads *all)
 static bool is_service(const struct workload *workload)
 {
 	return workload->kind == UNIT || workload->kind == CONTAINER;
+}
+
+static double draw_life_s(GRand *dice, const struct workload *service)
+{
+	return exponential(dice, service->kind == CONTAINER ? CONTAINER_LIFE_S : UNIT_LIFE_S);
 }
 
 static void steer_threads(const struct workloads *all, struct workload *workload)
@@ -125,7 +131,7 @@ static void start_services(struct workloads *all)
 						    weights };
 
 		service.threads = (int)(2 * service.cpus) + between(all->dice, 2, 4);
-		service.left_s = exponential(all->dice, RESTART_S);
+		service.left_s = draw_life_s(all->dice, &service);
 		if (service.kind == CONTAINER) {
 			if (!image.name[0] || chance(all->dice, 0.6))
 				image = service.program;
@@ -224,7 +230,7 @@ static void restart(struct workloads *all, struct workload *service)
 	stop_threads(all, service);
 	if (service->kind == CONTAINER)
 		service->group = add_container(all);
-	service->left_s = exponential(all->dice, RESTART_S);
+	service->left_s = draw_life_s(all->dice, service);
 	start_threads(all, service);
 }
 
