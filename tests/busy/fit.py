@@ -13,6 +13,8 @@ LINE_BYTES = 64
 SPECHPC_GHZ = 2.4
 # The Xeon 8360Y was split in two halves, each with its own memory, and filled in order.
 CORES_OF_A_HALF = 18
+# The traffic at which the uncore is mostly up to speed. Anything from 0.4 to 1.5 fits as well.
+UNCORE_LINES_PER_NS = 0.4
 
 
 def define(name: str, value: float) -> None:
@@ -54,11 +56,14 @@ def fit_spechpc(path: Path) -> None:
                        instructions=runs.instructions_per_s / 1e9,
                        lines=runs.memory_mb_per_s / 1e3 / LINE_BYTES)
     core_terms = ["cycles", "instructions", "vectors"]
-    costs = nnls(runs[["one", "lines", *core_terms]].values, runs.package_w.values)[0]
+    other_terms = ["one", "lines", "uncore"]
+    runs["uncore"] = 1 - numpy.exp(-runs.lines / UNCORE_LINES_PER_NS)
+    costs = nnls(runs[other_terms + core_terms].values, runs.package_w.values)[0]
     print("\n/* SPEChpc on a Xeon 8360Y at 2.4 GHz. */")
-    for name, cost in zip(("AWAKE_LEVEL_W", "LINE_NJ", "CYCLE_NJ", "INSTRUCTION_NJ", "VECTOR_NJ"),
-                          costs):
+    for name, cost in zip(("AWAKE_LEVEL_W", "LINE_NJ", "UNCORE_W", "CYCLE_NJ", "INSTRUCTION_NJ",
+                           "VECTOR_NJ"), costs):
         define(f"ICELAKE_{name}", cost)
+    define("UNCORE_LINES_PER_NS", UNCORE_LINES_PER_NS)
     dram = nnls(runs[["one", "lines"]].values, runs.dram_w.values)[0]
     define("ICELAKE_DRAM_IDLE_W", dram[0])
     define("ICELAKE_DRAM_LINE_NJ", dram[1])
@@ -66,8 +71,8 @@ def fit_spechpc(path: Path) -> None:
 
     print("\n/* IPC, lines an instruction, wait in ns, vectors an instruction, heat. */")
     for name, own in runs.groupby("program"):
-        core_w = own[core_terms].values @ costs[2:]
-        heat = core_w @ (own.package_w - costs[0] - costs[1] * own.lines) / (core_w @ core_w)
+        core_w = own[core_terms].values @ costs[3:]
+        heat = core_w @ (own.package_w - own[other_terms].values @ costs[:3]) / (core_w @ core_w)
         few = own[own.busy_cores <= 4]
         traits = (speeds[name][0], (few.lines / few.instructions).mean(), speeds[name][1],
                   (few.vectors / few.instructions).mean(), heat)

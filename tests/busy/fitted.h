@@ -4,25 +4,27 @@
 #define BUSY_FITTED_H
 
 /* SPEChpc on a Xeon 8360Y at 2.4 GHz. */
-#define ICELAKE_AWAKE_LEVEL_W 98.5
-#define ICELAKE_LINE_NJ 10.5
-#define ICELAKE_CYCLE_NJ 1.08
-#define ICELAKE_INSTRUCTION_NJ 0.119
-#define ICELAKE_VECTOR_NJ 0.794
+#define ICELAKE_AWAKE_LEVEL_W 93.2
+#define ICELAKE_LINE_NJ 2.24
+#define ICELAKE_UNCORE_W 16
+#define ICELAKE_CYCLE_NJ 1.15
+#define ICELAKE_INSTRUCTION_NJ 0.0899
+#define ICELAKE_VECTOR_NJ 0.684
+#define UNCORE_LINES_PER_NS 0.4
 #define ICELAKE_DRAM_IDLE_W 8.45
 #define ICELAKE_DRAM_LINE_NJ 6.77
 #define ICELAKE_LINES_PER_NS 2.38
 
 /* IPC, lines an instruction, wait in ns, vectors an instruction, heat. */
-#define TRAITS_CLVLEAF 0.776, 0.17, 1.89, 0.64, 0.926
-#define TRAITS_HPGMGFV 1.78, 0.0486, 4.9, 0.207, 1.02
-#define TRAITS_LBM 1.21, 0.0114, 1.41, 0.527, 0.974
+#define TRAITS_CLVLEAF 0.776, 0.17, 1.89, 0.64, 0.944
+#define TRAITS_HPGMGFV 1.78, 0.0486, 4.9, 0.207, 1.04
+#define TRAITS_LBM 1.21, 0.0114, 1.41, 0.527, 0.967
 #define TRAITS_POT3D 0.332, 0.494, 2.14, 0.39, 1.04
-#define TRAITS_SOMA 2.26, 0.0022, 43.3, 0, 1.04
+#define TRAITS_SOMA 2.26, 0.0022, 43.3, 0, 1.02
 #define TRAITS_SPH_EXA 1.99, 0.003, 24, 0.194, 1.11
-#define TRAITS_SWEEP 3.13, 0.003, 36.1, 0.139, 0.909
-#define TRAITS_TEALEAF 2.71, 0.0554, 2.6, 0.0079, 0.942
-#define TRAITS_WEATHER 3.97, 0.019, 11.3, 0.0086, 1.05
+#define TRAITS_SWEEP 3.13, 0.003, 36.1, 0.139, 0.923
+#define TRAITS_TEALEAF 2.71, 0.0554, 2.6, 0.0079, 0.949
+#define TRAITS_WEATHER 3.97, 0.019, 11.3, 0.0086, 1.04
 
 /* Nine kernels on two EPYC 7502, by their RAPL; a socket is half of that. */
 #define ZEN2_IDLE_W 38.6

@@ -29,6 +29,7 @@ struct machine {
 	double idle_w, awake_level_w;
 	double neighbour_w; /* what being awake adds to another socket */
 	double cycle_nj, instruction_nj, vector_nj, line_nj;
+	double uncore_w; /* what the first traffic adds, by speeding the uncore up */
 	double lines_per_ns;
 	bool halved; /* each half of the cores has half of that bandwidth */
 	double dram_idle_w, dram_line_nj; /* zero with no DRAM domain */

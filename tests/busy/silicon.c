@@ -4,11 +4,12 @@
  *
  *   package = idle + awake + leakage above idle + the sum over threads of
  *             heat x voltage^2 x (cycles, instructions and vectors at their costs)
- *             + lines at their cost
+ *             + lines at their cost, which falls as traffic grows
  *
  * An instruction takes the hypotenuse of its time in the core and its wait for memory, as the two
  * partly overlap. That wait grows with all threads' demand, so bandwidth saturates.
  */
+#include "fitted.h"
 #include "random.h"
 #include "silicon.h"
 
@@ -35,7 +36,8 @@ struct silicon silicon_at_rest(const struct machine *machine, GRand *dice)
 				 .most_ghz = machine->one_core_ghz,
 				 .ghz = machine->nominal_ghz,
 				 .mean_w = machine->idle_w,
-				 .queue = { 1, 1 } };
+				 .queue = { 1, 1 },
+				 .line_nj = machine->line_nj };
 }
 
 double silicon_temperature_c(const struct silicon *silicon)
@@ -84,7 +86,7 @@ static void run_thread(const struct silicon *silicon, struct thread *thread, str
 	double scalar_w = scale * (machine->cycle_nj * clock.ghz * share_of_core +
 				   machine->instruction_nj * rate);
 	double vector_w = scale * machine->vector_nj * rate * code->vectors;
-	double line_w = machine->line_nj * lines;
+	double line_w = silicon->line_nj * lines;
 
 	usage->cycles += clock.ghz * TICK_NS;
 	usage->instructions += rate * TICK_NS;
@@ -139,6 +141,21 @@ static struct totals run_threads(const struct silicon *silicon, struct thread *c
 	return totals;
 }
 
+static void load_memory(struct silicon *silicon, const struct totals *totals)
+{
+	const struct machine *machine = silicon->machine;
+	double lines = fmax(totals->lines_per_ns[0] + totals->lines_per_ns[1], 1e-9);
+
+	silicon->line_nj =
+		machine->line_nj - machine->uncore_w * expm1(-lines / UNCORE_LINES_PER_NS) / lines;
+	for (int half = 0; half <= machine->halved; half++) {
+		double use =
+			totals->lines_per_ns[half] * (1 + machine->halved) / machine->lines_per_ns;
+
+		silicon->queue[half] = hypot(1, silicon->queue[half] * use);
+	}
+}
+
 static void follow(double *value, double target, double seconds)
 {
 	*value += (target - *value) / (seconds * TICKS_PER_S);
@@ -184,12 +201,7 @@ struct power silicon_run(struct silicon *silicon, struct thread *const running[C
 	if (machine->dram_idle_w)
 		power.dram_w = machine->dram_idle_w + totals.dram_w;
 
-	for (int half = 0; half <= machine->halved; half++) {
-		double use =
-			totals.lines_per_ns[half] * (1 + machine->halved) / machine->lines_per_ns;
-
-		silicon->queue[half] = hypot(1, silicon->queue[half] * use);
-	}
+	load_memory(silicon, &totals);
 	follow(&silicon->die_c, (power.package_w - machine->idle_w) * machine->die_c_per_w,
 	       machine->die_s);
 	follow(&silicon->sink_c, (power.package_w - machine->idle_w) * machine->sink_c_per_w,

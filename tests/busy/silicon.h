@@ -13,6 +13,7 @@ struct silicon {
 	double ghz;
 	double mean_w; /* what the limit applies to */
 	double queue[2]; /* for each half: how many times longer a line takes than when quiet */
+	double line_nj; /* with its part of the uncore's power */
 	double die_c, sink_c; /* above the idle temperature */
 	double drift; /* of the cost of being awake */
 };

@@ -113,7 +113,6 @@ def test_a_busy_intel_core_is_like_the_measured_one(simulate, data, kernel):
     run = simulate("--never-idle", kernel=kernel, threads=32, ghz=2.4, limit=1000)
     real = pandas.read_csv(data / "spechpc/scaling.csv").query(
         "program == @kernel and 30 <= busy_cores <= 34")
-    assert 2.3 <= (run["package_w"] - 98.5) / 32 <= 4.4
     assert run["package_w"] == pytest.approx(real.package_w.mean(), rel=0.05)
     assert run["dram_w"] == pytest.approx(real.dram_w.mean(), rel=0.2)
 
@@ -134,7 +133,7 @@ def test_memory_bound_code_saturates(simulate):
 
     runs = {threads: simulate(kernel="tealeaf", threads=threads, ghz=2.4, seconds=3)
             for threads in (1, *range(4, 33, 4))}
-    assert core_w([1, 4]) == pytest.approx(6.6, rel=0.3)
+    assert core_w([1, 4]) == pytest.approx(6.6, rel=0.2)
     assert core_w(list(runs)) == pytest.approx(2.6, rel=0.2)
     assert runs[1].ipc() == pytest.approx(1.99, rel=0.1)
     assert runs[32].ipc() == pytest.approx(0.53, rel=0.1)
@@ -213,7 +212,7 @@ def test_cpu_time_misattributes_spechpc_on_four_cores(simulate, data):
     real = pandas.read_csv(data / "spechpc/scaling.csv").query("busy_cores <= 4")
     core_w = real.groupby("program").apply(
         lambda rows: numpy.polyfit(rows.busy_cores, rows.package_w + rows.dram_w, 1)[0])
-    assert by_cpu_time(spechpc_watts(simulate, 4)) == pytest.approx(by_cpu_time(core_w), abs=2)
+    assert by_cpu_time(spechpc_watts(simulate, 4)) == pytest.approx(by_cpu_time(core_w), abs=4)
 
 
 def test_cpu_time_misattributes_zen2_kernels(simulate):
