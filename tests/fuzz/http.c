@@ -27,7 +27,7 @@ void collector_refresh(struct collector *collector)
 	collector->read_ns++;
 }
 
-/* Clients come by socket pair, as TCP would run out of ports. */
+/* Clients come by socket pair, as TCP would run out of ports. So they need the token. */
 STAND_IN(enum MHD_Result, MHD_run, struct MHD_Daemon *daemon)
 {
 	if (newcomer >= 0)
@@ -41,11 +41,13 @@ static struct metrics_server *start_server(void)
 {
 	static const struct exporter_config config = { .max_series = 1 };
 	static struct collector collector = { .reading.error = -ENODEV };
+	static struct admission admission;
 
+	admission.token_digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, "secret", -1);
 	*(struct sockaddr_in *)&loopback =
 		(struct sockaddr_in){ AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	registry_init(&collector.registry, &config);
-	return metrics_server_start(&collector, &loopback);
+	return metrics_server_start(&collector, &admission, &loopback);
 }
 
 static bool read_requests(struct input input)

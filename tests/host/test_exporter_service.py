@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The exporter with no module: its configuration, its HTTP server, and the rules."""
+import json
+import os
 import re
 import socket
 import subprocess
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -12,6 +15,9 @@ import pytest
 
 GET = b"GET /metrics HTTP/1.1\r\nHost: x\r\nConnection: close\r\n"
 CONNECTIONS = 128
+TOKEN = "0123456789abcdef"
+# Root is always served.
+AS_ORDINARY_USER = [] if os.getuid() else ["setpriv", "--reuid=65534"]
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +38,7 @@ class Server:
     def __init__(self, process):
         self.process = process
         self.log = ""
-        while not (match := re.search(r"http://127.0.0.1:(\d+)/", self.log)):
+        while not (match := re.search(r"https?://127.0.0.1:(\d+)/", self.log)):
             line = process.stderr.readline()
             assert line, self.log
             self.log += line
@@ -56,11 +62,13 @@ class Server:
 
 
 @contextmanager
-def serving(exporter, state, *options):
-    with subprocess.Popen([exporter, "-c", "/dev/null", "--listen", "127.0.0.1:0",
+def serving(exporter, state, *options, settings=f"allow_users = {os.getuid()}"):
+    with subprocess.Popen([exporter, "-c", "/dev/stdin", "--listen", "127.0.0.1:0",
                            "--state-directory", state, *options],
-                          stderr=subprocess.PIPE, text=True) as process:
+                          stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
+            process.stdin.write(f"[exporter]\n{settings}")
+            process.stdin.close()
             yield Server(process)
         finally:
             process.terminate()
@@ -141,6 +149,111 @@ def test_a_taken_port_or_state_directory_is_named(exporter, server, check, tmp_p
     assert b"\ngeryon_exporter_state_saved 1" in server.ask()
 
 
+def curl(url, *options):
+    """The status and the body, as an ordinary user gets them."""
+    answer = subprocess.run([*AS_ORDINARY_USER, "curl", "-qs", "--noproxy", "*", "-w%{http_code}",
+                             *options, url], capture_output=True, text=True, timeout=60).stdout
+    return int(answer[-3:]), answer[:-3]
+
+
+def test_an_ordinary_user_is_refused_unless_allowed(exporter):
+    uid = os.getuid() or 65534
+    with serving(exporter, "none", settings="") as server:
+        status, body = curl(f"http://127.0.0.1:{server.port}/metrics", "--oauth2-bearer", TOKEN)
+        assert status == 403 and f"uid {uid} is not in allow_users" in body
+        assert any(f"refused 127.0.0.1: uid {uid}" in line for line in server.process.stderr)
+    with serving(exporter, "none", settings=f"allow_users = nobody-here, {uid}") as server:
+        assert "no user 'nobody-here'" in server.log
+        assert "geryon_up 0" in curl(f"http://127.0.0.1:{server.port}/metrics")[1]
+
+
+@pytest.fixture(scope="module")
+def secrets():
+    """Not under tmp_path, which the ordinary user cannot reach."""
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        directory.chmod(0o755)
+        for host in ("host", "another"):
+            subprocess.run(f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
+                           f"-subj /CN={host} -addext subjectAltName=IP:127.0.0.1 "
+                           f"-keyout {host}.key -out {host}.crt; chmod 644 {host}.crt",
+                           shell=True, cwd=directory, check=True, capture_output=True)
+        for name, text, mode in (("token", f"\ufeff{TOKEN} \r\n", 0o640), ("open", TOKEN, 0o644),
+                                 ("short", "secret\n", 0o600), ("two", f"{TOKEN}\n" * 2, 0o600)):
+            (directory / name).write_text(text)
+            (directory / name).chmod(mode)
+        yield directory
+
+
+def naming(secrets, **files):
+    files = {"token_file": "token", "tls_certificate": "host.crt", "tls_key": "host.key", **files}
+    return "".join(f"{key} = {secrets / name}\n" for key, name in files.items() if name)
+
+
+def test_curl_needs_the_whole_token_and_tls(exporter, secrets):
+    with serving(exporter, "none", settings=naming(secrets)) as server:
+        def ask(*options, scheme="https"):
+            return curl(f"{scheme}://127.0.0.1:{server.port}/metrics", "--cacert",
+                        secrets / "host.crt", *options)
+
+        assert "geryon_up 0" in ask("--oauth2-bearer", TOKEN)[1]
+        assert ask("-H", f"authorization: bearer  {TOKEN}")[0] == 200
+        for wrong in ("", "Bearer", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}0", f"Basic {TOKEN}"):
+            status, answer = ask("-i", "-H", f"Authorization: {wrong}")
+            assert status == 401 and "WWW-Authenticate: Bearer" in answer
+            assert "geryon_" not in answer
+        assert ask("--oauth2-bearer", TOKEN, scheme="http") == (0, "")
+
+
+def test_prometheus_scrapes_with_the_token_over_tls(exporter, secrets):
+    home = secrets / "prometheus"
+    home.mkdir()
+    home.chmod(0o777)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    with serving(exporter, "none", settings=naming(secrets)) as server:
+        (home / "prometheus.yml").write_text(json.dumps({"scrape_configs": [{
+            "job_name": job, "scrape_interval": "200ms", "scheme": "https",
+            "tls_config": {"ca_file": f"{secrets}/host.crt"},
+            "authorization": {"credentials": token},
+            "static_configs": [{"targets": [f"127.0.0.1:{server.port}"]}],
+        } for job, token in (("right", TOKEN), ("wrong", TOKEN[::-1]))]}))
+        (home / "prometheus.yml").chmod(0o644)
+        with subprocess.Popen([*AS_ORDINARY_USER, "prometheus", "--log.level=warn",
+                               "--config.file=prometheus.yml", "--storage.tsdb.path=data",
+                               f"--web.listen-address={address}"], cwd=home) as prometheus:
+            try:
+                for _ in range(200):
+                    time.sleep(0.3)
+                    targets = curl(f"http://{address}/api/v1/targets")[1]
+                    if '"health":"up"' in targets and '"health":"down"' in targets:
+                        break
+            finally:
+                prometheus.kill()
+    assert {each["scrapePool"]: (each["health"], each["lastError"])
+            for each in json.loads(targets)["data"]["activeTargets"]} == {
+        "right": ("up", ""), "wrong": ("down", "server returned HTTP status 401 Unauthorized")}
+
+
+@pytest.mark.parametrize("files, cause", [
+    ({"token_file": "open"}, "open: every user has access"),
+    ({"token_file": "short"}, "one word of 16"), ({"token_file": "two"}, "one word of 16"),
+    ({"token_file": "absent"}, "absent: No such file"), ({"tls_key": None}, "go together"),
+    ({"tls_key": None, "tls_certificate": None}, "in the clear"),
+    ({"tls_key": "another.key"}, "its own key"), ({"tls_certificate": "token"}, "in PEM"),
+], ids=range(8))
+def test_unfit_secrets_are_named(check, secrets, files, cause):
+    result = check("[exporter]\nlisten = [::]:9873\n" + naming(secrets, **files))
+    assert result.returncode == 2 and cause in result.stderr
+
+
+def test_an_address_for_other_hosts_says_that_they_need_a_token(check, secrets):
+    result = check("[exporter]\nlisten = :9873")
+    assert result.returncode == 0 and "token_file" in result.stderr
+    result = check("[exporter]\nlisten = :9873\n" + naming(secrets))
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_the_textfile_is_kept_up_to_date(exporter, tmp_path):
     textfile = tmp_path / "geryon.prom"
     with serving(exporter, "none", "--textfile", textfile, "--interval", "1") as server:
@@ -152,6 +265,19 @@ def test_the_textfile_is_kept_up_to_date(exporter, tmp_path):
             time.sleep(0.1)
     assert "\ngeryon_up 0\n" in first != textfile.read_text()
     assert list(tmp_path.iterdir()) == [textfile]
+
+
+def test_the_textfile_and_the_state_are_private_unless_the_directory_has_a_group(check, tmp_path):
+    def mode_written():
+        assert not check("", "--once", "--textfile", "a.prom", "--state-directory", "s").returncode
+        return (tmp_path / "a.prom").stat().st_mode & 0o777
+
+    (tmp_path / "a.prom").touch(0o644)
+    assert mode_written() == 0o600
+    tmp_path.chmod(0o2755)
+    assert mode_written() == 0o640
+    assert not any(path.stat().st_mode & 0o077 for path in tmp_path.glob("s/*"))
+    assert (tmp_path / "s").stat().st_mode & 0o777 == 0o700
 
 
 def test_a_textfile_that_cannot_be_written_is_named(check):

@@ -15,7 +15,6 @@
 #define MAX_MISTAKES 20
 #define MAX_SERIES 100000
 #define MAX_DURATION_NS (NS_PER_S * 3600 * 168)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define LIST_SEPARATORS " \t,;"
 
@@ -128,6 +127,13 @@ static bool parse_words(const char *text, void *field)
 	return true;
 }
 
+/* In place of the default, which could otherwise not be taken away. */
+static bool parse_users(const char *text, void *field)
+{
+	g_strfreev(g_steal_pointer((char ***)field));
+	return parse_words(means_none(text) ? "" : text, field);
+}
+
 static const struct value_type
 	an_address = { parse_address, "ADDRESS:PORT, such as 127.0.0.1:9873 or [::1]:9873, or none",
 		       false },
@@ -139,6 +145,7 @@ static const struct value_type
 	some_breakdowns = { parse_breakdowns,
 			    "any of cgroup, unit, container, pod, user, program and process",
 			    false },
+	some_users = { parse_users, "a list of users, or none", false },
 	some_words = { parse_words, "a list", true };
 
 #define FIELD(member) offsetof(struct config, member)
@@ -151,6 +158,10 @@ static const struct setting {
 	const char *initial;
 } settings[] = {
 	{ "exporter", "listen", FIELD(exporter.listen), &an_address, "127.0.0.1:9873" },
+	{ "exporter", "allow_users", FIELD(exporter.allow_users), &some_users, "prometheus" },
+	{ "exporter", "token_file", FIELD(exporter.token_file), &a_path_or_none, "none" },
+	{ "exporter", "tls_certificate", FIELD(exporter.tls_certificate), &a_path_or_none, "none" },
+	{ "exporter", "tls_key", FIELD(exporter.tls_key), &a_path_or_none, "none" },
 	{ "exporter", "textfile", FIELD(exporter.textfile), &a_path_or_none, "none" },
 	{ "exporter", "textfile_hold", FIELD(exporter.textfile_hold_ns), &a_delay, "90s" },
 	{ "exporter", "state_directory", FIELD(exporter.state_directory), &a_path_or_none,
@@ -313,6 +324,10 @@ void config_override(struct config *config, const char *section, const char *key
 
 void config_clear(struct config *config)
 {
+	g_strfreev(config->exporter.allow_users);
+	g_free(config->exporter.token_file);
+	g_free(config->exporter.tls_certificate);
+	g_free(config->exporter.tls_key);
 	g_free(config->exporter.textfile);
 	g_free(config->exporter.state_directory);
 	g_strfreev(config->exporter.keep_units);

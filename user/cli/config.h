@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #define CONFIG_PATH "/etc/geryon/geryon.conf"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* What the exporter keeps totals by. */
 enum breakdown {
@@ -26,6 +27,10 @@ extern const char *const breakdown_names[NR_BREAKDOWNS];
 
 struct exporter_config {
 	struct sockaddr_storage listen; /* AF_UNSPEC for none */
+	char **allow_users; /* names or numbers; ends with NULL */
+	char *token_file; /* or NULL */
+	char *tls_certificate; /* or NULL */
+	char *tls_key; /* or NULL */
 	char *textfile; /* or NULL */
 	/* Or NULL. It must outlive the service: RuntimeDirectoryPreserve=yes. */
 	char *state_directory;

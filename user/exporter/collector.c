@@ -8,6 +8,7 @@
 #include "client.h"
 #include "collector.h"
 #include "metric_labels.h"
+#include "private_file.h"
 #include "quantity.h"
 #include "saved_state.h"
 
@@ -67,13 +68,12 @@ static void open_state(struct collector *collector, const char *directory)
 static void save_state(struct collector *collector)
 {
 	g_autoptr(GBytes) bytes = state_pack(&collector->registry, &collector->audience);
-	g_autoptr(GError) error = NULL;
+	int error = private_file_replace(collector->state_path, bytes, 0600);
 
-	if (!g_file_set_contents_full(collector->state_path, g_bytes_get_data(bytes, NULL),
-				      (gssize)g_bytes_get_size(bytes),
-				      G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error)) {
+	if (error) {
 		if (collector->state_saved)
-			warnx("%s; " STATE_IS_LOST, error->message);
+			warnx("cannot write %s: %s; " STATE_IS_LOST, collector->state_path,
+			      g_strerror(error));
 		unlink(collector->state_path);
 	}
 	collector->state_saved = !error;

@@ -4,11 +4,13 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "command.h"
 #include "exposition.h"
 #include "metrics_server.h"
+#include "private_file.h"
 #include "quantity.h"
 #include "report.h"
 
@@ -35,19 +37,26 @@ static const struct command_option options[] = {
 	{ 0 },
 };
 
+/* An administrator names the readers by giving the directory a group that its files inherit. */
+static bool textfile_has_readers(const char *path)
+{
+	g_autofree char *directory = g_path_get_dirname(path);
+	struct stat status;
+
+	return !stat(directory, &status) && status.st_mode & S_ISGID;
+}
+
 /* Nobody can tell when node_exporter is scraped, so new series wait for a set time. */
 static bool write_textfile(const struct collector *collector, bool complain)
 {
 	const struct exporter_config *config = collector->registry.config;
 	g_autoptr(GBytes) page = exposition_render(
 		collector, collector->read_ns - MIN(collector->read_ns, config->textfile_hold_ns));
-	g_autoptr(GError) error = NULL;
+	int error = private_file_replace(config->textfile, page,
+					 textfile_has_readers(config->textfile) ? 0640 : 0600);
 
-	if (!g_file_set_contents_full(config->textfile, g_bytes_get_data(page, NULL),
-				      (gssize)g_bytes_get_size(page),
-				      G_FILE_SET_CONTENTS_CONSISTENT, 0644, &error) &&
-	    complain)
-		warnx("cannot write the textfile: %s", error->message);
+	if (error && complain)
+		warnx("cannot write %s: %s", config->textfile, g_strerror(error));
 	return !error;
 }
 
@@ -80,16 +89,20 @@ static int catch_stop_signals(void)
 	return descriptor;
 }
 
-static void serve(struct collector *collector, const struct exporter_config *config)
+static void serve(struct collector *collector, const struct admission *admission)
 {
+	const struct exporter_config *config = collector->registry.config;
 	struct pollfd events[] = { { catch_stop_signals(), POLLIN, 0 }, { -1, POLLIN, 0 } };
 	struct metrics_server *server = NULL;
 	bool was_written = true;
 	uint64_t due_ns = 0;
 
+	if (config->textfile && !textfile_has_readers(config->textfile))
+		warnx("no other user can read %s until its directory has their group and is setgid",
+		      config->textfile);
 	collector_refresh(collector);
 	if (config->listen.ss_family != AF_UNSPEC) {
-		server = metrics_server_start(collector, &config->listen);
+		server = metrics_server_start(collector, admission, &config->listen);
 		events[1].fd = metrics_server_descriptor(server);
 	}
 	while (!events[0].revents) {
@@ -135,6 +148,7 @@ static void configure(struct config *config)
 static int run(char **operands G_GNUC_UNUSED)
 {
 	int status = EXIT_SUCCESS;
+	struct admission admission = { 0 };
 	struct collector collector;
 	struct config config;
 
@@ -143,14 +157,19 @@ static int run(char **operands G_GNUC_UNUSED)
 		return status;
 	}
 	configure(&config);
+	if (!once) {
+		admission_init(&admission, &config.exporter);
+		metrics_server_check_tls(&admission);
+	}
 	if (!check) {
 		collector_open(&collector, &config.exporter);
 		if (once)
 			status = export_once(&collector);
 		else
-			serve(&collector, &config.exporter);
+			serve(&collector, &admission);
 		collector_close(&collector);
 	}
+	admission_clear(&admission);
 	config_clear(&config);
 	return status;
 }

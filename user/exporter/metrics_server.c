@@ -11,8 +11,10 @@
 
 #include <microhttpd.h>
 
+#include "command.h"
 #include "exposition.h"
 #include "metrics_server.h"
+#include "peer.h"
 #include "quantity.h"
 
 #define MAX_CONNECTIONS 128
@@ -25,6 +27,12 @@
 /* Beyond the newest few, however large they are. */
 #define MAX_HELD_BYTES (2 << 20)
 #define MIN_HELD_PAGES 3
+/* Anyone can be refused, and must not fill the log by it. */
+#define REFUSAL_LOG_NS (60 * NS_PER_S)
+#define TLS_OPTIONS 3
+#define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
+/* libmicrohttpd has no name for it that is good both before and since 0.9.74. */
+#define HTTP_CONTENT_TOO_LARGE 413
 
 /* Prometheus sends this, and so do the agents that scrape as it does. */
 #define SCRAPER_HEADER "X-Prometheus-Scrape-Timeout-Seconds"
@@ -41,7 +49,9 @@ struct visitor {
 
 struct metrics_server {
 	struct collector *collector;
+	const struct admission *admission;
 	struct MHD_Daemon *daemon;
+	uint64_t quiet_until_ns; /* about refusals */
 	GQueue visitors; /* newest first */
 	uint64_t pages_read_ns;
 	GBytes *scrapers_page;
@@ -80,6 +90,13 @@ static const char *header(struct MHD_Connection *connection, const char *name)
 	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
+static void name_client(struct MHD_Connection *connection, char *host)
+{
+	getnameinfo(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+			    ->client_addr,
+		    sizeof(struct sockaddr_in6), host, NI_MAXHOST, NULL, 0, NI_NUMERICHOST);
+}
+
 static uint64_t identify_scraper(struct MHD_Connection *connection)
 {
 	const char *timeout = header(connection, SCRAPER_HEADER);
@@ -88,9 +105,7 @@ static uint64_t identify_scraper(struct MHD_Connection *connection)
 
 	if (!timeout)
 		return 0;
-	getnameinfo(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
-			    ->client_addr,
-		    sizeof(struct sockaddr_in6), host, sizeof(host), NULL, 0, NI_NUMERICHOST);
+	name_client(connection, host);
 	return (uint64_t)g_str_hash(host) << 32 |
 	       (g_str_hash(timeout) * 33 + g_str_hash(agent ? agent : "")) | 1U << 31;
 }
@@ -98,8 +113,10 @@ static uint64_t identify_scraper(struct MHD_Connection *connection)
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int status,
 			     const char *type, const void *body, size_t length)
 {
-	struct MHD_Response *response =
-		MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_PERSISTENT);
+	/* A page is held by its visitor. */
+	struct MHD_Response *response = MHD_create_response_from_buffer(
+		length, (void *)body,
+		status == MHD_HTTP_OK ? MHD_RESPMEM_PERSISTENT : MHD_RESPMEM_MUST_COPY);
 	enum MHD_Result result;
 
 	if (!response)
@@ -107,6 +124,8 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int sta
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	if (status == MHD_HTTP_UNAUTHORIZED)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
 	result = MHD_queue_response(connection, status, response);
 	MHD_destroy_response(response);
 	return result;
@@ -134,6 +153,28 @@ static enum MHD_Result reply_metrics(struct metrics_server *server,
 		     g_bytes_get_data(visitor->page, NULL), g_bytes_get_size(visitor->page));
 }
 
+static enum MHD_Result reply_if_admitted(struct metrics_server *server,
+					 struct MHD_Connection *connection, bool is_get)
+{
+	g_autofree char *refusal =
+		admission_refusal(server->admission, visitor_of(connection)->socket,
+				  header(connection, MHD_HTTP_HEADER_AUTHORIZATION));
+	g_autofree char *text = NULL;
+	char host[NI_MAXHOST] = "";
+
+	if (!refusal)
+		return reply_metrics(server, connection, is_get);
+	if (collector_now_ns() >= server->quiet_until_ns) {
+		server->quiet_until_ns = collector_now_ns() + REFUSAL_LOG_NS;
+		name_client(connection, host);
+		warnx("refused %s: %s", host, refusal);
+	}
+	text = g_strdup_printf("Refused: %s. See geryon-exporter(8).\n", refusal);
+	return reply_text(
+		connection,
+		server->admission->token_digest ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_FORBIDDEN, text);
+}
+
 static bool has_body(struct MHD_Connection *connection)
 {
 	const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
@@ -153,13 +194,13 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
 	if (!is_get && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
 		return reply_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n");
 	if (has_body(connection))
-		return reply_text(connection, MHD_HTTP_CONTENT_TOO_LARGE, "Send no body.\n");
+		return reply_text(connection, HTTP_CONTENT_TOO_LARGE, "Send no body.\n");
 	if (!*request) {
 		*request = server;
 		return MHD_YES;
 	}
 	if (!strcmp(url, "/metrics"))
-		return reply_metrics(server, connection, is_get);
+		return reply_if_admitted(server, connection, is_get);
 	return reply_text(connection, strcmp(url, "/") ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK,
 			  "geryon-exporter serves /metrics.\n");
 }
@@ -228,7 +269,7 @@ static void make_room(struct metrics_server *server)
 	}
 }
 
-static int listen_at(struct sockaddr_storage address)
+static int listen_at(struct sockaddr_storage address, const char *scheme)
 {
 	int listener = socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	const int on = 1, send_bytes = SEND_BUFFER_BYTES;
@@ -248,16 +289,51 @@ static int listen_at(struct sockaddr_storage address)
 	place = g_strdup_printf(address.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
 	if (failed)
 		errx(EXIT_FAILURE, "cannot listen on %s: %s", place, g_strerror(error));
-	warnx("listening on http://%s/metrics", place);
+	if (!peers_can_be_known(listener))
+		warnx("the kernel does not say who a local client is, so each needs the token; "
+		      "load its tcp_diag module");
+	warnx("listening on %s://%s/metrics", scheme, place);
 	return listener;
 }
 
+/* Fills in TLS_OPTIONS options or none, and returns the daemon's flag. */
+static unsigned int add_tls(struct MHD_OptionItem *options, const struct admission *admission)
+{
+	if (!admission->key)
+		return 0;
+	options[0] =
+		(struct MHD_OptionItem){ MHD_OPTION_HTTPS_MEM_CERT, 0, admission->certificate };
+	options[1] = (struct MHD_OptionItem){ MHD_OPTION_HTTPS_MEM_KEY, 0, admission->key };
+	options[2] = (struct MHD_OptionItem){ MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES };
+	return MHD_USE_TLS;
+}
+
+/* Only this daemon may say what is wrong, since the real one would also log each bad request. */
+void metrics_server_check_tls(const struct admission *admission)
+{
+	struct MHD_OptionItem tls[TLS_OPTIONS + 1] = { 0 };
+	struct MHD_Daemon *trial;
+
+	if (!admission->key)
+		return;
+	trial = MHD_start_daemon(
+		add_tls(tls, admission) | MHD_USE_NO_LISTEN_SOCKET | MHD_USE_ERROR_LOG, 0, NULL,
+		NULL, on_request, NULL, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+	if (!trial)
+		errx(EXIT_USAGE, "tls_certificate and tls_key must be a certificate and its own "
+				 "key, in PEM and with no passphrase");
+	MHD_stop_daemon(trial);
+}
+
 struct metrics_server *metrics_server_start(struct collector *collector,
+					    const struct admission *admission,
 					    const struct sockaddr_storage *address)
 {
 	struct metrics_server *server = g_new0(struct metrics_server, 1);
+	int listener = listen_at(*address, admission->key ? "https" : "http");
+	struct MHD_OptionItem tls[TLS_OPTIONS + 1] = { 0 };
 	struct MHD_OptionItem options[] = {
-		{ MHD_OPTION_LISTEN_SOCKET, listen_at(*address), NULL },
+		{ MHD_OPTION_LISTEN_SOCKET, listener, NULL },
 		{ MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, NULL },
@@ -265,10 +341,12 @@ struct metrics_server *metrics_server_start(struct collector *collector,
 	};
 
 	server->collector = collector;
-	server->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, server,
-					  MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-					  MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server,
-					  MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+	server->admission = admission;
+	server->daemon =
+		MHD_start_daemon(MHD_USE_EPOLL | add_tls(tls, admission), 0, NULL, NULL, on_request,
+				 server, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+				 MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server,
+				 MHD_OPTION_ARRAY, options, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
 	if (!server->daemon)
 		err(EXIT_FAILURE, "cannot start the HTTP server");
 	return server;

@@ -20,7 +20,8 @@ PORT = 9873
 MONITORING = CHECKOUT / "scripts/monitoring"
 AS_PROMETHEUS = {"X-Prometheus-Scrape-Timeout-Seconds": "10"}
 STATE = "/run/geryon-exporter"
-UNPRIVILEGED = ("setpriv --reuid=65534 --regid=65534 --clear-groups "
+UID = 990
+UNPRIVILEGED = (f"setpriv --reuid={UID} --regid={UID} --clear-groups "
                 "--inh-caps=+perfmon --ambient-caps=+perfmon")
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 
@@ -57,7 +58,7 @@ class Exporter:
     def __init__(self, guest: Guest, options: str = "") -> None:
         self.guest = guest
         self.options = options
-        guest.run(f"rm -rf {STATE}; install -d -o 65534 {STATE}")
+        guest.run(f"rm -rf {STATE}; install -d -o {UID} {STATE}")
         self.start()
 
     def start(self) -> None:

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The exporter may read the module, and must not lend that to those whom the module refuses. */
+#include <err.h>
+#include <grp.h>
+#include <netinet/in.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <glib.h>
+
+#include "admission.h"
+#include "client.h"
+#include "command.h"
+#include "peer.h"
+
+#define GID_PARAMETER "/sys/module/" MODULE_NAME "/parameters/gid"
+#define MAX_FILE_BYTES (1 << 20)
+#define MIN_TOKEN_LENGTH 16
+#define MAX_TOKEN_LENGTH 4096
+#define BEARER "Bearer "
+
+static char *read_file(const char *path, bool is_secret)
+{
+	g_autofree char *text = g_malloc(MAX_FILE_BYTES + 1);
+	FILE *file = fopen(path, "re");
+	size_t length = file ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
+	struct stat status;
+
+	if (!file || ferror(file) || fstat(fileno(file), &status))
+		err(EXIT_USAGE, "cannot read %s", path);
+	fclose(file);
+	if (is_secret && status.st_mode & (S_IROTH | S_IWOTH))
+		errx(EXIT_USAGE, "%s: every user has access to this secret; chmod o= it", path);
+	if (length > MAX_FILE_BYTES)
+		errx(EXIT_USAGE, "%s: larger than 1 MiB", path);
+	if (memchr(text, '\0', length))
+		errx(EXIT_USAGE, "%s: has NUL bytes, as UTF-16 and DER do; save it as text", path);
+	text[length] = '\0';
+	return g_strdup(text +
+			(g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+}
+
+/* Digests are compared, so that the time taken tells nothing of the token. */
+static char *digest_of(const char *token)
+{
+	g_autofree char *bare = g_strstrip(g_strdup(token));
+
+	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, bare, -1);
+}
+
+static char *read_token(const char *path)
+{
+	g_autofree char *token = g_strstrip(read_file(path, true));
+	size_t length = 0;
+
+	while (g_ascii_isgraph(token[length]))
+		length++;
+	if (token[length] || length < MIN_TOKEN_LENGTH || length > MAX_TOKEN_LENGTH)
+		errx(EXIT_USAGE,
+		     "%s: a token is one word of %d to %d ASCII characters, as from "
+		     "'openssl rand -hex 32'",
+		     path, MIN_TOKEN_LENGTH, MAX_TOKEN_LENGTH);
+	return digest_of(token);
+}
+
+static bool is_loopback(const struct sockaddr_storage *address)
+{
+	if (address->ss_family == AF_INET6)
+		return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
+	return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT ==
+	       IN_LOOPBACKNET;
+}
+
+/* Looked up each time, since Prometheus may be installed later. */
+static bool find_user(const char *name_or_number, uid_t *uid)
+{
+	const struct passwd *user;
+	guint64 number;
+
+	if (g_ascii_string_to_unsigned(name_or_number, 10, 0, UINT32_MAX - 1, &number, NULL)) {
+		*uid = number;
+		return true;
+	}
+	user = getpwnam(name_or_number);
+	if (user)
+		*uid = user->pw_uid;
+	return user;
+}
+
+void admission_init(struct admission *admission, const struct exporter_config *config)
+{
+	uid_t uid;
+
+	*admission = (struct admission){ .users = config->allow_users };
+	if (config->listen.ss_family == AF_UNSPEC)
+		return;
+	if (!config->tls_certificate != !config->tls_key)
+		errx(EXIT_USAGE, "tls_certificate and tls_key go together; set both");
+	if (config->token_file && !config->tls_key && !is_loopback(&config->listen))
+		errx(EXIT_USAGE, "the token would cross the network in the clear; "
+				 "set tls_certificate and tls_key");
+	if (config->token_file)
+		admission->token_digest = read_token(config->token_file);
+	else if (!is_loopback(&config->listen))
+		warnx("other hosts will be refused until token_file is set; see geryon.conf(5)");
+	if (config->tls_key) {
+		admission->certificate = read_file(config->tls_certificate, false);
+		admission->key = read_file(config->tls_key, true);
+	}
+	for (char *const *user = admission->users; *user; user++)
+		if (strcmp(*user, "prometheus") != 0 && !find_user(*user, &uid))
+			warnx("allow_users: there is no user '%s'", *user);
+}
+
+void admission_clear(struct admission *admission)
+{
+	g_free(admission->token_digest);
+	g_free(admission->certificate);
+	g_free(admission->key);
+}
+
+static bool has_token(const struct admission *admission, const char *authorization)
+{
+	g_autofree char *digest = NULL;
+
+	if (!admission->token_digest || !authorization ||
+	    g_ascii_strncasecmp(authorization, BEARER, strlen(BEARER)))
+		return false;
+	digest = digest_of(authorization + strlen(BEARER));
+	return !strcmp(digest, admission->token_digest);
+}
+
+static bool is_listed(char *const *users, uid_t uid)
+{
+	uid_t listed;
+
+	for (; *users; users++)
+		if (find_user(*users, &listed) && listed == uid)
+			return true;
+	return false;
+}
+
+static bool is_member(uid_t uid, gid_t gid)
+{
+	const struct passwd *user = getpwuid(uid);
+	static gid_t groups[NGROUPS_MAX];
+	int count = NGROUPS_MAX;
+
+	if (!user || getgrouplist(user->pw_name, user->pw_gid, groups, &count) < 0)
+		return false;
+	while (count--)
+		if (groups[count] == gid)
+			return true;
+	return false;
+}
+
+/* The group that the module was given, whatever it is called. It is -1 for none. */
+static bool is_in_modules_group(uid_t uid)
+{
+	g_autofree char *text = NULL;
+	guint64 gid;
+
+	return g_file_get_contents(GID_PARAMETER, &text, NULL, NULL) &&
+	       g_ascii_string_to_unsigned(g_strchomp(text), 10, 0, UINT32_MAX, &gid, NULL) &&
+	       is_member(uid, gid);
+}
+
+char *admission_refusal(const struct admission *admission, int connection,
+			const char *authorization)
+{
+	uid_t uid;
+
+	if (has_token(admission, authorization))
+		return NULL;
+	if (!peer_uid(connection, &uid))
+		return g_strdup(admission->token_digest ?
+					"a client that is no local user needs the bearer token" :
+					"a client that is no local user needs a bearer token, "
+					"and token_file is not set");
+	if (!uid || is_listed(admission->users, uid) || is_in_modules_group(uid))
+		return NULL;
+	return g_strdup_printf("uid %u is not in allow_users, nor in the loaded module's group",
+			       uid);
+}
