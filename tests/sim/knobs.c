@@ -2,6 +2,7 @@
 /* The module's parameters. Those of mode 0644 can be turned while it runs. */
 #include <linux/module.h>
 #include <linux/string.h>
+#include <net/genetlink.h>
 
 #include "silicon.h"
 
@@ -73,6 +74,14 @@ static int set_physics(const char *text, const struct kernel_param *parameter)
 	return error;
 }
 
+static int set_new_family(const char *text, const struct kernel_param *parameter)
+{
+	struct genl_family family = { .name = "silicon", .module = THIS_MODULE };
+
+	return genl_register_family(&family) ?: genl_unregister_family(&family);
+}
+
+static const struct kernel_param_ops new_family_ops = { .set = set_new_family };
 static const struct kernel_param_ops domains_ops = { .set = set_domains, .get = param_get_uint };
 static const struct kernel_param_ops jump_back_ops = { .set = set_jump_back };
 static const struct kernel_param_ops physics_ops = { .set = set_physics, .get = param_get_uint };
@@ -114,8 +123,14 @@ KNOB(seed, uint, 0444, "Picks the hidden factors and the noise");
 KNOB(per_die, bool, 0444, "Each die has its own registers");
 KNOB(pmu, bool, 0444, "There is a PMU");
 KNOB(pmu_counters, uint, 0644, "How many events a CPU can count at once");
+KNOB(pmu_read_us, uint, 0444, "Added to each read of a counter, as by a hypervisor's trap");
+KNOB(pmu_mediated, bool, 0644, "A guest has a mediated PMU, so events must leave guests out");
+KNOB(pmu_errno, byte, 0644, "The error that every new event gets, or 0");
 KNOB(count_shift, uint, 0644, "Counts grow 2^n times as fast, to stand in for months of running");
 KNOB(wall, bool, 0444, "There is a wall meter, as a hwmon device");
 module_param_cb(power_pmu, &domains_ops, &knobs.power_pmu, 0444);
 MODULE_PARM_DESC(power_pmu, "Registers that a power PMU with powercap's wrap fault shows");
 KNOB(clock_only, bool, 0444, "For benchmarks: hook nothing, and count only the clock");
+module_param_cb(new_family, &new_family_ops, NULL, 0200);
+MODULE_PARM_DESC(new_family,
+		 "A write adds and removes a generic-netlink family, as a driver would");

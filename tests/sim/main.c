@@ -10,7 +10,7 @@ static const struct part {
 } parts[] = {
 	{ machine_init, machine_exit }, { truth_init, truth_exit },
 	{ probes_init, probes_exit },	{ registers_init, registers_exit },
-	{ pmu_init, pmu_exit },		{ power_pmu_init, power_pmu_exit },
+	{ pmu_init, pmu_exit },		{ power_devices_init, power_devices_exit },
 	{ wall_init, wall_exit },
 };
 
@@ -18,6 +18,7 @@ static unsigned int nr_started;
 
 static void silicon_exit(void)
 {
+	lock_watch_exit();
 	while (nr_started)
 		parts[--nr_started].exit();
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A counting-only PMU for perf's generic hardware events. */
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/sched/clock.h>
@@ -29,6 +30,8 @@ static u64 read_counter(const struct perf_event *event)
 {
 	const struct generic_event *generic = &generic_events[event->attr.config];
 
+	if (unlikely(knobs.pmu_read_us))
+		udelay(knobs.pmu_read_us);
 	if (knobs.clock_only)
 		return sched_clock();
 	return machine_read_event(generic->source) * generic->permille / 1000;
@@ -38,6 +41,10 @@ static int event_init(struct perf_event *event)
 {
 	if (event->attr.type != PERF_TYPE_HARDWARE || event->attr.config >= PERF_COUNT_HW_MAX)
 		return -ENOENT;
+	if (READ_ONCE(knobs.pmu_mediated) && !event->attr.exclude_guest)
+		return -EOPNOTSUPP;
+	if (READ_ONCE(knobs.pmu_errno))
+		return -READ_ONCE(knobs.pmu_errno);
 	return is_sampling_event(event) ? -EOPNOTSUPP : 0;
 }
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A power PMU as powercap offers it for TPMI, faults and all: a missing domain reads zero,
- * the scale is rounded down, a wrap steps back, and an event dies with its CPU.
+ * the scale is rounded down, a wrap steps back, and an event dies with its CPU. Unbinding a
+ * package frees what its events read, and binding one with a new domain registers the PMU afresh.
  */
 #include <linux/module.h>
 #include <linux/perf_event.h>
+#include <linux/vmalloc.h>
 
 #include "silicon.h"
 
@@ -13,19 +15,38 @@ static const int registers[] = {
 	[4] = PHYSICS_GPU,   [5] = SILICON_PSYS,
 };
 
+/* Unmapped when freed, so that a late read faults on any kernel. */
+struct bound_package {
+	struct list_head list;
+	const struct silicon_package *package;
+	unsigned int domains;
+};
+
+static DEFINE_MUTEX(binding_lock);
+static LIST_HEAD(bound_packages);
+static unsigned int registered_domains;
+
 static u64 read_register(const struct perf_event *event)
 {
-	return knobs.power_pmu & BIT(event->hw.idx) ? registers_read_energy(event->hw.idx) : 0;
+	const struct bound_package *bound = event->pmu_private;
+
+	return bound->domains & BIT(event->hw.idx) ? registers_read_energy(event->hw.idx) : 0;
 }
 
 static int event_init(struct perf_event *event)
 {
+	struct bound_package *bound;
+
 	if (event->attr.type != event->pmu->type)
 		return -ENOENT;
 	if (!event->attr.config || event->attr.config >= ARRAY_SIZE(registers) || event->cpu < 0)
 		return -EINVAL;
 	event->hw.idx = registers[event->attr.config];
-	return 0;
+	list_for_each_entry(bound, &bound_packages, list) {
+		if (cpumask_test_cpu(event->cpu, &bound->package->cpus))
+			event->pmu_private = bound;
+	}
+	return event->pmu_private ? 0 : -ENODEV;
 }
 
 static void event_read(struct perf_event *event)
@@ -54,7 +75,7 @@ static void event_stop(struct perf_event *event, int flags)
 	event_read(event);
 }
 
-static struct pmu pmu = {
+static const struct pmu blank_pmu = {
 	.module = THIS_MODULE,
 	.task_ctx_nr = perf_invalid_context,
 	.event_init = event_init,
@@ -65,13 +86,56 @@ static struct pmu pmu = {
 	.read = event_read,
 };
 
-int power_pmu_init(void)
+static struct pmu pmu;
+
+static void unregister_pmu(void)
 {
-	return knobs.power_pmu ? perf_pmu_register(&pmu, "power", -1) : 0;
+	if (registered_domains)
+		perf_pmu_unregister(&pmu);
+	memset(&pmu, 0, sizeof(pmu));
+	registered_domains = 0;
 }
 
-void power_pmu_exit(void)
+int power_pmu_bind(struct device *device, unsigned int index)
 {
-	if (knobs.power_pmu)
-		perf_pmu_unregister(&pmu);
+	struct bound_package *bound = vzalloc(sizeof(*bound));
+	unsigned int domains;
+	int error = 0;
+
+	if (!bound)
+		return -ENOMEM;
+	bound->package = &packages[index];
+	bound->domains = knobs.power_pmu;
+	if (bound->package->id != knobs.psys_package)
+		bound->domains &= ~BIT(SILICON_PSYS);
+
+	mutex_lock(&binding_lock);
+	domains = registered_domains | bound->domains;
+	if (domains != registered_domains) {
+		unregister_pmu();
+		pmu = blank_pmu;
+		error = perf_pmu_register(&pmu, "power", -1);
+	}
+	if (error) {
+		vfree(bound);
+	} else {
+		registered_domains = domains;
+		list_add(&bound->list, &bound_packages);
+		dev_set_drvdata(device, bound);
+	}
+	mutex_unlock(&binding_lock);
+	return error;
+}
+
+void power_pmu_unbind(struct device *device)
+{
+	struct bound_package *bound = dev_get_drvdata(device);
+
+	mutex_lock(&binding_lock);
+	list_del(&bound->list);
+	if (list_empty(&bound_packages))
+		unregister_pmu();
+	mutex_unlock(&binding_lock);
+	vfree(bound);
+	vm_unmap_aliases();
 }

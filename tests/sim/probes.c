@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tells the physics what each CPU is running. */
+#include <linux/cpuhotplug.h>
 #include <linux/interrupt.h>
 #include <linux/smp.h>
 #include <linux/string.h>
@@ -35,6 +36,19 @@ static void run_task(const struct task_struct *task, const char *name)
 static void run_current_task(void *unused)
 {
 	run_task(current, current->comm);
+}
+
+/* No tracepoint fires on an offline CPU, so its last switch, to idle, goes unseen. */
+static int on_cpu_dead(unsigned int number)
+{
+	struct silicon_cpu *cpu = per_cpu_ptr(&silicon_cpus, number);
+	unsigned long flags = package_lock_and_advance(cpu->package);
+
+	truth_collect(cpu);
+	cpu->tid = cpu->pid = 0;
+	update_context(cpu);
+	package_unlock(cpu->package, flags);
+	return 0;
 }
 
 /* Newer kernels pass more arguments. */
@@ -142,6 +156,7 @@ static struct probe {
 };
 
 static unsigned int nr_attached;
+static int dead_state;
 
 static void match_tracepoint(struct tracepoint *tracepoint, void *unused)
 {
@@ -155,6 +170,10 @@ int probes_init(void)
 	if (knobs.clock_only)
 		return 0;
 
+	dead_state =
+		cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "silicon:dead", NULL, on_cpu_dead);
+	if (dead_state < 0)
+		return dead_state;
 	for_each_kernel_tracepoint(match_tracepoint, NULL);
 	for (; nr_attached < ARRAY_SIZE(probes); nr_attached++) {
 		struct probe *probe = &probes[nr_attached];
@@ -180,4 +199,6 @@ void probes_exit(void)
 		tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
 	}
 	tracepoint_synchronize_unregister();
+	if (dead_state > 0)
+		cpuhp_remove_state_nocalls(dead_state);
 }

@@ -30,6 +30,9 @@ struct silicon_knobs {
 	unsigned int seed;
 	unsigned int pmu_counters;
 	unsigned int count_shift;
+	unsigned int pmu_read_us;
+	u8 pmu_errno;
+	bool pmu_mediated;
 	bool per_die;
 	bool pmu;
 	bool clock_only;
@@ -69,6 +72,9 @@ struct silicon_cpu {
 extern struct silicon_knobs knobs;
 extern const char *const register_names[SILICON_NR_REGISTERS];
 
+/* lock_watch.c */
+void lock_watch_exit(void);
+
 /* machine.c */
 DECLARE_PER_CPU(struct silicon_cpu, silicon_cpus);
 extern struct silicon_package *packages;
@@ -86,9 +92,14 @@ u64 machine_psys_pj(void);
 int pmu_init(void);
 void pmu_exit(void);
 
+/* power_devices.c */
+int power_devices_init(void);
+void power_devices_exit(void);
+
 /* power_pmu.c */
-int power_pmu_init(void);
-void power_pmu_exit(void);
+struct device;
+int power_pmu_bind(struct device *device, unsigned int index);
+void power_pmu_unbind(struct device *device);
 
 /* probes.c */
 int probes_init(void);

@@ -51,6 +51,7 @@ MACHINES = {
     "one-cpu": Machine(ICE_LAKE, "1", ICE_LAKE_SILICON),
     "steady": Machine(ICE_LAKE, "1", ICE_LAKE_SILICON, steady_clock=True),
     "plain-vm": Machine("Skylake-Client", "2", None),
+    "vm-with-pmu": Machine("Skylake-Client", "1", {"domains": ""}, steady_clock=True),
     # QEMU's PMU counts instructions only while they are its clock.
     "arm64": Machine("cortex-a72", "2", None, steady_clock=True),
 }
