@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Brings each CPU into the accounts and out again. Both callbacks run on that CPU. */
+/* Brings each CPU into the accounts and out again. */
 #include <linux/cpuhotplug.h>
 #include <linux/topology.h>
 
@@ -11,8 +11,9 @@
 #include "sheet.h"
 #include "slice.h"
 
-static int hotplug_state;
+static int dead_state, online_state;
 
+/* This and on_cpu_down() run on that CPU. */
 static int on_cpu_up(unsigned int cpu)
 {
 	struct package *package = package_of(cpu);
@@ -50,15 +51,28 @@ static int on_cpu_down(unsigned int cpu)
 	return 0;
 }
 
+static int on_cpu_dead(unsigned int cpu)
+{
+	slice_note_death(cpu);
+	return 0;
+}
+
 int hotplug_init(void)
 {
+	dead_state =
+		cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "geryon:dead", NULL, on_cpu_dead);
+	if (dead_state < 0)
+		return dead_state;
 	/* A dynamic state comes up after perf's and goes down before it. */
-	hotplug_state =
+	online_state =
 		cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "geryon:online", on_cpu_up, on_cpu_down);
-	return min(hotplug_state, 0);
+	if (online_state < 0)
+		cpuhp_remove_state_nocalls(dead_state);
+	return min(online_state, 0);
 }
 
 void hotplug_exit(void)
 {
-	cpuhp_remove_state(hotplug_state);
+	cpuhp_remove_state(online_state);
+	cpuhp_remove_state_nocalls(dead_state);
 }

@@ -135,15 +135,19 @@ static __always_inline struct slot *slot_for(struct recorder *recorder,
 	return first_slot(recorder, entry, task);
 }
 
-static noinline void set_busy(struct recorder *recorder, bool busy)
+static __always_inline void mark_busy(struct recorder *recorder, bool busy)
 {
-	u64 now_ns = recorder->since_ns;
-	u64 busy_ns = busy_ns_at(&recorder->busy_clock, now_ns);
+	u64 busy_ns = busy_ns_at(&recorder->busy_clock, recorder->since_ns);
 
 	recorder->busy = busy;
 	set_busy_clock(recorder, busy_ns);
+}
+
+static noinline void set_busy(struct recorder *recorder, bool busy)
+{
+	mark_busy(recorder, busy);
 	if (recorder->reads_core_energy)
-		core_energy_read(&recorder->open->core_energy, now_ns, busy);
+		core_energy_read(&recorder->open->core_energy, recorder->since_ns, busy);
 	if (recorder->watched)
 		nudge(recorder);
 }
@@ -310,6 +314,19 @@ void slice_start(struct irq_work *nudge)
 		recorder->reads_core_energy = rapl_counts_per_core();
 		recorder->since_ns = local_clock();
 		switch_to_task(recorder, current);
+	}
+	raw_spin_unlock_irq(&recorder->lock);
+}
+
+void slice_note_death(unsigned int cpu)
+{
+	struct recorder *recorder = per_cpu_ptr(&recorders, cpu);
+
+	raw_spin_lock_irq(&recorder->lock);
+	if (recorder->running) {
+		recorder_charge(recorder, cpu_clock(cpu), false);
+		recorder->running = &recorder->open->idle;
+		mark_busy(recorder, false);
 	}
 	raw_spin_unlock_irq(&recorder->lock);
 }

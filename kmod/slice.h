@@ -17,6 +17,8 @@ void slice_on_switch(void *unused, bool preempt, struct task_struct *prev,
  * unloads. @nudge, if any, is queued when the sheet fills or a watched CPU changes.
  */
 void slice_start(struct irq_work *nudge);
+/* From another CPU. Tracepoints do not fire on an offline one, so its last switch went unseen. */
+void slice_note_death(unsigned int cpu);
 void slice_use_counters(struct perf_event **events);
 void slice_pair_siblings(unsigned int cpu, unsigned int sibling);
 void slice_ignore(const struct task_struct *worker);

@@ -51,6 +51,45 @@ def test_the_cpu_that_reads_the_registers_goes_offline(guest):
             set_online(guest, 1, reader)
 
 
+def stoppers(tasks):
+    """The last task that a CPU runs on its way down, by name."""
+    return {task["name"]: task for task in tasks if task["name"].startswith("migration/")}
+
+
+@pytest.mark.parametrize("down, up, cpus", [
+    ("echo 0 >cpu1/online", "echo 1 >cpu1/online", [1]),
+    ("echo off >smt/control", "echo on >smt/control", [1, 3]),
+    ("echo 0 | tee cpu[23]/online", "echo 1 | tee cpu[23]/online", [2, 3]),
+], ids=["cpu", "smt", "package"])
+def test_an_offline_cpu_is_idle(guest, down, up, cpus):
+    def uptime_ns():
+        return float(guest.run("cat /proc/uptime").stdout.split()[0]) * 1e9
+
+    guest.load_silicon()
+    client = load(guest, static_mw=STATIC_MW)
+    guest.run(f"cd /sys/devices/system/cpu; {down}")
+    before, began_ns = stoppers(client.tasks()), uptime_ns()
+    pid = work(guest, "-c 0 -n vector spin 500")
+    guest.run("sleep 1.5")
+    offline_ns = uptime_ns() - began_ns
+    # A package's figures are brought up to date only when it is back.
+    if cpus != [2, 3]:
+        during = stoppers(client.tasks())
+        for name in (f"migration/{cpu}" for cpu in cpus):
+            assert during[name]["cpu_ns"] == before[name]["cpu_ns"]
+            assert energy_uj(during[name]) == energy_uj(before[name])
+    guest.run(f"cd /sys/devices/system/cpu; {up}")
+
+    after, truth = stoppers(client.tasks()), guest.truth("tasks")
+    for name in (f"migration/{cpu}" for cpu in cpus):
+        assert after[name]["cpu_ns"] - before[name]["cpu_ns"] < offline_ns / 2
+        drawn_ns = sum(row["run_ns"] for row in truth if row["name"] == name)
+        assert drawn_ns < after[name]["cpu_ns"] + offline_ns / 2
+    # Were its sibling taken for busy, the task would have to share with it.
+    drawn_uj = sum(row["package_uj"] for row in truth if row["pid"] == pid)
+    assert energy_uj(client.task(pid)) == approx(drawn_uj, rel=0.2)
+
+
 def test_a_cpu_is_offline_at_load(guest):
     with audited(guest, offline=[2]) as client:
         assert client.book(package=1)["cpus"] == 1
@@ -199,11 +238,13 @@ def test_suspend_resets_the_counters(spare_guest):
     # The registers wait just under a wrap, where a reset looks like a believable step forward.
     guest.load_silicon(paused=1)
     client = load(guest, static_mw=STATIC_MW)
+    asleep_s, before = 3, stoppers(client.tasks())
+    ask = [client.request("task_get", encode(pid=task["pid"])) for task in before.values()]
     guest.run("cp /run/build/vm/bin/{netlink-relay,workload} /run")
     *packages, replies = guest.run_last(f"""
         cd /sys/module/silicon/parameters
         PATH=/run
-        echo 1 >/sys/module/suspend/parameters/pm_test_delay
+        echo {asleep_s} >/sys/module/suspend/parameters/pm_test_delay
         echo core >/sys/power/pm_test
         echo deep >/sys/power/mem_sleep
         echo mem >/sys/power/state
@@ -214,10 +255,12 @@ def test_suspend_resets_the_counters(spare_guest):
         echo 1 >paused
         /boot/busybox cat /sys/kernel/debug/silicon/packages
         echo $({client.relay_command(client.request("sync"), client.request("sync"),
-                                     client.request("books_get", dump=True))})""")
+                                     client.request("books_get", dump=True), *ask)})""")
 
     books = [decode_book(payload) for payload in parse_replies(replies)[2].check().payloads]
     assert all(book["tasks_uj"] > 0 for book in books)
+    for task, reply in zip(before.values(), parse_replies(replies)[3:], strict=True):
+        assert decode(reply.check().payloads[0])["cpu_ns"] - task["cpu_ns"] < asleep_s * 1e9
     for domain in ("package", "dram"):
         assert total(books, "total_uj", domain) == approx(
             shown_uj(map(json.loads, packages), domain), abs=CREEP_UJ)
