@@ -15,6 +15,7 @@ enum quirk {
 	UNCERTAIN_DRAM = 1 << 1,
 	JOULE_PSYS = 1 << 2,
 	INVERTED = 1 << 3, /* 2^n microjoules and 2^n milliwatts */
+	HAS_TPMI = 1 << 4, /* which the kernel reads instead, and trusts more */
 };
 
 static const u8 family_6_quirks[256] = {
@@ -32,9 +33,9 @@ static const u8 family_6_quirks[256] = {
 	[0x85] = FIXED_DRAM,
 	[0x8f] = JOULE_PSYS, /* Sapphire Rapids */
 	[0xcf] = JOULE_PSYS, /* Emerald Rapids */
-	[0xad] = UNCERTAIN_DRAM, /* Granite Rapids: the kernel reads these through TPMI */
-	[0xae] = UNCERTAIN_DRAM,
-	[0xdd] = UNCERTAIN_DRAM, /* Clearwater Forest */
+	[0xad] = HAS_TPMI | UNCERTAIN_DRAM | JOULE_PSYS, /* Granite Rapids */
+	[0xae] = HAS_TPMI | UNCERTAIN_DRAM | JOULE_PSYS,
+	[0xdd] = HAS_TPMI | UNCERTAIN_DRAM, /* Clearwater Forest */
 };
 
 /* The models whose unit register means what it says. */
@@ -53,7 +54,7 @@ bool rapl_cpu_is_known(const struct rapl_cpu *cpu)
 	if (cpu->family != 6 || cpu->model >= ARRAY_SIZE(family_6_quirks))
 		return false;
 	quirks = family_6_quirks[cpu->model];
-	return (quirks & ~UNCERTAIN_DRAM) ||
+	return (quirks && !(quirks & HAS_TPMI)) ||
 	       memchr(family_6_plain, (int)cpu->model, sizeof(family_6_plain));
 }
 

@@ -135,6 +135,16 @@ def test_a_counter_that_moves_too_seldom_fails(guest, silicon, words):
     assert_row(selftest(guest, "updates", FAILED)["updates", "package 0"], "fail", words)
 
 
+@on_steady_clock
+def test_the_hint_names_this_machines_powercap_driver(guest):
+    guest.load_silicon(power_pmu="package")
+    load(guest)
+    has_tpmi = not guest.run("[ -d /sys/bus/auxiliary ]", check=False).status
+
+    assert_row(selftest(guest, "totals", INCOMPLETE)["totals", None], "not-checked",
+               f"modprobe intel_rapl_{'tpmi' if has_tpmi else 'msr'}")
+
+
 @pytest.mark.long
 def test_counters_that_geryon_has_lost_fail(guest):
     guest.load_silicon(pmu_counters=0)

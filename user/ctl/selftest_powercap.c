@@ -14,6 +14,7 @@
 #include "selftest_powercap.h"
 
 #define ZONES "/sys/class/powercap/intel-rapl:*"
+#define TPMI_DEVICES "/sys/bus/auxiliary/devices/intel_vsec.tpmi-rapl.*"
 
 static const char *const zone_names[GERYON_NR_DOMAINS] = {
 	[GERYON_DOMAIN_PACKAGE] = "package", [GERYON_DOMAIN_CORES] = "core",
@@ -74,6 +75,16 @@ static const char *add_zone(GPtrArray *zones, const char *directory)
 	return NULL;
 }
 
+static const char *missing_driver(void)
+{
+	glob_t found;
+
+	if (glob(TPMI_DEVICES, 0, NULL, &found))
+		return "no powercap driver; try 'sudo modprobe intel_rapl_msr'";
+	globfree(&found);
+	return "no powercap driver; try 'sudo modprobe intel_rapl_tpmi'";
+}
+
 GPtrArray *zones_open(const char **why_not)
 {
 	g_autoptr(GPtrArray) zones = g_ptr_array_new_with_free_func(zone_free);
@@ -86,7 +97,7 @@ GPtrArray *zones_open(const char **why_not)
 		globfree(&found);
 	}
 	if (!*why_not && !zones->len)
-		*why_not = "no powercap driver; try 'sudo modprobe intel_rapl_msr'";
+		*why_not = missing_driver();
 	return *why_not ? NULL : g_steal_pointer(&zones);
 }
 

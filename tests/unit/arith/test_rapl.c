@@ -39,12 +39,24 @@ TEST(each_quirk_applies_to_its_models_and_domain_alone)
 		assert_unit(inverted[i], GERYON_DOMAIN_PACKAGE, 0x1p14 / 1e6);
 	assert_unit(0x8f, GERYON_DOMAIN_PSYS, 1);
 	assert_unit(0xcf, GERYON_DOMAIN_PSYS, 1);
+	assert_unit(0xad, GERYON_DOMAIN_PSYS, 1);
+	assert_unit(0xae, GERYON_DOMAIN_PSYS, 1);
+	assert_unit(0xaf, GERYON_DOMAIN_PSYS, 0x1p-14);
+	assert_unit(0xdd, GERYON_DOMAIN_PSYS, 0x1p-14);
 	assert_unit(0x9e, GERYON_DOMAIN_PSYS, 0x1p-14);
 	assert_near(joules(&amd, UNITS_2_TO_MINUS_14, GERYON_DOMAIN_DRAM), 0x1p-14, 1e-9);
 	assert_true(
 		rapl_unit_is_uncertain(&(struct rapl_cpu){ true, 6, 0x56 }, GERYON_DOMAIN_DRAM));
 	assert_false(
 		rapl_unit_is_uncertain(&(struct rapl_cpu){ true, 6, 0x55 }, GERYON_DOMAIN_DRAM));
+}
+
+TEST(models_with_tpmi_are_left_to_the_kernel)
+{
+	assert_true(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xcf }));
+	assert_true(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0x56 }));
+	assert_false(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xad }));
+	assert_false(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xae }));
 }
 
 static double next_number(char **row)
