@@ -12,6 +12,7 @@
  *   ledger_lock -> package.lock -> (the scheduler's) -> recorder.lock -> core_meter.lock
  *               -> table_lock
  *               -> total_table.lock
+ *
  */
 #include <linux/module.h>
 
@@ -28,7 +29,7 @@
 #include "package.h"
 #include "params.h"
 #include "probes.h"
-#include "rapl_perf.h"
+#include "rapl_driver.h"
 #include "sensor.h"
 #include "sheet.h"
 #include "slice.h"
@@ -46,7 +47,7 @@ static const struct stage {
 	{ params_check },
 	{ calibration_init },
 	{ tdp_init },
-	{ source_init, rapl_perf_exit },
+	{ source_init, rapl_driver_unwatch },
 	{ sensors_init, sensors_exit },
 	{ counters_init },
 	{ totals_init, totals_exit },

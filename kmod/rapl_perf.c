@@ -3,6 +3,9 @@
  * RAPL through the kernel's power PMU, for CPUs whose registers are missing or unknown.
  * Two drivers offer it: arch/x86/events/rapl.c, and powercap for TPMI. Both let any CPU
  * of the package read an event, in any context.
+ *
+ * No event may exist while powercap's driver binds or unbinds. So all are closed for that
+ * time, and afterwards those of the packages that still have a driver are opened again.
  */
 #include <linux/cpu.h>
 #include <linux/fs.h>
@@ -11,6 +14,7 @@
 
 #include "health.h"
 #include "package.h"
+#include "rapl_driver.h"
 #include "rapl_perf.h"
 
 /* The type is dynamic, and no exported function looks it up. */
@@ -21,28 +25,11 @@ static const u64 configs[GERYON_NR_DOMAINS] = {
 	[GERYON_DOMAIN_GPU] = 4,   [GERYON_DOMAIN_PSYS] = 5,
 };
 
+/* Guards these three, and the opening and closing of events. Nests inside the hotplug lock. */
+static DEFINE_MUTEX(power_events_lock);
 static u32 pmu_type;
-static struct module *pinned_driver;
-
-/* An event pins powercap's common part, but it is this driver that frees what the event reads. */
-static bool pin_tpmi_driver(void)
-{
-	struct kobject *found = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, "intel_rapl_tpmi");
-	struct module *driver =
-		found ? container_of(found, struct module_kobject, kobj)->mod : NULL;
-	bool pinned = try_module_get(driver);
-
-	kobject_put(found);
-	if (pinned)
-		pinned_driver = driver;
-	return pinned;
-}
-
-void rapl_perf_exit(void)
-{
-	module_put(pinned_driver);
-	pinned_driver = NULL;
-}
+static bool driver_is_changing;
+static DEFINE_PER_CPU(struct package *, served_package); /* while the CPU is in the accounts */
 
 static int find_pmu(void)
 {
@@ -64,9 +51,12 @@ static struct perf_event *open_event(enum geryon_domain domain, unsigned int cpu
 		.size = sizeof(attributes),
 		.config = configs[domain],
 	};
-	struct perf_event *event =
-		perf_event_create_kernel_counter(&attributes, cpu, NULL, NULL, NULL);
+	struct perf_event *event;
 
+	lockdep_assert_held(&power_events_lock);
+	if (driver_is_changing)
+		return NULL;
+	event = perf_event_create_kernel_counter(&attributes, cpu, NULL, NULL, NULL);
 	if (IS_ERR(event))
 		return NULL;
 	if (event->pmu->name && !strcmp(event->pmu->name, "power"))
@@ -78,35 +68,17 @@ static struct perf_event *open_event(enum geryon_domain domain, unsigned int cpu
 /* An event can be had for a missing domain too. Its register then reads zero. */
 static bool is_counted(enum geryon_domain domain, unsigned int cpu)
 {
-	struct perf_event *event = open_event(domain, cpu);
-	bool counted;
+	struct perf_event *event;
+	bool counted = false;
 
-	if (!event)
-		return false;
-	counted = (u32)local64_read(&event->hw.prev_count);
-	perf_event_release_kernel(event);
-	return counted;
-}
-
-unsigned long rapl_perf_find_domains(void)
-{
-	enum geryon_domain domain;
-	unsigned long found = 0;
-	unsigned int cpu;
-
-	if (find_pmu() || !pin_tpmi_driver())
-		return 0;
-	cpus_read_lock();
-	for_each_online_cpu(cpu) {
-		if (cpu != cpumask_first(topology_core_cpumask(cpu)))
-			continue;
-		for (domain = 0; domain < GERYON_NR_DOMAINS; domain++)
-			found |= is_counted(domain, cpu) ? BIT(domain) : 0;
+	mutex_lock(&power_events_lock);
+	event = open_event(domain, cpu);
+	if (event) {
+		counted = (u32)local64_read(&event->hw.prev_count);
+		perf_event_release_kernel(event);
 	}
-	cpus_read_unlock();
-	if (!found)
-		rapl_perf_exit();
-	return found;
+	mutex_unlock(&power_events_lock);
+	return counted;
 }
 
 void rapl_perf_describe(struct sensor *sensor)
@@ -134,31 +106,69 @@ bool rapl_perf_read(struct sensor *sensor, u32 *count)
 	return READ_ONCE(sensor->event->oncpu) >= 0;
 }
 
-/* With no CPU to go to, the sensor is left with no event. */
-static void move_event(struct package *package, struct sensor *sensor, unsigned int cpu)
+struct handover {
+	struct package *package;
+	struct sensor *sensor;
+	struct perf_event *event;
+};
+
+static void swap_events(void *data)
 {
-	struct perf_event *event = cpu < nr_cpu_ids ? open_event(sensor->domain, cpu) : NULL;
+	struct handover *handover = data;
+	struct sensor *sensor = handover->sensor;
 	u32 count;
 
-	raw_spin_lock_irq(&package->lock);
+	raw_spin_lock(&handover->package->lock);
 	rapl_perf_read(sensor, &count);
-	sensor->count.last = event ? value_of(event) : 0;
-	swap(sensor->event, event);
-	raw_spin_unlock_irq(&package->lock);
-	if (event)
-		perf_event_release_kernel(event);
+	sensor->count.last = handover->event ? value_of(handover->event) : 0;
+	swap(sensor->event, handover->event);
+	raw_spin_unlock(&handover->package->lock);
+}
+
+/* @reader is any running CPU of the package. With no @cpu to go to, the sensor has no event. */
+static void move_event(struct package *package, struct sensor *sensor, unsigned int cpu,
+		       unsigned int reader)
+{
+	struct handover handover = { package, sensor };
+
+	if (cpu < nr_cpu_ids)
+		handover.event = open_event(sensor->domain, cpu);
+	smp_call_function_single(reader, swap_events, &handover, true);
+	if (handover.event)
+		perf_event_release_kernel(handover.event);
+}
+
+static void open_events(struct package *package, unsigned int cpu)
+{
+	struct sensor *sensor;
+
+	for (sensor = package->sensors; sensor != &package->sensors[nr_lanes]; sensor++) {
+		if (sensor->present && !sensor->event)
+			move_event(package, sensor, cpu, cpu);
+	}
+}
+
+static void close_events(struct package *package, unsigned int reader)
+{
+	struct sensor *sensor;
+
+	for (sensor = package->sensors; sensor != &package->sensors[nr_lanes]; sensor++) {
+		if (!sensor->event)
+			continue;
+		move_event(package, sensor, nr_cpu_ids, reader);
+		/* Energy goes missing, even if no reading falls in the gap. */
+		health_count(HEALTH_DISCARDED_READINGS);
+	}
 }
 
 void rapl_perf_cpu_up(struct package *package, unsigned int cpu)
 {
-	struct sensor *sensor;
-
 	if (energy_source != GERYON_SOURCE_RAPL_PERF)
 		return;
-	for (sensor = package->sensors; sensor != &package->sensors[nr_lanes]; sensor++) {
-		if (sensor->present && !sensor->event)
-			move_event(package, sensor, cpu);
-	}
+	mutex_lock(&power_events_lock);
+	per_cpu(served_package, cpu) = package;
+	open_events(package, cpu);
+	mutex_unlock(&power_events_lock);
 }
 
 /* Powercap lets an event die with its CPU. */
@@ -167,10 +177,56 @@ void rapl_perf_cpu_down(struct package *package, unsigned int cpu)
 	unsigned int heir = cpumask_first(&package->online);
 	struct sensor *sensor;
 
+	mutex_lock(&power_events_lock);
+	per_cpu(served_package, cpu) = NULL;
 	for (sensor = package->sensors; sensor != &package->sensors[nr_lanes]; sensor++) {
 		if (sensor->event && (READ_ONCE(sensor->event->cpu) == cpu || heir >= nr_cpu_ids))
-			move_event(package, sensor, heir);
+			move_event(package, sensor, heir, cpu);
 	}
+	mutex_unlock(&power_events_lock);
+}
+
+static void on_driver_change(bool under_way)
+{
+	struct package *package;
+	unsigned int cpu;
+
+	cpus_read_lock();
+	mutex_lock(&power_events_lock);
+	driver_is_changing = under_way;
+	/* A PMU that was registered afresh may have another type. */
+	if (!under_way)
+		find_pmu();
+	for_each_possible_cpu(cpu) {
+		package = per_cpu(served_package, cpu);
+		if (package && under_way)
+			close_events(package, cpu);
+		else if (package)
+			open_events(package, cpu);
+	}
+	mutex_unlock(&power_events_lock);
+	cpus_read_unlock();
+}
+
+unsigned long rapl_perf_find_domains(void)
+{
+	enum geryon_domain domain;
+	unsigned long found = 0;
+	unsigned int cpu;
+
+	if (find_pmu() || rapl_driver_watch(on_driver_change))
+		return 0;
+	cpus_read_lock();
+	for_each_online_cpu(cpu) {
+		if (cpu != cpumask_first(topology_core_cpumask(cpu)))
+			continue;
+		for (domain = 0; domain < GERYON_NR_DOMAINS; domain++)
+			found |= is_counted(domain, cpu) ? BIT(domain) : 0;
+	}
+	cpus_read_unlock();
+	if (!found)
+		rapl_driver_unwatch();
+	return found;
 }
 
 /* At boot, Geryon may be loaded before the drivers are. */

@@ -6,8 +6,8 @@ import pytest
 from pytest import approx
 
 from harness.client import encode
-from support import (STATIC_MW, energy_uj, eventually, load, on_steady_clock, outweighing_start_up,
-                     total, work)
+from support import (STATIC_MW, assert_only_grew, energy_uj, eventually, load, on_steady_clock,
+                     outweighing_start_up, set_online, total, work)
 
 BUSY_PART_OF_TDP = 0.7
 
@@ -33,6 +33,44 @@ def test_with_no_registers_perf_is_read_through_wraps_and_hotplug(guest):
         assert total(books, "total_uj", domain) == approx(shown_uj(guest, domain), rel=0.005)
     assert client.health()["discarded_readings"] == client.health()["read_errors"] == 0
     assert energy_uj(client.task(pid)) > 0
+
+
+# The silicon's devices are TPMI's, or intel_rapl_msr's where there is no auxiliary bus.
+RAPL_DRIVER = """
+    cd /sys/bus/auxiliary/drivers/intel_rapl_tpmi || cd /sys/bus/platform/drivers/intel_rapl_msr
+    devices=(*rapl*.[01])"""
+
+
+def states(client):
+    return [book["domain_state"] for book in client.books() if book["domain"] == "package"]
+
+
+def test_the_rapl_driver_is_unbound_and_bound_again(guest):
+    guest.load_silicon(domains="", power_pmu="package,dram,psys", psys_package=1)
+    client = load(guest, static_mw=STATIC_MW)
+    first, second = guest.run(RAPL_DRIVER + "; echo ${devices[@]}").stdout.split()
+    parent = "echo silicon_vsec >/sys/bus/platform/drivers/silicon_vsec"
+    earlier = client.books()
+
+    for step, expected in ((f"echo {first} >unbind", ["faulty", "live"]),
+                           (f"echo {second} >unbind", ["faulty", "faulty"]),
+                           (f"echo {first} >bind", ["live", "faulty"]),
+                           # This one brings psys, so the PMU is registered afresh.
+                           (f"echo {second} >bind", ["live", "live"]),
+                           (f"{parent}/unbind", ["faulty", "faulty"]),
+                           (f"{parent}/bind", ["live", "live"])):
+        guest.run(f"{RAPL_DRIVER}; {step}")
+        assert states(client) == expected, step
+        later = client.books()
+        assert_only_grew(earlier, later)
+        earlier = later
+
+    assert client.health()["discarded_readings"] > 0 and client.health()["read_errors"] > 0
+    assert energy_uj(client.task(work(guest, "-c 2 spin 200"))) > 0
+    assert total(client.books(), "total_uj") <= shown_uj(guest, "package")
+    guest.run(f"{parent}/unbind")
+    set_online(guest, 0, 2, 3)
+    set_online(guest, 1, 2, 3)
 
 
 def test_the_stock_perf_driver_gives_the_same_totals(guest):
