@@ -10,7 +10,7 @@ geryon-y := $(addprefix kmod/, \
 	accounts.o totals.o cgroups.o exits.o measurements.o \
 	rows.o access.o netlink.o netlink_status.o netlink_books.o \
 	netlink_model.o netlink_figures.o netlink_tasks.o netlink_totals.o netlink_exits.o \
-	netlink_measurements.o netlink_external.o netlink_power.o debugfs.o)
+	netlink_measurements.o netlink_external.o netlink_power.o netlink_sync.o debugfs.o)
 
 geryon-y += $(addprefix kmod/arith/, \
 	wide.o share.o rapl_units.o odometer.o static_power.o books.o \

@@ -13,11 +13,11 @@ struct claim {
 	u64 weight_uj;
 };
 
-/* All need ledger_lock. */
+/* All are for external.c, under its lock. */
 struct claim *claim_of(const struct thread *thread);
 /* NULL if memory is short. May move the others. */
 struct claim *claim_open(const struct slot *slot);
-/* Bills the thread and its owner, and ends the claim. The last one takes its place. */
+/* Needs ledger_lock. Bills the thread and its owner; the last claim takes this one's place. */
 void claim_pay(struct claim *claim, u64 energy_uj);
 unsigned int claims_count(void);
 struct claim *claim_at(unsigned int index);

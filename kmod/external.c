@@ -9,6 +9,8 @@
  * A task that ends or changes owner is paid at once, so that its exit record need not wait:
  * its weight at the last interval's price, here 5/6. When the interval ends, what it should
  * have had more is unattributed, and what it had too much is set against that.
+ *
+ * The network is slow, so it never runs under ledger_lock: that is taken only to pay.
  */
 #include <linux/slab.h>
 
@@ -16,11 +18,16 @@
 #include "claims.h"
 #include "counters.h"
 #include "external.h"
+#include "frequency.h"
+#include "health.h"
 #include "package.h"
 #include "params.h"
 #include "thread.h"
 
 #define MAX_PRICE FRACTION(4, 1)
+
+/* Guards all here, and the claims. What readers see is changed under ledger_lock as well. */
+static DEFINE_MUTEX(model_lock);
 
 struct external_model *external_model;
 struct external_books external_books;
@@ -59,8 +66,10 @@ static void pay_early(struct claim *claim)
 
 	interval.early_weight_uj += weight_uj;
 	interval.early_paid_uj += energy_uj;
+	mutex_lock(&ledger_lock);
 	enter(&external_books.tasks_uj, energy_uj);
 	claim_pay(claim, energy_uj);
+	mutex_unlock(&ledger_lock);
 	cond_resched();
 }
 
@@ -141,43 +150,48 @@ static u64 frequency_khz(const struct predictor *predictor)
 		     interval.counted_ns);
 }
 
-static void predict(struct external_model *model, u64 duration_ns)
+static void publish_sample(struct external_model *model, const u64 *values, u64 power_uw)
 {
-	struct predictor *predictor = &model->predictor;
+	const struct network *network = &model->predictor.network;
 	bool any_out = false;
 	unsigned int i;
 
-	predictor_rebase(predictor, frequency_khz(predictor));
-	predictor_inputs(predictor, &interval.whole, duration_ns, model->values);
-	model->power_uw = predictor_power_uw(predictor, model->values);
-	for (i = 0; i < predictor->network.nr_inputs; i++) {
-		bool is_out = input_is_far_out(&predictor->network.ranges[i], model->values[i]);
+	for (i = 0; i < network->nr_inputs; i++) {
+		bool is_out = input_is_far_out(&network->ranges[i], values[i]);
 
+		model->values[i] = values[i];
 		model->inputs_out_of_range[i] += is_out;
 		any_out |= is_out;
 	}
+	model->power_uw = power_uw;
 	model->out_of_range += any_out;
 	model->samples++;
 }
 
-/* Returns what is left for those who were paid early, interrupts, and those with no claim. */
-static u64 pay_claims(struct external_model *model, u64 dynamic_uj, u64 duration_ns)
+/* Returns the sum of all weights, claimed or not. */
+static u64 weigh_claims(struct predictor *predictor, u64 duration_ns)
 {
 	u64 sum_uj = interval.early_weight_uj +
-		     predictor_weight_uj(&model->predictor, &interval.unclaimed, duration_ns);
-	struct share share;
+		     predictor_weight_uj(predictor, &interval.unclaimed, duration_ns);
 	unsigned int i;
 
 	for (i = 0; i < claims_count(); i++) {
 		struct claim *claim = claim_at(i);
 
-		claim->weight_uj =
-			predictor_weight_uj(&model->predictor, &claim->usage, duration_ns);
+		claim->weight_uj = predictor_weight_uj(predictor, &claim->usage, duration_ns);
 		sum_uj += claim->weight_uj;
 		cond_resched();
 	}
+	return sum_uj;
+}
+
+/* Returns what is left for those who were paid early, interrupts, and those with no claim. */
+static u64 pay_claims(u64 dynamic_uj, u64 sum_uj)
+{
+	struct share share = share_begin(dynamic_uj, sum_uj, external_model->samples);
+	unsigned int i = claims_count();
+
 	price = sum_uj ? min(fixed_ratio(dynamic_uj, sum_uj), MAX_PRICE) : ONE;
-	share = share_begin(dynamic_uj, sum_uj, model->samples);
 	while (i--) {
 		u64 energy_uj = share_take(&share, claim_at(i)->weight_uj);
 
@@ -192,20 +206,28 @@ static u64 pay_claims(struct external_model *model, u64 dynamic_uj, u64 duration
 static void end_interval(u64 end_ns)
 {
 	u64 duration_ns = greater(surplus(end_ns, external_books.settled_ns), 1);
-	struct external_model *model = external_model;
-	u64 predicted_uj, static_uj, left_uj;
+	struct predictor *predictor = &external_model->predictor;
+	u64 power_uw, predicted_uj, static_uj, sum_uj, left_uj;
+	u64 values[GERYON_MAX_INPUTS];
 
-	predict(model, duration_ns);
-	predicted_uj = energy_uj_of(model->power_uw, duration_ns);
-	static_uj = energy_uj_of(min(model->power_uw, model->predictor.idle_uw), duration_ns);
-	left_uj = pay_claims(model, predicted_uj - static_uj, duration_ns);
+	lockdep_assert_held(&model_lock);
+	predictor_rebase(predictor, frequency_khz(predictor));
+	predictor_inputs(predictor, &interval.whole, duration_ns, values);
+	power_uw = predictor_power_uw(predictor, values);
+	predicted_uj = energy_uj_of(power_uw, duration_ns);
+	static_uj = energy_uj_of(min(power_uw, predictor->idle_uw), duration_ns);
+	sum_uj = weigh_claims(predictor, duration_ns);
 
+	mutex_lock(&ledger_lock);
+	publish_sample(external_model, values, power_uw);
+	left_uj = pay_claims(predicted_uj - static_uj, sum_uj);
 	overpaid_uj += interval.early_paid_uj;
 	enter(&external_books.unattributed_uj, surplus(left_uj, overpaid_uj));
 	overpaid_uj = surplus(overpaid_uj, left_uj);
 	enter(&external_books.static_uj, static_uj);
 	external_books.predicted_uj += predicted_uj;
 	external_books.settled_ns += duration_ns;
+	mutex_unlock(&ledger_lock);
 	interval = (struct interval){ 0 };
 }
 
@@ -221,28 +243,41 @@ static void skip_idle_time(u64 work_began_ns)
 		return;
 	idle_uj = energy_uj_of(external_model->predictor.idle_uw,
 			       work_began_ns - external_books.settled_ns);
+	mutex_lock(&ledger_lock);
 	enter(&external_books.static_uj, idle_uj);
 	external_books.predicted_uj += idle_uj;
 	external_books.settled_ns = work_began_ns;
+	mutex_unlock(&ledger_lock);
 }
 
-void external_settle(const struct package *package, const struct window *window)
+static void enter_window(const struct window *window)
 {
+	u32 busy_khz = counters_include_cycles() ? 0 : frequency_busy_khz(&window->cpus);
 	unsigned int cpu;
 
-	if (!external_model)
-		return;
 	skip_idle_time(surplus(window->end_ns, window->busy.duration_ns));
 	interval.span_ns =
 		greater(interval_ns(), surplus(window->end_ns, external_books.settled_ns));
 	for_each_cpu(cpu, &window->cpus) {
-		enter_sheet(sheet_closed(cpu), package->frequency_khz);
+		enter_sheet(sheet_closed(cpu), busy_khz);
 		cond_resched();
 	}
 	for_each_cpu(cpu, &window->cpus)
 		pay_the_dead(sheet_closed(cpu));
 	if (window->end_ns >= external_books.settled_ns + interval_ns())
 		end_interval(window->end_ns);
+}
+
+void external_settle(const struct window *window)
+{
+	mutex_lock(&model_lock);
+	if (external_model) {
+		u64 start_ns = ktime_get_ns();
+
+		enter_window(window);
+		health_add(HEALTH_SETTLE_NS, ktime_get_ns() - start_ns);
+	}
+	mutex_unlock(&model_lock);
 }
 
 static u64 top_trained_khz(const struct predictor *predictor)
@@ -258,21 +293,25 @@ static u64 top_trained_khz(const struct predictor *predictor)
 
 void external_replace(struct external_model *model)
 {
-	if (external_model)
-		end_interval(ktime_get_ns());
-	else if (model)
-		external_books.settled_ns = ktime_get_ns();
-	kvfree(external_model);
-	claims_free();
-	WRITE_ONCE(external_model, model);
-	price = ONE;
 	if (model)
 		predictor_rebase(&model->predictor, top_trained_khz(&model->predictor));
+
+	mutex_lock(&model_lock);
+	if (external_model)
+		end_interval(ktime_get_ns());
+	claims_free();
+	price = ONE;
+
+	mutex_lock(&ledger_lock);
+	if (model && !external_model)
+		external_books.settled_ns = ktime_get_ns();
+	kvfree(external_model);
+	WRITE_ONCE(external_model, model);
+	mutex_unlock(&ledger_lock);
+	mutex_unlock(&model_lock);
 }
 
 void external_exit(void)
 {
-	mutex_lock(&ledger_lock);
 	external_replace(NULL);
-	mutex_unlock(&ledger_lock);
 }

@@ -4,7 +4,6 @@
 
 #include "arith/prediction.h"
 
-struct package;
 struct window;
 
 /* One allocation, for kvfree(). */
@@ -32,14 +31,14 @@ struct external_books {
 	u64 unattributed_uj;
 };
 
-/* All need ledger_lock. */
+/* Reading these needs ledger_lock. The functions take it themselves. */
 extern struct external_model *external_model;
 extern struct external_books external_books;
 
 /* Pays what the old model owes, and frees it. @model may be NULL. */
 void external_replace(struct external_model *model);
-/* While the window's sheets are still closed. */
-void external_settle(const struct package *package, const struct window *window);
+/* Before the window is settled, which cleans its sheets. */
+void external_settle(const struct window *window);
 
 void external_exit(void);
 

@@ -13,6 +13,7 @@
  *               -> table_lock
  *               -> total_table.lock
  *
+ * external.c's model_lock and rapl_perf.c's power_events_lock come before them all.
  */
 #include <linux/module.h>
 
@@ -65,6 +66,7 @@ static const struct stage {
 	{ adopt_init },
 	{ hotplug_init, hotplug_exit },
 	{ geryon_debugfs_init, geryon_debugfs_exit },
+	{ syncs_init, syncs_exit },
 	{ geryon_netlink_init, geryon_netlink_exit },
 };
 

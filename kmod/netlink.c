@@ -2,10 +2,7 @@
 /* The generic-netlink family: what may be asked, and how answers are framed. */
 #include <linux/module.h>
 
-#include "access.h"
 #include "netlink.h"
-#include "source.h"
-#include "window.h"
 
 static struct genl_family family;
 
@@ -97,21 +94,6 @@ bool dump_add(struct sk_buff *page, struct netlink_callback *dump, message_write
 	return true;
 }
 
-static int sync_books(struct sk_buff *request, struct genl_info *info)
-{
-	int error = access_check_read(request, info->extack);
-
-	if (error)
-		return error;
-	error = windows_sync();
-	if (error)
-		info->extack->_msg =
-			source_is_fed() ?
-				"the feed's next reading has not come yet" :
-				"settlement is not running: is its thread starved of CPU?";
-	return error;
-}
-
 #define POLICY(table) .policy = (table), .maxattr = ARRAY_SIZE(table) - 1
 
 static const struct genl_ops operations[] = {
@@ -144,7 +126,7 @@ static struct genl_family family __ro_after_init = {
 	.ops = operations,
 	.n_ops = ARRAY_SIZE(operations),
 	.netnsok = true,
-	/* A sync must not hold up every other family. */
+	/* A long dump must not hold up every other family. */
 	.parallel_ops = true,
 };
 

@@ -8,6 +8,8 @@
 
 int geryon_netlink_init(void);
 void geryon_netlink_exit(void);
+int syncs_init(void);
+void syncs_exit(void);
 
 /* Writes one message's attributes. Returns non-zero if they do not fit. */
 typedef int (*message_writer)(struct sk_buff *message, const void *subject);
@@ -16,6 +18,15 @@ int reply_with(struct genl_info *info, message_writer write, const void *subject
 /* Returns false, and adds nothing, if the page is full. */
 bool dump_add(struct sk_buff *page, struct netlink_callback *dump, message_writer write,
 	      const void *subject);
+
+typedef void (*settled_action)(void *subject);
+
+/*
+ * Ends a handler, which must return its result. The request is acknowledged once all work so
+ * far is settled. @action, if any, runs just before; it also runs if the wait times out.
+ */
+int ack_when_settled(struct sk_buff *request, struct genl_info *info, settled_action action,
+		     void *subject);
 
 static inline int put_u64(struct sk_buff *message, enum geryon_attribute attribute, u64 value)
 {
@@ -53,6 +64,7 @@ int put_sharing(struct sk_buff *message, const struct package_lane *which);
 int put_model_settings(struct sk_buff *message);
 
 int status_get(struct sk_buff *request, struct genl_info *info);
+int sync_books(struct sk_buff *request, struct genl_info *info);
 int books_dump(struct sk_buff *page, struct netlink_callback *dump);
 int static_set(struct sk_buff *request, struct genl_info *info);
 int model_dump(struct sk_buff *page, struct netlink_callback *dump);

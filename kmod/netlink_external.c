@@ -128,11 +128,9 @@ static const char *read_model(struct external_model *model, const struct genl_in
 	return fault ?: network_fault(&model->predictor.network);
 }
 
-static void replace(struct external_model *model)
+static void replace(void *model)
 {
-	mutex_lock(&ledger_lock);
 	external_replace(model);
-	mutex_unlock(&ledger_lock);
 }
 
 int external_load(struct sk_buff *request, struct genl_info *info)
@@ -153,20 +151,13 @@ int external_load(struct sk_buff *request, struct genl_info *info)
 		return -EINVAL;
 	}
 	/* Work from before now is not the new model's. A late window only blurs that. */
-	windows_sync();
-	replace(model);
-	return 0;
+	return ack_when_settled(request, info, replace, model);
 }
 
 int external_unload(struct sk_buff *request, struct genl_info *info)
 {
-	int error = access_check_change(request, info->extack);
-
-	if (!error) {
-		windows_sync();
-		replace(NULL);
-	}
-	return error;
+	return access_check_change(request, info->extack) ?:
+		       ack_when_settled(request, info, replace, NULL);
 }
 
 static int put_input(struct sk_buff *message, const struct external_model *model, unsigned int i)

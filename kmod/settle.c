@@ -2,7 +2,6 @@
 /* Enters one window in the books and in the tallies. arith/attribution.c decides who gets what. */
 #include "accounts.h"
 #include "counters.h"
-#include "external.h"
 #include "frequency.h"
 #include "gather.h"
 #include "health.h"
@@ -94,7 +93,6 @@ void settle(struct package *package, struct window *window)
 	}
 	accounts_post(pots, activity.workload.cpu_ns, package->attribution.windows,
 		      &package->activity);
-	external_settle(package, window);
 
 	for_each_cpu(cpu, &window->cpus) {
 		sheet_clean(sheet_closed(cpu));

@@ -38,8 +38,6 @@
 #define EMPTY_DIVISOR 200
 /* The rate limit on sync: however many ask, they cannot make a window shorter. */
 #define HASTENED_WINDOW_NS (20 * NSEC_PER_MSEC)
-/* Outlasts a heartbeat, and no more: while it waits, no netlink family can register. */
-#define SYNC_TIMEOUT (3 * HZ / 2)
 
 struct window_cpu {
 	struct package *package;
@@ -319,18 +317,18 @@ static bool is_settled_past(u64 time_ns)
 	return true;
 }
 
-int windows_sync(void)
+void windows_hasten(void)
 {
-	u64 now_ns = ktime_get_ns();
 	struct package *package;
-	long left;
 
 	for_each_package(package)
 		window_hasten(package);
-	left = wait_event_killable_timeout(settled_queue, is_settled_past(now_ns), SYNC_TIMEOUT);
-	if (left < 0)
-		return -EINTR;
-	return left ? 0 : -ETIMEDOUT;
+}
+
+bool windows_wait(u64 time_ns, u64 deadline_ns)
+{
+	return wait_event_idle_timeout(settled_queue, is_settled_past(time_ns),
+				       nsecs_to_jiffies(surplus(deadline_ns, ktime_get_ns())));
 }
 
 struct window *window_take(struct package *package)

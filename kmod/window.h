@@ -77,8 +77,9 @@ void window_cpu_down(unsigned int cpu);
 
 /* Asks for a window that ends soon. May be called from any CPU. */
 void window_hasten(struct package *package);
-/* Waits until all work so far is settled. */
-int windows_sync(void);
+void windows_hasten(void);
+/* Waits until all work up to @time_ns is settled. Returns false if the deadline came first. */
+bool windows_wait(u64 time_ns, u64 deadline_ns);
 
 /* For the worker: the window to settle, if any, and handing it back. */
 struct window *window_take(struct package *package);

@@ -38,6 +38,7 @@ static void settle_package(struct package *package)
 
 	if (!window)
 		return;
+	external_settle(window);
 	mutex_lock(&ledger_lock);
 	start_ns = ktime_get_ns();
 	settle(package, window);

@@ -595,7 +595,11 @@ operations:
             - scope
         reply: *task
     - name: sync
-      doc: Waits until all work so far is settled. ETIMEDOUT after 1.5 s; ask again.
+      doc: |
+        Is acknowledged once all work so far is settled. ETIMEDOUT after 1.5 s; ask again.
+        Set NLM_F_ACK, send it last in its datagram, and read the ack before asking for
+        figures. Otherwise the send itself waits, for at most 50 ms a datagram.
+        external-load and external-unload are acknowledged in the same way.
       attribute-set: geryon
       do: {}
     - name: static-set

@@ -103,6 +103,25 @@ def test_a_bad_model_is_refused_with_the_reason_and_the_old_one_stays(guest):
     assert client.external()["name"] == "old"
 
 
+@on_steady_clock
+def test_the_network_never_runs_under_the_ledger_lock(guest):
+    client = load(guest)
+    lock = guest.run(r"grep -m 1 ' ledger_lock.\[geryon' /proc/kallsyms").stdout.split()[0]
+
+    def calls_and_locked_calls(function):
+        guest.set_silicon(lock_watch=f"geryon:{function} {lock}")
+        install(client, model(an_input(), output(20), interval_ms=50)).check()
+        guest.run("workload -n leaves spin 20; workload spin 200")
+        client.send(client.request("external_unload")).check()
+        counts = guest.run("cat /sys/module/silicon/parameters/lock_watch").stdout
+        return [int(count) for count in counts.split()]
+
+    calls, locked_calls = calls_and_locked_calls("network_power_uw")
+    assert calls > 0 and locked_calls == 0
+    calls, locked_calls = calls_and_locked_calls("claim_pay")
+    assert locked_calls == calls > 0
+
+
 @on_parallel_cpus
 def test_swapping_and_unloading_under_a_fork_storm(guest):
     client = load(guest)

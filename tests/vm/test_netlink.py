@@ -98,6 +98,56 @@ def test_an_unfinished_dump_pins_the_module_until_it_is_abandoned(guest):
     eventually(lambda: guest.run("rmmod geryon", check=False).status == 0)
 
 
+def load_awaiting_a_reading(guest):
+    """No window ends, and so no sync, until the module is fed again."""
+    client = load(guest, source="feed")
+    reading = client.request("feed", encode(energy_uj=1, timeout_ms=600000))
+    client.send(reading).check()
+    guest.run("sleep 0.1")
+    return client, reading
+
+
+@pytest.mark.parametrize("command", ["sync", "external_unload"])
+def test_a_request_that_waits_holds_up_no_other_family(guest, command):
+    client, reading = load_awaiting_a_reading(guest)
+
+    def family_comes_while_it_waits():
+        result = guest.run(f"""
+            {client.relay_command(client.request(command))} &
+            sleep 0.3
+            echo 1 >/sys/module/silicon/parameters/new_family
+            sleep 0.1
+            [ -d /proc/$! ] || exit 1
+            {client.relay_command(reading)} >/dev/null
+            wait $!""", check=False)
+        return not result.status and not netlink.parse_replies(result.stdout)[0].error
+
+    eventually(family_comes_while_it_waits, attempts=3)
+
+
+def test_a_sync_times_out_and_keeps_its_place_in_a_batch(guest):
+    client, _ = load_awaiting_a_reading(guest)
+    sync = client.request("sync")
+    # The relay addresses only the first message. Netlink itself acknowledges the second, at once.
+    for request in (sync, sync + sync):
+        reply = client.send(request)
+        assert reply.error == errno.ETIMEDOUT and "feed" in reply.message
+
+
+def test_a_waiting_sync_outlives_neither_its_socket_nor_the_module(guest):
+    client, _ = load_awaiting_a_reading(guest)
+    relay = client.relay_command(client.request("sync"))
+    (reply,) = netlink.parse_replies(guest.run(f"""
+        unshare --net {relay} &
+        doomed=$!
+        {relay} &
+        sleep 0.8
+        kill -KILL $doomed
+        rmmod geryon
+        wait $!""").stdout)
+    assert reply.error == errno.ETIMEDOUT
+
+
 def with_capability(name):
     return f"{AS_NOBODY} --inh-caps=+{name} --ambient-caps=+{name}"
 

@@ -284,7 +284,7 @@ int geryon_request_list(struct geryon *geryon, struct request *request, void ***
 	return error;
 }
 
-/* The module keeps each wait short, for it holds a lock that other families need. */
+/* The module gives up after 1.5 s, and a feed's next reading may take longer. */
 int geryon_sync(struct geryon *geryon)
 {
 	int error = -ETIMEDOUT;
