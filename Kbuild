@@ -3,7 +3,7 @@ obj-m := geryon.o
 
 geryon-y := $(addprefix kmod/, \
 	main.o params.o calibration.o health.o probes.o \
-	thread.o adopt.o tally.o slice.o sheet.o interrupts.o counters.o \
+	thread.o adopt.o tally.o slice.o sheet.o interrupts.o counters.o counter_choice.o \
 	source.o sensor.o rapl_perf.o rapl_driver.o tdp.o feed.o frequency.o \
 	core_energy.o package.o hotplug.o window.o \
 	worker.o gather.o settle.o platform.o external.o claims.o \

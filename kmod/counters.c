@@ -1,23 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Chooses the hardware counters, and keeps a pinned perf event for each on every CPU. */
-#include <linux/cpu.h>
+/* Keeps a pinned perf event for each chosen counter on every CPU. */
 #include <linux/mutex.h>
-#include <linux/slab.h>
-#include <linux/string.h>
 
-#include "arith/event_names.h"
 #include "counters.h"
 #include "health.h"
 #include "package.h"
-#include "params.h"
 
-#define DEFAULT_EVENTS "cycles,instructions,cache-misses"
 #define REVIVAL_INTERVAL HZ
-
-unsigned int nr_counters __read_mostly;
-struct model_counters model_counters __read_mostly;
-static enum perf_hw_id chosen[GERYON_MAX_COUNTERS];
-static char note[200];
 
 static DEFINE_MUTEX(events_lock);
 static DEFINE_PER_CPU(struct perf_event *[GERYON_MAX_COUNTERS], cpu_events); /* events_lock */
@@ -25,109 +14,10 @@ static DEFINE_PER_CPU(struct perf_event *[GERYON_MAX_COUNTERS], cpu_events); /* 
 static bool outage_seen;
 static unsigned long next_revival;
 
-const char *counter_name(unsigned int index)
-{
-	return event_names[chosen[index]];
-}
-
-const char *counters_note(void)
-{
-	return note[0] ? note : NULL;
-}
-
-static struct perf_event *create_event(enum perf_hw_id id, unsigned int cpu)
-{
-	/* An unpinned event is multiplexed, which is too coarse for a slice. */
-	struct perf_event_attr attributes = {
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(attributes),
-		.config = id,
-		.pinned = 1,
-	};
-
-	return perf_event_create_kernel_counter(&attributes, cpu, NULL, NULL, NULL);
-}
-
-static bool is_supported(enum perf_hw_id id)
-{
-	struct perf_event *event;
-
-	cpus_read_lock();
-	event = create_event(id, cpumask_first(cpu_online_mask));
-	if (!IS_ERR(event))
-		perf_event_release_kernel(event);
-	cpus_read_unlock();
-	return !IS_ERR(event);
-}
-
-static int find_event(const char *name)
-{
-	unsigned int id;
-
-	for (id = 0; id < ARRAY_SIZE(event_names); id++) {
-		if (!strcasecmp(name, event_names[id]))
-			return id;
-	}
-	pr_err("events=: '%s' is not one of perf's generic hardware events\n", name);
-	return -EINVAL;
-}
-
-static int choose(const char *name, unsigned long *asked_for)
-{
-	int id = find_event(name);
-
-	if (id < 0)
-		return id;
-	if (__test_and_set_bit(id, asked_for))
-		return 0;
-	if (hweight_long(*asked_for) > GERYON_MAX_COUNTERS) {
-		pr_err("events=: at most %d counters, with %s\n", GERYON_MAX_COUNTERS,
-		       DEFAULT_EVENTS);
-		return -EINVAL;
-	}
-	if (is_supported(id)) {
-		chosen[nr_counters++] = id;
-	} else {
-		strlcat(note, note[0] ? ", " : "this CPU cannot count ", sizeof(note));
-		strlcat(note, event_names[id], sizeof(note));
-	}
-	return 0;
-}
-
-static unsigned int index_of(enum perf_hw_id id)
-{
-	unsigned int i = 0;
-
-	while (i < nr_counters && chosen[i] != id)
-		i++;
-	return i;
-}
-
 int counters_init(void)
 {
-	unsigned long asked_for = 0;
-	char *list, *rest, *name;
-	int error = 0;
-
 	next_revival = jiffies;
-	if (!params.counters) {
-		strscpy(note, "turned off by counters=0", sizeof(note));
-		return 0;
-	}
-	list = kasprintf(GFP_KERNEL, "%s,%s", DEFAULT_EVENTS, params.events ?: "");
-	if (!list)
-		return -ENOMEM;
-	for (rest = list; !error && (name = strsep(&rest, ", "));) {
-		if (*name)
-			error = choose(name, &asked_for);
-	}
-	kfree(list);
-	model_counters.cycles = index_of(PERF_COUNT_HW_CPU_CYCLES);
-	model_counters.instructions = index_of(PERF_COUNT_HW_INSTRUCTIONS);
-	model_counters.misses = index_of(PERF_COUNT_HW_CACHE_MISSES);
-	if (!nr_counters)
-		strscpy(note, "this machine has no PMU that perf can use", sizeof(note));
-	return error;
+	return counters_choose();
 }
 
 void counters_close(unsigned int cpu)
@@ -156,7 +46,7 @@ struct perf_event **counters_open(unsigned int cpu)
 
 	mutex_lock(&events_lock);
 	for (i = 0; i < nr_counters; i++) {
-		event = create_event(chosen[i], cpu);
+		event = counter_create(i, cpu);
 		if (IS_ERR(event))
 			break;
 		events[i] = event;
@@ -165,6 +55,8 @@ struct perf_event **counters_open(unsigned int cpu)
 	if (i == nr_counters)
 		return events;
 
+	pr_info_ratelimited("CPU %u has no counters: perf gives error %pe for %s\n", cpu, event,
+			    counter_name(i));
 	health_count(HEALTH_COUNTER_OUTAGES);
 	counters_close(cpu);
 	return NULL;

@@ -47,6 +47,8 @@ static __always_inline bool counter_read(struct counter *counter, u64 *sum)
 }
 
 int counters_init(void);
+int counters_choose(void);
+struct perf_event *counter_create(unsigned int index, unsigned int cpu);
 
 /* Returns the CPU's nr_counters events, or NULL if it cannot have them all. */
 struct perf_event **counters_open(unsigned int cpu);

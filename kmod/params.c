@@ -26,8 +26,21 @@ struct params params __read_mostly = {
 
 struct regression_settings model_settings = REGRESSION_DEFAULTS;
 
-module_param_named(counters, params.counters, bool, 0444);
-MODULE_PARM_DESC(counters, "Use hardware counters (default 1)");
+static int set_counters(const char *text, const struct kernel_param *parameter)
+{
+	params.counters_given = true;
+	return param_set_bool(text, parameter);
+}
+
+static const struct kernel_param_ops counters_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = set_counters,
+	.get = param_get_bool,
+};
+
+module_param_cb(counters, &counters_ops, &params.counters, 0444);
+__MODULE_PARM_TYPE(counters, "bool");
+MODULE_PARM_DESC(counters, "Use hardware counters (default: unless a hypervisor makes them slow)");
 module_param_named(events, params.events, charp, 0444);
 MODULE_PARM_DESC(events, "Up to three more counters, by perf's generic names: NAME,NAME");
 module_param_named(window_ms, params.window_ms, uint, 0444);

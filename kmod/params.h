@@ -12,6 +12,7 @@
 /* Fixed once the module has loaded. */
 struct params {
 	bool counters;
+	bool counters_given;
 	bool interrupts;
 	char *events;
 	char *calibration;

@@ -21,6 +21,11 @@
 #define CPUID_HYBRID_LEAF 0x1a
 #define CPUID_CORE_TYPE_ATOM 0x20
 
+static inline bool arch_may_be_guest(void)
+{
+	return boot_cpu_has(X86_FEATURE_HYPERVISOR);
+}
+
 static inline u32 arch_nominal_khz(void)
 {
 	return tsc_khz;
@@ -40,6 +45,12 @@ static inline bool arch_is_efficiency_core(void)
 #else
 #define HAS_VECTOR_TRACEPOINTS false
 #define check_trace_callback_type_vector(function) ((void)(function))
+
+/* No flag says so. */
+static inline bool arch_may_be_guest(void)
+{
+	return true;
+}
 
 /* It only scales the regression's inputs, so a usual server's will do. */
 static inline u32 arch_nominal_khz(void)

@@ -53,6 +53,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define genl_info_dump genl_dumpit_info
 #endif
 
+#ifndef HAVE_MEDIATED_VPMU
+#define PERF_PMU_CAP_MEDIATED_VPMU 0
+#endif
+
 #ifndef HAVE_HK_TYPE
 #define HK_TYPE_TICK HK_FLAG_TICK
 #endif

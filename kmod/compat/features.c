@@ -75,3 +75,8 @@ static_assert(__same_type(trace_sched_process_exit, void(struct task_struct *, b
 #include <trace/events/task.h>
 static_assert(__same_type(trace_task_newtask, void(struct task_struct *, u64)));
 #endif
+
+#ifdef HAVE_MEDIATED_VPMU
+#include <linux/perf_event.h>
+PROBE(PERF_PMU_CAP_MEDIATED_VPMU);
+#endif

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """CPU time and hardware counters, against the kernel's own figures."""
+import errno
+import re
+
 import pytest
 from pytest import approx
 
@@ -38,6 +41,50 @@ def test_counters_that_the_pmu_cannot_hold_are_missed_and_then_regained(guest):
 
     guest.set_silicon(pmu_counters=8)
     eventually(lambda: client.task(work(guest, "spin 100"))["counter"].get(0))
+
+
+@pytest.mark.parametrize("room, watched_cpus, kept, note", [
+    (4, range(4), 3, "the PMU has no room for branches, ref-cycles, branch-misses"),
+    (6, range(4), 5, "the PMU has no room for branch-misses"),
+    (6, [2], 5, "the PMU has no room for branch-misses"),
+    (3, range(4), 2, "the PMU has no room for cache-misses, branches, ref-cycles, branch-misses"),
+], ids=["four", "six", "six-one-cpu", "three"])
+def test_counters_that_fit_are_kept_and_the_rest_named(guest, room, watched_cpus, kept, note):
+    names = ["cycles", "instructions", "cache-misses", "branches", "ref-cycles", "branch-misses"]
+    guest.set_silicon(pmu_counters=room)
+    # As the NMI watchdog does.
+    for cpu in watched_cpus:
+        work(guest, f"-c {cpu} take-counter")
+    client = load(guest, events=",".join(names[3:]))
+    status, task = client.status(), client.task(work(guest, "-c 2 -n memory spin 100"))
+
+    assert (status["counter_name"], status["counters_note"]) == (names[:kept], note)
+    assert len(task["counter"]) == kept and all(task["counter"].values())
+    assert task.get("uncounted_ns", 0) == client.health()["counter_outages"] == 0
+
+
+@pytest.mark.parametrize("knobs, reason", [({"pmu_mediated": 1}, "mediated PMU"),
+                                           ({"pmu_errno": errno.EBUSY}, "error -(EBUSY|16)")],
+                         ids=["mediated", "busy"])
+def test_perfs_reason_for_refusing_counters_is_given(guest, knobs, reason):
+    guest.set_silicon(**knobs)
+    status = load(guest).status()
+
+    assert "counter_name" not in status
+    assert re.search(f"{reason}.* cycles, instructions, cache-misses$", status["counters_note"])
+
+
+@pytest.mark.machine("vm-with-pmu")
+@pytest.mark.parametrize("read_us, parameters, counted", [
+    (0, {}, True), (20, {}, False), (20, {"counters": 1}, True), (0, {"counters": "N"}, False)])
+def test_in_a_guest_slow_counters_are_off_unless_asked_for(guest, read_us, parameters, counted):
+    guest.load_silicon(clock_only=1, pmu_read_us=read_us)
+    client = load(guest, **parameters)
+    status, task = client.status(), client.task(work(guest, "spin 20"))
+
+    assert len(task["counter"]) == (3 if counted else 0)
+    if not counted and not parameters:
+        assert re.search(r"a read takes \d+ ns.*counters=1", status["counters_note"])
 
 
 def assert_charged_without_switching(guest, client):
