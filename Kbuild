@@ -7,7 +7,7 @@ geryon-y := $(addprefix kmod/, \
 	source.o sensor.o rapl_perf.o rapl_driver.o tdp.o feed.o frequency.o \
 	core_energy.o package.o hotplug.o window.o \
 	worker.o gather.o settle.o platform.o external.o claims.o \
-	accounts.o totals.o cgroups.o exits.o measurements.o \
+	accounts.o totals.o names.o cgroups.o folding.o readers.o exits.o measurements.o \
 	rows.o access.o netlink.o netlink_status.o netlink_books.o \
 	netlink_model.o netlink_figures.o netlink_tasks.o netlink_totals.o netlink_exits.o \
 	netlink_measurements.o netlink_external.o netlink_power.o netlink_sync.o debugfs.o)

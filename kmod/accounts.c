@@ -10,7 +10,7 @@
 #include "arith/share.h"
 #include "cgroups.h"
 #include "measurements.h"
-#include "totals.h"
+#include "names.h"
 
 static struct account *accounts;
 static unsigned int nr_accounts;
@@ -46,7 +46,7 @@ void accounts_free(void)
 
 struct account *account_for(const struct owner *owner, const struct measured *measured)
 {
-	u64 key = ((uintptr_t)owner->name + owner->uid) * GOLDEN_RATIO_64 + owner->cgroup_id +
+	u64 key = (owner->name_id + owner->uid) * GOLDEN_RATIO_64 + owner->cgroup_id +
 		  (uintptr_t)measured;
 	unsigned int bucket = hash_64(key, bucket_bits);
 	struct account *account;
@@ -83,9 +83,9 @@ static void share_by_time(struct bill *bill, const struct pot *pots, u64 fractio
 void accounts_bill(const struct owner *owner, const struct measured *measured,
 		   const struct bill *bill)
 {
-	bill_add(&owner->name->bill, bill);
-	bill_add(&total_of_user(owner->uid)->bill, bill);
-	bill_add(&total_of_cgroup(owner->cgroup_id)->bill, bill);
+	total_charge(total_of_name(owner->name_id), bill);
+	total_charge(total_of_user(owner->uid), bill);
+	total_charge(total_of_cgroup(owner->cgroup_id, owner->uid), bill);
 	if (measured)
 		measurements_add(measured, bill);
 }

@@ -12,6 +12,7 @@ struct measured;
 struct account {
 	struct owner owner;
 	const struct measured *measured;
+	u64 program; /* zero if its name has no row */
 	unsigned int bucket;
 	struct bill bill;
 };

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A row for each cgroup of the v2 hierarchy, by its id, with a copy of its name: a
- * reference would pin a dying cgroup. A row is made at mkdir, or for an older cgroup
- * when one of its tasks is first settled, or at rmdir if that comes sooner.
+ * A row for each path of the v2 hierarchy, with a copy of its name: a reference would pin
+ * a dying cgroup. The row outlives its cgroup, and the next cgroup of that path continues
+ * it. It is made at mkdir, or else when a task of its is first settled, or at rmdir if
+ * that comes sooner. It holds its own tasks' figures, and those of any descendant that
+ * can have no row: a unit's bill does not depend on how deep it nests.
  *
- * A row holds its own tasks' figures. Once removed it stays readable for a while,
- * and is then folded into its parent's, so no subtree's sum ever falls.
+ * Tasks are billed by their cgroup's id. A row is linked to its latest cgroup's, and a
+ * ring links it to earlier ones, whose last bills and exit records may still be wanted.
  */
-#include <linux/timekeeping.h>
+#include <linux/cred.h>
+#include <linux/hash.h>
+#include <linux/slab.h>
 
 #include "cgroups.h"
 #include "health.h"
@@ -15,33 +19,92 @@
 #include "totals.h"
 
 #define MAX_DEPTH 32
-#define KEEP_REMOVED_NS (300 * NSEC_PER_SEC)
-/* Even when room is short: its last tasks may have yet to be settled. */
-#define MIN_KEEP_REMOVED_NS (4 * NSEC_PER_SEC)
-/* Folding spoils a dump that is under way, so it comes in batches. */
-#define FOLDING_PERIOD_NS NSEC_PER_SEC
-/* In a folding period. A cgroup that can have no row is looked for again in every window. */
+#define EARLIER_CGROUPS 4096
+/* In a second. A cgroup that can have no row is looked for again in every window. */
 #define MAX_VAIN_SEARCHES 256
 
 static struct total_table *const table = &total_tables[GERYON_GROUPING_CGROUP];
-static LIST_HEAD(removed_rows); /* the table's lock; oldest first */
-static unsigned int generation;
-static u64 folded_ns;
-static unsigned int vain_searches; /* ledger_lock */
 
-static void mark_removed(struct total *total)
+/* The table's lock */
+static struct hlist_head *buckets;
+static struct cgroup_link *earlier;
+static unsigned int next_earlier;
+
+/* ledger_lock */
+static unsigned int vain_searches;
+static unsigned long searches_renewed_at;
+
+static struct hlist_head *bucket_of(u64 id)
 {
+	return &buckets[hash_64(id, table->bucket_bits)];
+}
+
+static void set_link(struct cgroup_link *link, u64 id, const struct total *total, bool is_ancestors)
+{
+	hlist_del_init(&link->hashed);
+	link->cgroup_id = id;
+	link->total_id = total->id;
+	link->is_ancestors = is_ancestors;
+	hlist_add_head(&link->hashed, bucket_of(id));
+}
+
+static struct cgroup_link *oldest_earlier(void)
+{
+	return &earlier[next_earlier++ % EARLIER_CGROUPS];
+}
+
+static struct total *follow_link(u64 id, bool is_ancestors)
+{
+	const struct cgroup_link *link;
+	struct total *total = NULL;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&table->lock, flags);
-	if (!total->removed_ns && total->parent) {
-		WRITE_ONCE(total->removed_ns, ktime_get_ns());
-		list_add_tail(&total->removed, &removed_rows);
+	hlist_for_each_entry(link, bucket_of(id), hashed) {
+		if (link->cgroup_id == id && link->is_ancestors == is_ancestors) {
+			total = total_by_id(table, link->total_id);
+			break;
+		}
 	}
 	raw_spin_unlock_irqrestore(&table->lock, flags);
+	return total;
 }
 
-static struct total *add_row(struct cgroup *cgroup, struct total *parent)
+struct total *cgroup_find_total(u64 id)
+{
+	return follow_link(id, false);
+}
+
+/* Returns false if the row was folded meanwhile. A cgroup is offline before rmdir's probe runs. */
+static bool link_to_row(struct cgroup *cgroup, struct total *total)
+{
+	u64 id = cgroup_id(cgroup), earlier_id;
+	unsigned long flags;
+	bool is_online;
+
+	raw_spin_lock_irqsave(&table->lock, flags);
+	if (!total_by_id(table, total->id)) {
+		raw_spin_unlock_irqrestore(&table->lock, flags);
+		return false;
+	}
+	is_online = !total->parent || READ_ONCE(cgroup->self.flags) & CSS_ONLINE;
+	earlier_id = total->latest.cgroup_id;
+	if (is_online || !earlier_id || earlier_id == id) {
+		set_link(&total->latest, id, total, false);
+		WRITE_ONCE(total->removed, !is_online);
+	} else {
+		earlier_id = id;
+	}
+	if (earlier_id && earlier_id != total->latest.cgroup_id)
+		set_link(oldest_earlier(), earlier_id, total, false);
+	/* Its last bills are still to come. */
+	if (!is_online)
+		WRITE_ONCE(total->used_at, jiffies);
+	raw_spin_unlock_irqrestore(&table->lock, flags);
+	return true;
+}
+
+static struct total *join_row(struct cgroup *cgroup, struct total *parent, uid_t uid)
 {
 	char name[CGROUP_NAME_BYTES] = "";
 	struct total *total;
@@ -51,32 +114,26 @@ static struct total *add_row(struct cgroup *cgroup, struct total *parent)
 		unsigned int length =
 			snprintf(name, sizeof(name), "/%s", rcu_dereference_raw(cgroup->kn->name));
 
-		if (length >= sizeof(name) || cgroup->level > MAX_DEPTH ||
-		    parent->path_length + length >= CGROUP_PATH_BYTES) {
-			health_count(HEALTH_TOTALS_FULL);
+		if (length >= sizeof(name) || parent->path_length + length >= CGROUP_PATH_BYTES)
 			return NULL;
-		}
 	}
-	total = total_find_or_add(table, cgroup_id(cgroup), name, parent);
-	if (total && !(cgroup->self.flags & CSS_ONLINE))
-		mark_removed(total);
-	return total;
+	total = total_find_or_add(table, parent, name, uid);
+	return total && link_to_row(cgroup, total) ? total : NULL;
 }
 
 /* Under RCU. Ancestors come first, so that every row has its parent. */
-static struct total *row_of(struct cgroup *cgroup)
+static struct total *nearest_row(struct cgroup *cgroup, uid_t uid)
 {
-	struct total *total = total_find(table, cgroup_id(cgroup), NULL);
+	struct total *next, *total = NULL;
 	int level;
 
-	if (total)
-		return total;
-	for (level = 0; level <= cgroup->level; level++) {
+	for (level = 0; level <= min(cgroup->level, MAX_DEPTH); level++) {
 		struct cgroup *ancestor = cgroup_ancestor(cgroup, level);
 
-		total = total_find(table, cgroup_id(ancestor), NULL) ?: add_row(ancestor, total);
-		if (!total)
+		next = cgroup_find_total(cgroup_id(ancestor)) ?: join_row(ancestor, total, uid);
+		if (!next)
 			break;
+		total = next;
 	}
 	return total;
 }
@@ -86,20 +143,26 @@ void cgroups_on_mkdir(void *unused, struct cgroup *cgroup, const char *path)
 	if (cgroup->root != &cgrp_dfl_root)
 		return;
 	rcu_read_lock();
-	row_of(cgroup);
+	nearest_row(cgroup, __kuid_val(current_uid()));
 	rcu_read_unlock();
 }
 
 void cgroups_on_rmdir(void *unused, struct cgroup *cgroup, const char *path)
 {
 	struct total *total;
+	unsigned long flags;
 
 	if (cgroup->root != &cgrp_dfl_root)
 		return;
 	rcu_read_lock();
-	total = row_of(cgroup);
-	if (total)
-		mark_removed(total);
+	total = nearest_row(cgroup, __kuid_val(current_uid()));
+	if (total && total == cgroup_find_total(cgroup_id(cgroup))) {
+		link_to_row(cgroup, total);
+	} else if (total) {
+		raw_spin_lock_irqsave(&table->lock, flags);
+		set_link(oldest_earlier(), cgroup_id(cgroup), total, true);
+		raw_spin_unlock_irqrestore(&table->lock, flags);
+	}
 	rcu_read_unlock();
 }
 
@@ -111,72 +174,41 @@ void cgroups_on_attach(void *unused, struct cgroup *cgroup, const char *path,
 		slice_split();
 }
 
-struct total *total_of_cgroup(u64 id)
+static struct total *search(u64 id, uid_t uid)
 {
-	struct total *total = total_find(table, id, NULL);
+	struct total *total = NULL;
 	struct cgroup *cgroup;
 
-	if (total)
-		return total;
-	if (totals_are_full(table))
-		return table->other;
-	if (FINDING_A_CGROUP_IS_SLOW && vain_searches >= MAX_VAIN_SEARCHES) {
-		health_count(HEALTH_TOTALS_FULL);
-		return table->other;
+	if (time_is_before_jiffies(searches_renewed_at + HZ)) {
+		searches_renewed_at = jiffies;
+		vain_searches = 0;
 	}
+	if (FINDING_A_CGROUP_IS_SLOW && vain_searches >= MAX_VAIN_SEARCHES)
+		return NULL;
 	cgroup = cgroup_get_from_id(id);
 	if (!IS_ERR_OR_NULL(cgroup)) {
 		rcu_read_lock();
-		total = row_of(cgroup);
+		total = nearest_row(cgroup, uid);
 		rcu_read_unlock();
 		cgroup_put(cgroup);
 	}
-	vain_searches += !total;
-	return total ?: table->other;
-}
-
-static struct total *take_expired(u64 now_ns, u64 billed_ns)
-{
-	bool short_of_room = READ_ONCE(table->count) > table->limit / 2;
-	u64 keep_ns = short_of_room ? MIN_KEEP_REMOVED_NS : KEEP_REMOVED_NS;
-	struct total *total;
-
-	raw_spin_lock_irq(&table->lock);
-	total = list_first_entry_or_null(&removed_rows, struct total, removed);
-	if (total && total->removed_ns + keep_ns > billed_ns)
-		total = NULL;
-	if (total && total->children) {
-		/* A child whose row was made late is behind it in the list. */
-		WRITE_ONCE(total->removed_ns, now_ns);
-		list_move_tail(&total->removed, &removed_rows);
-		total = NULL;
-	} else if (total) {
-		list_del(&total->removed);
-	}
-	raw_spin_unlock_irq(&table->lock);
 	return total;
 }
 
-void cgroups_fold_removed(u64 billed_ns)
+struct total *total_of_cgroup(u64 id, uid_t uid)
 {
-	u64 now_ns = ktime_get_ns();
-	struct total *total;
+	struct total *nearest, *total = cgroup_find_total(id);
 
-	if (now_ns < folded_ns + FOLDING_PERIOD_NS)
-		return;
-	folded_ns = now_ns;
-	vain_searches = 0;
-	while ((total = take_expired(now_ns, billed_ns))) {
-		bill_add(&total->parent->bill, &total->bill);
-		total_remove_cgroup(total);
-		generation++;
-		cond_resched();
-	}
-}
-
-unsigned int cgroups_generation(void)
-{
-	return generation << 1 | 1;
+	if (total)
+		return total;
+	nearest = search(id, uid);
+	/* The search may have made its row, or rmdir's probe just now. */
+	total = cgroup_find_total(id);
+	if (total)
+		return total;
+	vain_searches++;
+	health_count(HEALTH_TOTALS_FULL);
+	return nearest ?: follow_link(id, true) ?: table->other;
 }
 
 const char *cgroup_total_path(const struct total *total, char *buffer)
@@ -188,4 +220,22 @@ const char *cgroup_total_path(const struct total *total, char *buffer)
 		memcpy(buffer + total->parent->path_length, total->name,
 		       total->path_length - total->parent->path_length);
 	return buffer;
+}
+
+int cgroups_init(void)
+{
+	buckets = kvcalloc(BIT(table->bucket_bits), sizeof(*buckets), GFP_KERNEL);
+	earlier = kvcalloc(EARLIER_CGROUPS, sizeof(*earlier), GFP_KERNEL);
+	health_add(HEALTH_TABLE_BYTES,
+		   BIT(table->bucket_bits) * sizeof(*buckets) + EARLIER_CGROUPS * sizeof(*earlier));
+	if (buckets && earlier)
+		return 0;
+	cgroups_exit();
+	return -ENOMEM;
+}
+
+void cgroups_exit(void)
+{
+	kvfree(buckets);
+	kvfree(earlier);
 }

@@ -14,17 +14,19 @@ static inline u64 cgroup_id_of(const struct task_struct *task)
 	return cgroup_id(rcu_dereference_check(task->cgroups, rcu_read_lock_any_held())->dfl_cgrp);
 }
 
+int cgroups_init(void);
+void cgroups_exit(void);
+
 void cgroups_on_mkdir(void *unused, struct cgroup *cgroup, const char *path);
 void cgroups_on_rmdir(void *unused, struct cgroup *cgroup, const char *path);
 void cgroups_on_attach(void *unused, struct cgroup *cgroup, const char *path,
 		       struct task_struct *task, bool whole_group);
 
-/* The rest need ledger_lock. */
-struct total *total_of_cgroup(u64 id);
-/* No bill is still to come for work before @billed_ns. */
-void cgroups_fold_removed(u64 billed_ns);
-/* Changes whenever rows are folded, and is never zero. */
-unsigned int cgroups_generation(void);
+/* Under RCU or ledger_lock. NULL if the cgroup has no row. */
+struct total *cgroup_find_total(u64 id);
+
+/* The rest need ledger_lock. This gives an ancestor's row, or "other", if it must. */
+struct total *total_of_cgroup(u64 id, uid_t uid);
 /* @buffer holds CGROUP_PATH_BYTES. */
 const char *cgroup_total_path(const struct total *total, char *buffer);
 

@@ -12,7 +12,6 @@
 #include "package.h"
 #include "sheet.h"
 #include "thread.h"
-#include "totals.h"
 
 #define MIN_RUNNERS 256
 /* Interrupts and unknown tasks, on each kind of core. */
@@ -129,19 +128,31 @@ static __always_inline void add_to_tally(struct tally *tally, const struct slot 
 		tally->counts[i] += slot->counts[i];
 }
 
+/* The slot is mended if its name's row is gone, so that all who read it later agree. */
+static struct account *account_of(struct slot *slot, struct process *process)
+{
+	const struct total *name = name_total(&process->name, slot->owner.name_id, slot->owner.uid);
+	struct account *account;
+
+	slot->owner.name_id = name->id;
+	account = account_for(&slot->owner, process->measured);
+	account->program = name->program;
+	return account;
+}
+
 /* A task that changed owner has a runner for each, so that its bill splits. */
-static __always_inline struct runner *runner_of(struct reading *reading, const struct slot *slot,
+static __always_inline struct runner *runner_of(struct reading *reading, struct slot *slot,
 						u64 interrupt_ns)
 {
 	struct thread *thread = slot->thread;
-	const struct process *process = thread->process;
+	struct process *process = thread->process;
 	struct account *account = reading->account;
 	struct runner *runner;
 
 	if (unlikely(reading->workload->nr_runners + NR_STANDING_RUNNERS >= capacity))
 		return standing_runner(reading, PAYEE_UNKNOWN);
 	if (!account || !account_is_for(account, &slot->owner, process->measured))
-		reading->account = account = account_for(&slot->owner, process->measured);
+		reading->account = account = account_of(slot, process);
 	add_to_tally(&account->bill.tally, slot, interrupt_ns, reading->counted);
 
 	runner = find_runner(reading, thread->runner, &thread->state);
@@ -149,7 +160,7 @@ static __always_inline struct runner *runner_of(struct reading *reading, const s
 		return runner;
 	thread->runner = reading->workload->nr_runners;
 	return add_runner(reading, PAYEE_TASK, &thread->state,
-			  slot->owner.name->key ?: READ_ONCE(process->program), thread->tally.lanes,
+			  account->program ?: READ_ONCE(process->name.program), thread->tally.lanes,
 			  account->bill.tally.lanes);
 }
 
@@ -183,9 +194,9 @@ static __always_inline void add_slot(struct reading *reading, struct runner *run
 		add_interrupts(reading, slot, interrupt_ns);
 }
 
-static void read_sheet(struct reading *reading, const struct sheet *sheet)
+static void read_sheet(struct reading *reading, struct sheet *sheet)
 {
-	const struct slot *slot, *end = &sheet->slots[sheet->used];
+	struct slot *slot, *end = &sheet->slots[sheet->used];
 
 	for (slot = sheet->slots; slot != end; slot++) {
 		u64 interrupt_ns = min(slot->interrupt_ns, slot->cpu_ns);
@@ -285,7 +296,7 @@ void gather(struct activity *activity, struct package *package, struct window *w
 	workload_begin(workload);
 
 	for_each_cpu(cpu, &window->cpus) {
-		const struct sheet *sheet = sheet_closed(cpu);
+		struct sheet *sheet = sheet_closed(cpu);
 		struct reading reading = {
 			.workload = workload,
 			.package = package,

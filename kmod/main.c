@@ -19,6 +19,7 @@
 
 #include "adopt.h"
 #include "calibration.h"
+#include "cgroups.h"
 #include "counters.h"
 #include "debugfs.h"
 #include "exits.h"
@@ -31,6 +32,7 @@
 #include "params.h"
 #include "probes.h"
 #include "rapl_driver.h"
+#include "readers.h"
 #include "sensor.h"
 #include "sheet.h"
 #include "slice.h"
@@ -52,6 +54,8 @@ static const struct stage {
 	{ sensors_init, sensors_exit },
 	{ counters_init },
 	{ totals_init, totals_exit },
+	{ cgroups_init, cgroups_exit },
+	{ readers_init, readers_exit },
 	{ exits_init, exits_exit },
 	{ measurements_init, measurements_exit },
 	{ threads_init, threads_exit },

@@ -33,8 +33,7 @@ static struct exit_message *new_message(struct netlink_ext_ack *extack)
 
 static void copy_record(struct exit_message *exit, const struct exit_record *record)
 {
-	const struct total *cgroup =
-		total_find(&total_tables[GERYON_GROUPING_CGROUP], record->ending.cgroup_id, NULL);
+	const struct total *cgroup = cgroup_find_total(record->ending.cgroup_id);
 
 	exit->record = *record;
 	exit->pid = exit_record_pid(record);

@@ -19,12 +19,18 @@ void stamp_take(struct stamp *stamp)
 	mutex_unlock(&ledger_lock);
 }
 
-static int put_counter(struct sk_buff *message, unsigned int index, u64 count)
+static int put_high(struct sk_buff *message, enum geryon_attribute attribute, u32 high)
+{
+	return high ? nla_put_u32(message, attribute, high) : 0;
+}
+
+static int put_counter(struct sk_buff *message, const struct tally *tally, unsigned int index)
 {
 	struct nlattr *nest = nla_nest_start(message, GERYON_A_COUNTER);
 
 	if (!nest || nla_put_u32(message, GERYON_A_COUNTER_INDEX, index) ||
-	    put_u64(message, GERYON_A_VALUE, count))
+	    put_u64(message, GERYON_A_VALUE, tally->counts[index]) ||
+	    put_high(message, GERYON_A_VALUE_HIGH, tally->high.counts[index]))
 		return -EMSGSIZE;
 	nla_nest_end(message, nest);
 	return 0;
@@ -59,10 +65,14 @@ int put_activity(struct sk_buff *message, const struct tally *tally)
 
 	if (put_u64(message, GERYON_A_CPU_NS, tally->cpu_ns) ||
 	    (params.interrupts && put_u64(message, GERYON_A_INTERRUPT_NS, tally->interrupt_ns)) ||
-	    (nr_counters && put_u64(message, GERYON_A_UNCOUNTED_NS, tally->uncounted_ns)))
+	    (nr_counters && put_u64(message, GERYON_A_UNCOUNTED_NS, tally->uncounted_ns)) ||
+	    put_high(message, GERYON_A_CPU_NS_HIGH, tally->high.cpu_ns) ||
+	    put_high(message, GERYON_A_INTERRUPT_NS_HIGH, tally->high.interrupt_ns) ||
+	    (nr_counters &&
+	     put_high(message, GERYON_A_UNCOUNTED_NS_HIGH, tally->high.uncounted_ns)))
 		return -EMSGSIZE;
 	for (i = 0; i < nr_counters && !never_counted; i++) {
-		if (put_counter(message, i, tally->counts[i]))
+		if (put_counter(message, tally, i))
 			return -EMSGSIZE;
 	}
 	return 0;

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/pid_namespace.h>
+#include <net/sock.h>
 
 #include "access.h"
 #include "accounts.h"
 #include "cgroups.h"
+#include "folding.h"
 #include "netlink.h"
 #include "package.h"
+#include "readers.h"
 #include "totals.h"
 
 struct total_message {
@@ -22,6 +25,8 @@ static int put_identity(struct sk_buff *message, struct total_message *row)
 {
 	const struct total *total = row->total;
 
+	if (put_u64(message, GERYON_A_ID, total->id))
+		return -EMSGSIZE;
 	switch (row->grouping) {
 	case GERYON_GROUPING_NAME:
 		return nla_put_string(message, GERYON_A_NAME, total->name);
@@ -29,12 +34,10 @@ static int put_identity(struct sk_buff *message, struct total_message *row)
 		return nla_put_u32(message, GERYON_A_UID,
 				   from_kuid_munged(current_user_ns(), KUIDT_INIT(total->key)));
 	default:
-		return put_u64(message, GERYON_A_ID, total->key) ||
-		       nla_put_string(message, GERYON_A_CGROUP,
+		return nla_put_string(message, GERYON_A_CGROUP,
 				      cgroup_total_path(total, row->path)) ||
-		       (total->parent &&
-			put_u64(message, GERYON_A_PARENT_ID, total->parent->key)) ||
-		       put_flag_if(message, GERYON_A_REMOVED, READ_ONCE(total->removed_ns));
+		       (total->parent && put_u64(message, GERYON_A_PARENT_ID, total->parent->id)) ||
+		       put_flag_if(message, GERYON_A_REMOVED, READ_ONCE(total->removed));
 	}
 }
 
@@ -42,11 +45,13 @@ static int write_total(struct sk_buff *message, const void *subject)
 {
 	struct total_message *row = (struct total_message *)subject;
 	bool has_runs = row->total && row->grouping == GERYON_GROUPING_NAME;
+	/* A run that was counted just as its row was folded is later taken from "other". */
+	u64 runs = has_runs ? max(atomic_long_read(&row->total->runs), 0L) : 0;
 
 	return nla_put_u32(message, GERYON_A_GROUPING, row->grouping) ||
 	       nla_put_u32(message, GERYON_A_ROW_KIND, row->kind) ||
 	       (row->kind == GERYON_ROW_KIND_ORDINARY && put_identity(message, row)) ||
-	       (has_runs && put_u64(message, GERYON_A_RUNS, atomic_long_read(&row->total->runs))) ||
+	       (has_runs && put_u64(message, GERYON_A_RUNS, runs)) ||
 	       put_figures(message, &row->stamp, &row->bill->tally, row->bill->static_uj);
 }
 
@@ -84,9 +89,35 @@ static bool add_row(struct sk_buff *page, struct netlink_callback *dump, struct 
 	}
 	row->bill = row->total ? &row->total->bill : &row->idle;
 	/* If rows were folded since the last message, the reader is told to start again. */
-	if (row->grouping == GERYON_GROUPING_CGROUP)
-		dump->seq = cgroups_generation();
+	dump->seq = folding_generation(row->grouping);
 	return dump_add(page, dump, write_total, row);
+}
+
+enum {
+	POSITION,
+	STARTED_AT,
+	GENERATION
+};
+
+static void begin_page(struct netlink_callback *dump, enum geryon_grouping grouping)
+{
+	mutex_lock(&ledger_lock);
+	if (!dump->args[GENERATION]) {
+		dump->args[STARTED_AT] = jiffies;
+		dump->args[GENERATION] = folding_generation(grouping);
+	}
+	folding_note_dump(grouping, true);
+	mutex_unlock(&ledger_lock);
+}
+
+static void end_dump(struct netlink_callback *dump, enum geryon_grouping grouping)
+{
+	mutex_lock(&ledger_lock);
+	if (dump->args[GENERATION] == folding_generation(grouping))
+		readers_note(grouping, sock_net(dump->skb->sk), NETLINK_CB(dump->skb).portid,
+			     dump->args[STARTED_AT]);
+	folding_note_dump(grouping, false);
+	mutex_unlock(&ledger_lock);
 }
 
 int total_dump(struct sk_buff *page, struct netlink_callback *dump)
@@ -94,7 +125,7 @@ int total_dump(struct sk_buff *page, struct netlink_callback *dump)
 	struct nlattr **attributes = genl_info_dump(dump)->attrs;
 	int error = access_check_read(dump->skb, dump->extack);
 	const struct total_table *table;
-	long *position = &dump->args[0];
+	long *position = &dump->args[POSITION];
 	struct total_message *row;
 	bool has_room = true;
 
@@ -118,6 +149,7 @@ int total_dump(struct sk_buff *page, struct netlink_callback *dump)
 	row->grouping = nla_get_u32(attributes[GERYON_A_GROUPING]);
 	table = &total_tables[row->grouping];
 	stamp_take(&row->stamp);
+	begin_page(dump, row->grouping);
 
 	for (; *position < table->limit + 2; ++*position) {
 		if (*position < table->limit && !READ_ONCE(table->rows[*position]))
@@ -128,6 +160,8 @@ int total_dump(struct sk_buff *page, struct netlink_callback *dump)
 		if (!has_room)
 			break;
 	}
+	if (has_room)
+		end_dump(dump, row->grouping);
 	kfree(row);
 	return page->len;
 }

@@ -9,18 +9,17 @@
 #include "core_energy.h"
 
 struct thread;
-struct total;
 
 /* Whose bill a slice goes on. */
 struct owner {
-	struct total *name;
+	u64 name_id; /* its row's */
 	u64 cgroup_id;
 	uid_t uid;
 };
 
 static __always_inline bool owners_match(const struct owner *a, const struct owner *b)
 {
-	return a->name == b->name && a->cgroup_id == b->cgroup_id && a->uid == b->uid;
+	return a->name_id == b->name_id && a->cgroup_id == b->cgroup_id && a->uid == b->uid;
 }
 
 /* One task's slices on one CPU in one window, under one owner. */

@@ -90,7 +90,7 @@ static struct slot *add_slot(struct sheet *sheet, struct slot **entry, struct th
 	slot->generation = atomic_read_acquire(&thread->generation);
 	slot->cpu_ns = slot->shared_ns = slot->interrupt_ns = slot->shifted_ns = 0;
 	memset(slot->counts, 0, sizeof(slot->counts));
-	slot->owner.name = READ_ONCE(thread->process->name);
+	slot->owner.name_id = READ_ONCE(thread->process->name.total_id);
 	slot->owner.cgroup_id = cgroup_id_of(task);
 	slot->owner.uid = __kuid_val(credentials->uid);
 	slot->indexed_at = entry;

@@ -2,15 +2,19 @@
 #include "counters.h"
 #include "tally.h"
 
+#define add_with_carry(sum, part, figure) \
+	((sum)->high.figure +=            \
+	 (part)->high.figure + check_add_overflow((sum)->figure, (part)->figure, &(sum)->figure))
+
 void tally_add_activity(struct tally *sum, const struct tally *part)
 {
 	unsigned int i;
 
-	sum->cpu_ns += part->cpu_ns;
-	sum->interrupt_ns += part->interrupt_ns;
-	sum->uncounted_ns += part->uncounted_ns;
+	add_with_carry(sum, part, cpu_ns);
+	add_with_carry(sum, part, interrupt_ns);
+	add_with_carry(sum, part, uncounted_ns);
 	for (i = 0; i < nr_counters; i++)
-		sum->counts[i] += part->counts[i];
+		add_with_carry(sum, part, counts[i]);
 }
 
 void tally_add(struct tally *sum, const struct tally *part)
@@ -31,6 +35,7 @@ void tally_copy(struct tally *to, const struct tally *from)
 	to->interrupt_ns = from->interrupt_ns;
 	to->uncounted_ns = from->uncounted_ns;
 	to->external_uj = from->external_uj;
+	to->high = from->high;
 	memcpy(to->counts, from->counts, sizeof(to->counts));
 	for (i = 0; i < nr_lanes; i++)
 		to->lanes[i] = from->lanes[i];

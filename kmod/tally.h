@@ -8,6 +8,14 @@
 #include "arith/estimates.h"
 #include "source.h"
 
+/* The multiples of 2^64 in a sum. On 256 CPUs, cycles reach the first in nine months. */
+struct carries {
+	u16 cpu_ns;
+	u16 interrupt_ns;
+	u16 uncounted_ns;
+	u16 counts[GERYON_MAX_COUNTERS];
+};
+
 /* What someone has used so far. Only the first tally_size() bytes need exist. */
 struct tally {
 	u64 cpu_ns;
@@ -15,6 +23,7 @@ struct tally {
 	u64 uncounted_ns;
 	u64 external_uj;
 	u64 counts[GERYON_MAX_COUNTERS];
+	struct carries high;
 	struct estimates lanes[GERYON_NR_DOMAINS];
 };
 

@@ -11,11 +11,11 @@
  * An address can be reused before its dead record is reaped. The newest record
  * is first in its bucket, so a search stops at the first match.
  */
+#include <linux/cred.h>
 #include <linux/hash.h>
 #include <linux/rculist.h>
 #include <linux/sched/signal.h>
 
-#include "arith/seats.h"
 #include "compat/stock.h"
 #include "exits.h"
 #include "health.h"
@@ -23,7 +23,6 @@
 #include "params.h"
 #include "slice.h"
 #include "thread.h"
-#include "totals.h"
 
 #define TASKS_PER_BUCKET 8
 
@@ -96,7 +95,7 @@ static bool insert(struct thread *thread, struct process *process, bool founds_p
 				creator && creator->unfinished ? creator->measured : NULL;
 			if (process->measured)
 				refcount_inc(&process->measured->processes);
-			atomic_long_inc(&process->name->runs);
+			name_count_run(&process->name);
 		}
 		process->unfinished++;
 		list_add_rcu(&thread->siblings, &process->threads);
@@ -106,13 +105,10 @@ static bool insert(struct thread *thread, struct process *process, bool founds_p
 	return accepted;
 }
 
-static void name_process(struct process *process, const char *name, const struct process *creator)
+/* Under RCU. */
+static uid_t uid_of(const struct task_struct *task)
 {
-	process->program = program_id(name);
-	process->name = creator ? READ_ONCE(creator->name) : NULL;
-	/* A child has its creating thread's name, which need not be the leader's. */
-	if (!process->name || process->name->key != process->program)
-		process->name = total_of_name(name);
+	return __kuid_val(__task_cred(task)->uid);
 }
 
 /* Under RCU. With no process given, the thread founds one, which takes after @creator. */
@@ -140,7 +136,8 @@ static bool track(const struct task_struct *task, struct process *process,
 	refcount_set(&thread->references, 1);
 	if (founded) {
 		*founded = (struct process){ .predates_load = predates_load };
-		name_process(founded, READ_ONCE(task->group_leader)->comm, creator);
+		name_begin(&founded->name, READ_ONCE(task->group_leader)->comm,
+			   creator ? &creator->name : NULL, uid_of(task));
 		INIT_LIST_HEAD(&founded->threads);
 	}
 	tracked = true;
@@ -180,17 +177,13 @@ void thread_on_rename(void *unused, struct task_struct *task, const char *name)
 {
 	struct process *process;
 	struct thread *thread;
-	struct total *total;
 
 	if (!thread_group_leader(task))
 		return;
 	rcu_read_lock();
 	process = process_find(task);
 	if (process) {
-		total = total_of_name(name);
-		WRITE_ONCE(process->program, program_id(name));
-		atomic_long_inc(&total->runs);
-		atomic_long_dec(&xchg(&process->name, total)->runs);
+		name_change(&process->name, name, uid_of(task));
 		thread = thread_find(task);
 		if (thread)
 			atomic_inc(&thread->generation);

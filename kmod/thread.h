@@ -8,17 +8,16 @@
 #include <linux/sched.h>
 
 #include "arith/workload.h"
+#include "names.h"
 #include "tally.h"
 
 struct ending;
 struct measured;
-struct total;
 
 /* A process's figures are the sum over its list of threads. */
 struct process {
 	u64 id;
-	struct total *name; /* the leader's */
-	u64 program; /* the same, even when the table of names is full */
+	struct name name;
 	struct measured *measured; /* table_lock and ledger_lock to change */
 	struct ending *ending; /* table_lock */
 	bool predates_load;

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Bounded tables of totals. Names and users are never removed, so a pointer to one
- * is good until the module unloads. Rows are added from probes as well as by the worker.
+ * Bounded tables of totals. Rows are added from probes as well as by the worker, and
+ * folding.c removes them, so whoever must find one again keeps its id and no pointer.
  */
 #include <linux/bitmap.h>
 #include <linux/hash.h>
+#include <linux/random.h>
 #include <linux/rculist.h>
 #include <linux/sched.h>
+#include <linux/siphash.h>
 #include <linux/slab.h>
 
 #include "arith/seats.h"
@@ -15,65 +17,78 @@
 #include "totals.h"
 
 #define ROWS_PER_BUCKET 2
+/* Whoever is filling a table must leave this part of it to the others. */
+#define RESERVE_DIVISOR 32
+/* A user is lent subordinate ids in ranges of this size, above the first such range. */
+#define UID_RANGE 65536
 
-struct total_table total_tables[GERYON_GROUPING_CGROUP + 1];
+struct total_table total_tables[NR_GROUPINGS];
+/* Users choose the names, and could otherwise choose to share a bucket. */
+static siphash_key_t secret __read_mostly;
 
 static struct hlist_head *bucket_of(struct total_table *table, u64 key)
 {
 	return &table->buckets[hash_64(key, table->bucket_bits)];
 }
 
-struct total *total_find(struct total_table *table, u64 key, const char *name)
+static struct total *find(struct total_table *table, u64 key, const struct total *parent,
+			  const char *name)
 {
 	struct total *total;
 
 	hlist_for_each_entry_rcu(total, bucket_of(table, key), hashed, true) {
-		if (total->key == key && (!table->keyed_by_name || !strcmp(total->name, name)))
+		if (total->key == key && total->parent == parent && !strcmp(total->name, name))
 			return total;
 	}
 	return NULL;
 }
 
-bool totals_are_full(const struct total_table *table)
+static uid_t maker_of(uid_t uid)
 {
-	if (READ_ONCE(table->count) < table->limit)
-		return false;
-	health_count(HEALTH_TOTALS_FULL);
-	return true;
+	return uid < UID_RANGE ? uid : rounddown(uid, UID_RANGE);
+}
+
+bool totals_have_room(const struct total_table *table, uid_t uid)
+{
+	bool is_keenest = maker_of(uid) == READ_ONCE(table->keenest.maker);
+
+	return READ_ONCE(table->count) + (is_keenest ? table->limit / RESERVE_DIVISOR : 0) <
+	       table->limit;
 }
 
 static struct total *insert(struct total_table *table, struct total *fresh)
 {
-	struct total *total;
-	unsigned long flags;
+	struct total *total, *parent = fresh->parent;
+	unsigned long flags, index;
 
 	raw_spin_lock_irqsave(&table->lock, flags);
-	total = total_find(table, fresh->key, fresh->name);
-	if (!total && table->count < table->limit) {
+	total = find(table, fresh->key, parent, fresh->name);
+	if (!total && table->count < table->limit && (!parent || total_by_id(table, parent->id))) {
 		total = fresh;
-		total->index = find_first_zero_bit(table->taken, table->limit);
-		__set_bit(total->index, table->taken);
+		index = find_first_zero_bit(table->taken, table->limit);
+		__set_bit(index, table->taken);
+		total->id = ++table->additions << TOTAL_INDEX_BITS | index;
 		WRITE_ONCE(table->count, table->count + 1);
-		if (total->parent)
-			total->parent->children++;
-		smp_store_release(&table->rows[total->index], total);
+		vote_for(&table->keenest, total->maker, table->limit / RESERVE_DIVISOR);
+		if (parent)
+			WRITE_ONCE(parent->children, parent->children + 1);
+		smp_store_release(&table->rows[index], total);
 		hlist_add_head_rcu(&total->hashed, bucket_of(table, total->key));
 	}
 	raw_spin_unlock_irqrestore(&table->lock, flags);
 	return total;
 }
 
-struct total *total_find_or_add(struct total_table *table, u64 key, const char *name,
-				struct total *parent)
+struct total *total_find_or_add(struct total_table *table, struct total *parent, const char *name,
+				uid_t uid)
 {
-	struct total *fresh, *total = total_find(table, key, name);
-	size_t length;
+	bool is_user = table == &total_tables[GERYON_GROUPING_USER];
+	size_t length = strlen(name);
+	u64 key = is_user ? uid : siphash(name, length, &secret) + (parent ? parent->id : 0);
+	struct total *fresh, *total = find(table, key, parent, name);
 
-	if (total)
+	if (total || !totals_have_room(table, uid))
 		return total;
-	if (totals_are_full(table))
-		return NULL;
-	length = strlen(name);
 	fresh = stock_take(&table->stock);
 	if (!fresh) {
 		health_count(HEALTH_FAILED_ALLOCATIONS);
@@ -81,6 +96,9 @@ struct total *total_find_or_add(struct total_table *table, u64 key, const char *
 	}
 	memset(fresh, 0, sizeof(*fresh));
 	fresh->key = key;
+	fresh->table = table;
+	fresh->maker = maker_of(uid);
+	fresh->program = program_id(name);
 	fresh->parent = parent;
 	fresh->path_length = parent ? parent->path_length + length : 0;
 	memcpy(fresh->name, name, length + 1);
@@ -93,41 +111,49 @@ struct total *total_find_or_add(struct total_table *table, u64 key, const char *
 	return total;
 }
 
-static void free_cgroup_total(struct rcu_head *rcu)
+static void free_total(struct rcu_head *rcu)
 {
-	stock_return(&total_tables[GERYON_GROUPING_CGROUP].stock,
-		     container_of(rcu, struct total, rcu));
+	struct total *total = container_of(rcu, struct total, rcu);
+
+	stock_return(&total->table->stock, total);
 }
 
-void total_remove_cgroup(struct total *total)
+bool total_remove(struct total *total, unsigned long used_at)
 {
-	struct total_table *table = &total_tables[GERYON_GROUPING_CGROUP];
+	unsigned int index = total->id % BIT(TOTAL_INDEX_BITS);
+	struct total_table *table = total->table;
+	struct total *parent = total->parent;
+	bool may_go;
 
 	raw_spin_lock_irq(&table->lock);
-	hlist_del_rcu(&total->hashed);
-	WRITE_ONCE(table->rows[total->index], NULL);
-	__clear_bit(total->index, table->taken);
-	WRITE_ONCE(table->count, table->count - 1);
-	total->parent->children--;
+	may_go = !total->children && total->used_at == used_at;
+	if (may_go) {
+		hlist_del_rcu(&total->hashed);
+		hlist_del_init(&total->latest.hashed);
+		WRITE_ONCE(table->rows[index], NULL);
+		__clear_bit(index, table->taken);
+		WRITE_ONCE(table->count, table->count - 1);
+	}
+	if (may_go && parent) {
+		WRITE_ONCE(parent->children, parent->children - 1);
+		WRITE_ONCE(parent->used_at, max(parent->used_at, used_at));
+	}
 	raw_spin_unlock_irq(&table->lock);
-	call_rcu(&total->rcu, free_cgroup_total);
-	health_add(HEALTH_TOTALS, -1);
-}
-
-struct total *total_of_name(const char *name)
-{
-	struct total_table *table = &total_tables[GERYON_GROUPING_NAME];
-	char kept[TASK_COMM_LEN];
-
-	strscpy(kept, name, sizeof(kept));
-	return total_find_or_add(table, program_id(kept), kept, NULL) ?: table->other;
+	if (may_go) {
+		call_rcu(&total->rcu, free_total);
+		health_add(HEALTH_TOTALS, -1);
+	}
+	return may_go;
 }
 
 struct total *total_of_user(uid_t uid)
 {
 	struct total_table *table = &total_tables[GERYON_GROUPING_USER];
+	struct total *total = total_find_or_add(table, NULL, "", uid);
 
-	return total_find_or_add(table, uid, "", NULL) ?: table->other;
+	if (!total)
+		health_count(HEALTH_TOTALS_FULL);
+	return total ?: table->other;
 }
 
 static bool table_init(enum geryon_grouping grouping, const char *cache_name, unsigned int limit,
@@ -138,9 +164,12 @@ static bool table_init(enum geryon_grouping grouping, const char *cache_name, un
 	raw_spin_lock_init(&table->lock);
 	table->bucket_bits = max(order_base_2(limit / ROWS_PER_BUCKET), 1);
 	table->buckets = kvcalloc(BIT(table->bucket_bits), sizeof(*table->buckets), GFP_KERNEL);
-	table->rows = kvcalloc(limit, sizeof(*table->rows), GFP_KERNEL);
+	/* Any id may be looked up, that of "other" too. */
+	table->rows = kvcalloc(limit + OTHER_TOTAL_ID, sizeof(*table->rows), GFP_KERNEL);
 	table->taken = bitmap_zalloc(limit, GFP_KERNEL);
 	table->other = kzalloc(struct_size(table->other, name, 1), GFP_KERNEL);
+	if (table->other)
+		table->other->id = OTHER_TOTAL_ID;
 	table->limit = limit;
 	health_add(HEALTH_TABLE_BYTES, (BIT(table->bucket_bits) + limit) * sizeof(void *));
 	return table->buckets && table->rows && table->taken && table->other &&
@@ -150,7 +179,7 @@ static bool table_init(enum geryon_grouping grouping, const char *cache_name, un
 
 int totals_init(void)
 {
-	total_tables[GERYON_GROUPING_NAME].keyed_by_name = true;
+	get_random_bytes(&secret, sizeof(secret));
 	if (table_init(GERYON_GROUPING_NAME, "geryon_name", params.max_names, TASK_COMM_LEN) &&
 	    table_init(GERYON_GROUPING_USER, "geryon_user", params.max_users, 1) &&
 	    table_init(GERYON_GROUPING_CGROUP, "geryon_cgroup", params.max_cgroups,
@@ -166,7 +195,7 @@ void totals_exit(void)
 	unsigned int i;
 
 	rcu_barrier();
-	for (table = total_tables; table != total_tables + ARRAY_SIZE(total_tables); table++) {
+	for (table = total_tables; table != total_tables + NR_GROUPINGS; table++) {
 		for (i = 0; table->rows && i < table->limit; i++) {
 			if (table->rows[i])
 				stock_return(&table->stock, table->rows[i]);

@@ -3,32 +3,58 @@
 #define GERYON_TOTALS_H
 
 #include <linux/atomic.h>
+#include <linux/jiffies.h>
 #include <linux/limits.h>
 #include <linux/list.h>
+#include <linux/rcupdate.h>
 #include <linux/spinlock.h>
 
 #include "compat/stock.h"
 #include "tally.h"
 
 #define CGROUP_NAME_BYTES (NAME_MAX + 2) /* with a slash before it */
+#define NR_GROUPINGS (GERYON_GROUPING_CGROUP + 1)
+/* An id's low bits are its row's index, and the rest are never reused. */
+#define TOTAL_INDEX_BITS 16
+#define OTHER_TOTAL_ID 1
 
-/* What all the tasks of one name, user or cgroup have used, exited ones included. */
+/* One cgroup's place in the hash table that leads to its path's row. */
+struct cgroup_link {
+	struct hlist_node hashed;
+	u64 cgroup_id;
+	u64 total_id;
+	bool is_ancestors; /* the cgroup could have no row of its own */
+};
+
+/* What all the tasks of one name, user or cgroup path have used, exited ones included. */
 struct total {
 	struct hlist_node hashed;
-	u64 key;
-	unsigned int index;
-	atomic_long_t runs; /* names only */
-
-	/* Cgroups only. */
-	struct total *parent;
-	unsigned int children; /* the table's lock */
-	unsigned int path_length;
-	u64 removed_ns; /* the table's lock to set */
-	struct list_head removed;
+	u64 key; /* a user's uid, or else a hash */
+	u64 id;
+	struct total_table *table;
+	uid_t maker;
+	unsigned long used_at; /* jiffies; zero until then */
 	struct rcu_head rcu;
+
+	/* Names only. */
+	u64 program;
+	atomic_long_t runs;
+
+	/* Cgroups only. The last three change under the table's lock. */
+	struct total *parent;
+	unsigned int path_length;
+	unsigned int children;
+	struct cgroup_link latest;
+	bool removed;
 
 	struct bill bill; /* ledger_lock */
 	char name[];
+};
+
+/* Boyer and Moore's vote: if one maker has the majority, it is this one. */
+struct vote {
+	uid_t maker;
+	unsigned int lead;
 };
 
 struct total_table {
@@ -36,7 +62,8 @@ struct total_table {
 	unsigned int limit;
 	unsigned int count;
 	unsigned int bucket_bits;
-	bool keyed_by_name;
+	u64 additions;
+	struct vote keenest; /* of the latest additions */
 	struct hlist_head *buckets;
 	struct total **rows; /* by index, for dumps to resume in */
 	unsigned long *taken;
@@ -44,22 +71,43 @@ struct total_table {
 	struct stock stock;
 };
 
-extern struct total_table total_tables[GERYON_GROUPING_CGROUP + 1];
+extern struct total_table total_tables[NR_GROUPINGS];
 
 int totals_init(void);
 void totals_exit(void);
 
-struct total *total_find(struct total_table *table, u64 key, const char *name);
-/* Counts a row as turned away if they are. */
-bool totals_are_full(const struct total_table *table);
-/* Any context but the scheduler's. Returns NULL if the table is full or memory short. */
-struct total *total_find_or_add(struct total_table *table, u64 key, const char *name,
-				struct total *parent);
-/* Needs ledger_lock. */
-void total_remove_cgroup(struct total *total);
-
-/* These give the table's "other" row if they must. */
-struct total *total_of_name(const char *name);
+/*
+ * Under RCU or ledger_lock, in any context but the scheduler's. @parent and @name say
+ * which row, or @uid if @name is empty; @uid is also who causes it to be made. Returns
+ * NULL if there is no room for that user, or no memory.
+ */
+struct total *total_find_or_add(struct total_table *table, struct total *parent, const char *name,
+				uid_t uid);
+bool totals_have_room(const struct total_table *table, uid_t uid);
+/* Needs ledger_lock. Refuses a row that has children, or has been used since @used_at. */
+bool total_remove(struct total *total, unsigned long used_at);
+/* Needs ledger_lock. Gives the "other" row if it must. */
 struct total *total_of_user(uid_t uid);
+
+/* Under RCU or ledger_lock. NULL once the row is gone. */
+static inline struct total *total_by_id(const struct total_table *table, u64 id)
+{
+	struct total *total = smp_load_acquire(&table->rows[id % BIT(TOTAL_INDEX_BITS)]);
+
+	return total && total->id == id ? total : NULL;
+}
+
+static inline void total_charge(struct total *total, const struct bill *bill)
+{
+	bill_add(&total->bill, bill);
+	WRITE_ONCE(total->used_at, jiffies);
+}
+
+static inline void vote_for(struct vote *vote, uid_t maker, unsigned int most)
+{
+	if (!vote->lead)
+		WRITE_ONCE(vote->maker, maker);
+	vote->lead = vote->maker == maker ? min(vote->lead + 1, most) : vote->lead - 1;
+}
 
 #endif

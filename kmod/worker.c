@@ -7,10 +7,10 @@
 #include <linux/sched/clock.h>
 
 #include "adopt.h"
-#include "cgroups.h"
 #include "compat/stock.h"
 #include "counters.h"
 #include "external.h"
+#include "folding.h"
 #include "health.h"
 #include "package.h"
 #include "settle.h"
@@ -31,6 +31,11 @@ static bool has_work(void)
 	return false;
 }
 
+static u64 billed_ns(void)
+{
+	return min(packages_settled_ns(), external_model ? external_books.settled_ns : U64_MAX);
+}
+
 static void settle_package(struct package *package)
 {
 	struct window *window = window_take(package);
@@ -43,7 +48,7 @@ static void settle_package(struct package *package)
 	start_ns = ktime_get_ns();
 	settle(package, window);
 	threads_reap();
-	cgroups_fold_removed(external_model ? external_books.settled_ns : start_ns);
+	folding_make_room(billed_ns());
 	health_add(HEALTH_SETTLE_NS, ktime_get_ns() - start_ns);
 	mutex_unlock(&ledger_lock);
 	window_release(package);

@@ -192,7 +192,7 @@ enum geryon_attribute {
 
 	/*
 	 * Totals. A row has a task's figures, with STATIC_UJ added to each ENERGY nest, and
-	 * its NAME, its UID, or its CGROUP and ID. A cgroup's figures are its own tasks'.
+	 * an ID, and its NAME, UID or CGROUP. A cgroup's figures are its own tasks'.
 	 */
 	GERYON_A_GROUPING, /* u32: enum geryon_grouping */
 	GERYON_A_ROW_KIND, /* u32: enum geryon_row_kind */
@@ -238,6 +238,12 @@ enum geryon_attribute {
 
 	/* Feeds */
 	GERYON_A_TIMEOUT_MS, /* u32: with no word for so long, the feed has stopped */
+
+	/* A sum of many CPUs' time or counts outgrows 64 bits. Each is absent while it is zero. */
+	GERYON_A_VALUE_HIGH, /* u32: a COUNTER is this x 2^64 + VALUE */
+	GERYON_A_CPU_NS_HIGH, /* u32 */
+	GERYON_A_INTERRUPT_NS_HIGH, /* u32 */
+	GERYON_A_UNCOUNTED_NS_HIGH, /* u32 */
 
 	__GERYON_A_MAX,
 	GERYON_A_MAX = __GERYON_A_MAX - 1

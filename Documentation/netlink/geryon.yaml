@@ -371,10 +371,10 @@ attribute-sets:
           and only in the initial PID namespace.
       - name: parent-id
         type: u64
-        doc: The id of the parent cgroup, whose row a dump may lack. Absent for the root.
+        doc: The id of the parent cgroup's row, which a dump may lack. Absent for the root.
       - name: removed
         type: flag
-        doc: The cgroup is gone. In time its figures are folded into its parent's.
+        doc: The cgroup is gone. The next one of its path continues the row.
       - name: runs
         type: u64
         doc: Processes that bear the name, or ended with it.
@@ -452,6 +452,20 @@ attribute-sets:
       - name: timeout-ms
         type: u32
         doc: With no word for so long, the feed has stopped. Required; 1 to max-feed-timeout-ms.
+      - name: value-high
+        type: u32
+        doc: |
+          A counter's sum is this x 2^64 + value. Like the next three, it is absent while it
+          is zero. Without it, a difference between two readings is right modulo 2^64.
+      - name: cpu-ns-high
+        type: u32
+        doc: The same for cpu-ns.
+      - name: interrupt-ns-high
+        type: u32
+        doc: The same for interrupt-ns.
+      - name: uncounted-ns-high
+        type: u32
+        doc: The same for uncounted-ns.
   - name: input
     subset-of: geryon
     attributes:
@@ -477,6 +491,7 @@ attribute-sets:
     attributes:
       - name: counter-index
       - name: value
+      - name: value-high
   - name: energy
     subset-of: geryon
     attributes:
@@ -578,6 +593,9 @@ operations:
             - settled-ns
             - cpu-ns
             - uncounted-ns
+            - cpu-ns-high
+            - interrupt-ns-high
+            - uncounted-ns-high
             - interrupt-ns
             - counter
             - energy
@@ -645,8 +663,11 @@ operations:
             - model-lasso-ppm
     - name: total-get
       doc: |
-        A message for each name, user or cgroup, exited tasks included. A cgroup's
+        A message for each name, user or cgroup path, exited tasks included. A cgroup's
         figures are its own tasks'. Repeat a dump that is flagged NLM_F_DUMP_INTR.
+        When a table is nearly full, a cgroup's row may be folded into its parent's, and
+        a name's or a user's into other; if it comes back, it has a new id. Rows wait,
+        while there is room, for each open socket that has had a whole dump to have another.
         EPERM outside the initial PID namespace, and EINVAL without a grouping.
       attribute-set: geryon
       dump:
@@ -667,6 +688,9 @@ operations:
             - settled-ns
             - cpu-ns
             - uncounted-ns
+            - cpu-ns-high
+            - interrupt-ns-high
+            - uncounted-ns-high
             - interrupt-ns
             - counter
             - energy
@@ -709,6 +733,9 @@ operations:
             - settled-ns
             - cpu-ns
             - uncounted-ns
+            - cpu-ns-high
+            - interrupt-ns-high
+            - uncounted-ns-high
             - interrupt-ns
             - counter
             - energy
@@ -733,6 +760,9 @@ operations:
             - frequency-khz
             - cpu-ns
             - uncounted-ns
+            - cpu-ns-high
+            - interrupt-ns-high
+            - uncounted-ns-high
             - interrupt-ns
             - counter
             - energy

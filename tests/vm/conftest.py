@@ -91,6 +91,13 @@ def guest(request: pytest.FixtureRequest, guests: Guests) -> Iterator[Guest]:
 
 
 @pytest.fixture
+def test_cgroups(guest: Guest) -> Iterator[None]:
+    """Removes the cgroups whose paths begin with /test."""
+    yield
+    guest.run("find /sys/fs/cgroup -depth -type d -path '/sys/fs/cgroup/test*' -delete")
+
+
+@pytest.fixture
 def spare_guest(request: pytest.FixtureRequest, guests: Guests) -> Iterator[Guest]:
     """For a test that leaves its guest unfit for another. The test checks the log itself."""
     with Guest(guests.kernel, machine_of(request.node)) as running:

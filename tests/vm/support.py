@@ -21,6 +21,7 @@ on_steady_clock = pytest.mark.machine("steady")
 on_parallel_cpus = pytest.mark.machine("parallel")
 
 AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+CGROUPS = "/sys/fs/cgroup"
 
 
 def load(guest: Guest, **parameters: Union[int, str]) -> Client:
@@ -31,6 +32,20 @@ def load(guest: Guest, **parameters: Union[int, str]) -> Client:
 def work(guest: Guest, arguments: str) -> int:
     """Runs a workload to its end and gives its PID. It stays, stopped, to be asked about."""
     return int(guest.run(f"workload -H {arguments}").stdout)
+
+
+def in_cgroup(path: str, command: str) -> str:
+    return f"(echo $BASHPID >{CGROUPS}{path}/cgroup.procs; exec {command})"
+
+
+def job(path: str, command: str) -> str:
+    """Runs a command in a cgroup that lasts no longer."""
+    return f"mkdir {CGROUPS}{path}; {in_cgroup(path, command)}; rmdir {CGROUPS}{path}"
+
+
+def row_of(rows: list[Row], **identity: object) -> Row:
+    (row,) = [row for row in rows if identity.items() <= row.items()]
+    return row
 
 
 def outweighing_start_up(guest: Guest, duration: int) -> int:

@@ -71,11 +71,11 @@ def test_each_grouping_names_its_rows_and_adds_up(guest: Guest) -> None:
     assert only(users, uid=65534, user="nobody")["energy_uj"] > 0
 
     path = r"/t.slice/a\x2db.service"
-    gone, live = (only(cgroups, cgroup=path, removed=removed) for removed in (True, False))
+    live = only(cgroups, cgroup=path)
     worker = only(cgroups, cgroup=f"{path}/worker")
     assert live["energy_uj"] == live["own_energy_uj"] + worker["energy_uj"] > worker["energy_uj"]
     unit = only(units, name="a-b.service", kind="unit", cgroup=path, removed=False)
-    assert unit["energy_uj"] == gone["energy_uj"] + live["energy_uj"] > live["energy_uj"]
+    assert unit["energy_uj"] == live["energy_uj"] and not live["removed"]
     boxed = only(containers, kind="docker", container=CONTAINER, name=CONTAINER[:12], removed=True)
     assert only(cgroups, cgroup="/t.slice")["energy_uj"] == unit["energy_uj"] + boxed["energy_uj"]
     assert only(containers, name=f"{path}/worker")["energy_uj"] == worker["energy_uj"]

@@ -5,28 +5,13 @@ import errno
 import pytest
 from pytest import approx
 
-from harness.client import Client, decode_task, encode
-from support import (AS_NOBODY, STATIC_MW, energy_uj, eventually, kernel_cpu_ns, load,
-                     on_steady_clock, outweighing_start_up, total, work)
+from harness.client import Client, encode
+from support import (AS_NOBODY, CGROUPS, STATIC_MW, energy_uj, eventually, in_cgroup, job,
+                     kernel_cpu_ns, load, on_steady_clock, outweighing_start_up, row_of, total,
+                     work)
 
 GROUPINGS = ("name", "user", "cgroup")
-CGROUPS = "/sys/fs/cgroup"
-DUMP_INTERRUPTED = 0x10
-
-
-@pytest.fixture
-def guest(guest):
-    yield guest
-    guest.run(f"find {CGROUPS} -depth -type d -path '{CGROUPS}/test*' -delete")
-
-
-def in_cgroup(path, command):
-    return f"(echo $BASHPID >{CGROUPS}{path}/cgroup.procs; exec {command})"
-
-
-def row_of(rows, **identity):
-    (row,) = [row for row in rows if identity.items() <= row.items()]
-    return row
+pytestmark = pytest.mark.usefixtures("test_cgroups")
 
 
 def sum_uj(rows, field="energy_uj", domain="package"):
@@ -72,7 +57,9 @@ def test_each_groupings_rows_add_up_to_the_books(guest, limits):
             assert low_uj <= sum_uj(rows, domain=domain) <= high_uj
         low_uj, high_uj = (total(books, "static_uj") for books in (before, after))
         assert low_uj <= sum_uj(rows, "static_uj") <= high_uj
-        assert (row_of(rows, row_kind="other")["cpu_ns"] > 0) == bool(limits)
+        # A cgroup with no row is billed to the root.
+        assert (row_of(rows, row_kind="other")["cpu_ns"] > 0) == (
+            bool(limits) and grouping != "cgroup")
     assert (client.health()["totals_full"] > 0) == bool(limits)
 
 
@@ -134,28 +121,59 @@ def test_the_static_share_goes_by_cpu_time_over_capacity(guest):
     assert sum_uj([row], "static_uj") == approx(STATIC_MW * row["cpu_ns"] / 10**6 / 2, rel=0.1)
 
 
-def test_a_removed_cgroup_is_folded_into_its_parent_and_a_dump_under_way_is_told(guest):
-    guest.run(f"mkdir -p {CGROUPS}/test/{{older,{{1..20}}}}")
-    client = load(guest, static_mw=STATIC_MW, max_cgroups=32)
-    guest.run("\n".join(in_cgroup(f"/test/{name}", "workload spin 10")
-                        for name in ("older", *range(1, 21))))
-    older = row_of(client.totals("cgroup"), cgroup="/test/older")
+def test_a_new_cgroup_continues_its_paths_row(guest):
+    client = load(guest, static_mw=STATIC_MW)
+    guest.run(f"mkdir {CGROUPS}/test")
+    guest.run(job("/test/a.service", "workload spin 100"))
+    first = row_of(client.totals("cgroup"), cgroup="/test/a.service")
+    # Each is gone, and the next is there, before its last window is settled.
+    usage_us = guest.run(f"""
+        for _ in 1 2 3 4 5; do {job("/test/a.service", "workload -n restarted spin 20")}; done
+        mkdir {CGROUPS}/test/a.service
+        grep usage_usec {CGROUPS}/test/cpu.stat""").stdout.split()[1]
 
-    dump = client.request("total_get", encode(grouping="cgroup"), dump=True)
-    (reply,) = client.send_all(dump, after_first_page=f"rmdir {CGROUPS}/test/older; sleep 5.5; "
-                               + client.relay_command(client.request("sync")) + " >/dev/null")
-    assert reply.flags & DUMP_INTERRUPTED and [*map(decode_task, reply.payloads)]
     rows = client.totals("cgroup")
-    assert not [row for row in rows if row.get("cgroup") == "/test/older"]
-    assert row_of(rows, cgroup="/test")["cpu_ns"] == older["cpu_ns"] > 0
+    later = row_of(rows, cgroup="/test/a.service")
+    assert first["removed"] and "removed" not in later and later["id"] == first["id"]
+    assert later["cpu_ns"] > max(first["cpu_ns"], 0.9 * 1000 * int(usage_us))
+    assert row_of(rows, cgroup="/test")["cpu_ns"] == row_of(rows, row_kind="other")["cpu_ns"] == 0
+    assert [record.get("cgroup") for record in client.exits() if record["name"] == "restarted"
+            ] == ["/test/a.service"] * 5
 
 
-def test_a_cgroup_too_deep_goes_to_other_and_none_is_kept_from_dying(guest):
+@pytest.mark.long
+def test_an_ended_unit_keeps_its_figure_while_there_is_room(guest):
+    load(guest, static_mw=STATIC_MW)
+    guest.run(job("/test.service", "workload spin 200"))
+    listing = "geryonctl list --by unit --json '^test.service$'"
+    (before,) = guest.json(listing)["rows"]
+    guest.run("sleep 315", timeout_s=400)
+
+    (after,) = guest.json(listing)["rows"]
+    assert after["energy_uj"] == before["energy_uj"] > 0
+
+
+def test_counts_go_on_past_64_bits(guest):
+    guest.load_silicon(count_shift=34)
+    client = load(guest, static_mw=STATIC_MW, interrupts=0)
+    # Three seconds at 2.4 GHz are 6.7 x 2^64 such cycles, in processes that each stay below it.
+    guest.run(f"{AS_NOBODY} workload jobs 30 100")
+
+    row = row_of(client.totals("user"), uid=65534)
+    (listed,) = guest.json("geryonctl list --by user --json '^nobody$'")["rows"]
+    assert row["counter"][0] == approx(row["cpu_ns"] * 2.4 * 2**34, rel=0.25)
+    assert listed["cycles"] == approx(row["counter"][0], rel=1e-9) and listed["cycles"] > 2**64
+
+
+def test_a_cgroup_too_deep_is_billed_to_its_ancestor_and_none_is_kept_from_dying(guest):
     client = load(guest)
     deep = "/test" + "/d" * 40
     guest.run(f"mkdir -p {CGROUPS}{deep}; {in_cgroup(deep, 'workload spin 20')}")
+    guest.run(job(f"{deep}/gone", "workload spin 20"))
 
-    assert row_of(client.totals("cgroup"), row_kind="other")["cpu_ns"] > 0
+    rows = client.totals("cgroup")
+    assert row_of(rows, cgroup="/test" + "/d" * 31)["cpu_ns"] > 0
+    assert row_of(rows, row_kind="other")["cpu_ns"] == 0 < client.health()["totals_full"]
     guest.run(f"find {CGROUPS}/test/d -depth -type d -delete")
     eventually(lambda: "nr_dying_descendants 0" in
                guest.run(f"cat {CGROUPS}/test/cgroup.stat").stdout)

@@ -9,6 +9,7 @@
 #include "quantity.h"
 
 #define MILLION 1000000
+#define QUINTILLION 1000000000000000000
 
 /* A spreadsheet runs a field that starts with one of these, even in quotes. */
 #define FORMULA_STARTS "=+-@"
@@ -43,9 +44,9 @@ char *cell_for_table(enum column_type type, union cell cell)
 	case COLUMN_BOOLEAN:
 		return g_strdup(cell.number ? "yes" : "no");
 	case COLUMN_EVENTS:
-		return format_count(cell.number);
+		return format_count(cell_amount(cell));
 	case COLUMN_NANOSECONDS:
-		return format_duration(cell.number);
+		return format_duration(cell_amount(cell));
 	case COLUMN_MICROJOULES:
 		return format_energy(cell.number);
 	case COLUMN_MARGIN_MICROJOULES:
@@ -78,6 +79,9 @@ json_t *cell_to_json(enum column_type type, union cell cell)
 		return json_boolean(cell.number);
 	if (holds_millionths(type))
 		return json_real((double)cell.number / MILLION);
+	/* Past this, most readers of JSON have no integer either. */
+	if (cell_amount(cell) > INT64_MAX)
+		return json_real((double)cell_amount(cell));
 	return json_integer((json_int_t)cell.number);
 }
 
@@ -116,6 +120,10 @@ void cell_write_csv(FILE *stream, enum column_type type, union cell cell)
 	else if (holds_millionths(type))
 		fprintf(stream, "%" PRIu64 ".%06" PRIu64, cell.number / MILLION,
 			cell.number % MILLION);
+	else if (cell.high)
+		fprintf(stream, "%" PRIu64 "%018" PRIu64,
+			(uint64_t)(cell_amount(cell) / QUINTILLION),
+			(uint64_t)(cell_amount(cell) % QUINTILLION));
 	else
 		fprintf(stream, "%" PRIu64, cell.number);
 }

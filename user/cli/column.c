@@ -50,6 +50,6 @@ int column_compare(const struct column *column, void *row_a, void *row_b, bool r
 	else if (column->type == COLUMN_IDENTIFIER)
 		order = (a.number > b.number) - (a.number < b.number);
 	else
-		order = (a.number < b.number) - (a.number > b.number);
+		order = (cell_amount(a) < cell_amount(b)) - (cell_amount(a) > cell_amount(b));
 	return reverse ? -order : order;
 }

@@ -44,8 +44,16 @@ enum column_flag {
 /* What is not known is NULL, or GERYON_UNKNOWN. Text belongs to the row. */
 union cell {
 	const char *text;
-	uint64_t number;
+	struct {
+		uint64_t number;
+		uint64_t high; /* multiples of 2^64, in a sum of time or events */
+	};
 };
+
+static inline unsigned __int128 cell_amount(union cell cell)
+{
+	return (unsigned __int128)cell.high << 64 | cell.number;
+}
 
 /* Lists of these end with an empty one. */
 struct column {

@@ -87,12 +87,12 @@ uint64_t require_number(const char *what, const char *text, uint64_t min, uint64
 }
 
 /* Each of @units is a thousand of the one before. The thresholds allow for rounding up. */
-static char *format_scaled(uint64_t value, const char *const *units)
+static char *format_scaled(unsigned __int128 value, const char *const *units)
 {
 	double scaled = (double)value;
 
 	if (value < 1000)
-		return g_strdup_printf("%" PRIu64 "%s", value, units[0]);
+		return g_strdup_printf("%" PRIu64 "%s", (uint64_t)value, units[0]);
 	for (; scaled >= 999.95 && units[1]; units++)
 		scaled /= 1000;
 	return g_strdup_printf("%.*f%s", scaled < 99.995 ? 2 : 1, scaled, units[0]);
@@ -112,17 +112,18 @@ char *format_power(uint64_t power_uw)
 	return power_uw ? format_scaled(power_uw, units) : g_strdup("0 W");
 }
 
-char *format_count(uint64_t count)
+char *format_count(unsigned __int128 count)
 {
-	static const char *const units[] = { "", " k", " M", " G", " T", " P", " E", NULL };
+	static const char *const units[] = { "", " k", " M", " G", " T", " P", " E", " Z", NULL };
 
 	return format_scaled(count, units);
 }
 
-char *format_duration(uint64_t duration_ns)
+char *format_duration(unsigned __int128 duration_ns)
 {
 	static const char *const units[] = { " ns", " us", " ms", " s", NULL };
-	uint64_t seconds = duration_ns / NS_PER_S, minutes = seconds / 60, hours = minutes / 60;
+	uint64_t seconds = (uint64_t)(duration_ns / NS_PER_S);
+	uint64_t minutes = seconds / 60, hours = minutes / 60;
 
 	if (!duration_ns)
 		return g_strdup("0 s");

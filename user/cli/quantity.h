@@ -24,7 +24,7 @@ uint64_t require_number(const char *what, const char *text, uint64_t min, uint64
 /* Three or four digits and a prefix, such as "1.23 kJ". The caller frees the text. */
 char *format_energy(uint64_t energy_uj);
 char *format_power(uint64_t power_uw);
-char *format_count(uint64_t count);
-char *format_duration(uint64_t duration_ns);
+char *format_count(unsigned __int128 count);
+char *format_duration(unsigned __int128 duration_ns);
 
 #endif /* GERYON_CLI_QUANTITY_H */

@@ -111,19 +111,29 @@ static struct group *find_or_add(GPtrArray *groups, GHashTable *by_path, enum gr
 	return group;
 }
 
-/* A cgroup that has left the table is now in an ancestor's own figure, but is no new energy. */
+static struct group *group_with(GHashTable *by_total, const struct geryon_total *total)
+{
+	g_autofree char *identity = identify(total);
+
+	return g_hash_table_lookup(by_total, identity);
+}
+
+/* A row that has left the table is now in an ancestor's or in "other", but is no new energy. */
 static void add_earlier(GHashTable *by_total, enum grouping grouping,
 			const struct geryon_total *total)
 {
-	for (const struct geryon_total *heir = total; heir; heir = heir->parent) {
-		g_autofree char *identity = identify(heir);
-		struct group *group = g_hash_table_lookup(by_total, identity);
+	static const struct geryon_total other = { .kind = GERYON_ROW_KIND_OTHER,
+						   .id = GERYON_UNKNOWN,
+						   .uid = GERYON_UNKNOWN };
+	struct group *group = group_with(by_total, total);
 
-		if (group)
-			add_figures(&group->before, figures_of(grouping, total));
-		if (group || !merges_cgroups(grouping))
-			return;
-	}
+	if (!group && grouping_table(grouping) != GERYON_GROUPING_CGROUP)
+		group = group_with(by_total, &other);
+	for (const struct geryon_total *heir = total->parent;
+	     !group && heir && merges_cgroups(grouping); heir = heir->parent)
+		group = group_with(by_total, heir);
+	if (group)
+		add_figures(&group->before, figures_of(grouping, total));
 }
 
 GPtrArray *groups_of_totals(enum grouping grouping, struct geryon_total **totals,

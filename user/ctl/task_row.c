@@ -186,6 +186,25 @@ static union cell get_number(void *data, size_t offset)
 	return (union cell){ .number = *(const uint64_t *)((const char *)row->task + offset) };
 }
 
+enum time_figure {
+	CPU_TIME,
+	INTERRUPT_TIME,
+	UNCOUNTED_TIME
+};
+
+static union cell get_time(void *data, size_t which)
+{
+	const struct geryon_task *task = ((struct task_row *)data)->task;
+
+	if (which == INTERRUPT_TIME)
+		return (union cell){ .number = task->interrupt_ns,
+				     .high = task->interrupt_ns_high };
+	if (which == UNCOUNTED_TIME)
+		return (union cell){ .number = task->uncounted_ns,
+				     .high = task->uncounted_ns_high };
+	return (union cell){ .number = task->cpu_ns, .high = task->cpu_ns_high };
+}
+
 static union cell get_flag(void *data, size_t offset)
 {
 	const struct task_row *row = data;
@@ -224,7 +243,7 @@ static union cell get_static(void *data, size_t which G_GNUC_UNUSED)
 
 static union cell get_mean_power(void *data, size_t estimator)
 {
-	uint64_t cpu_ns = ((struct task_row *)data)->task->cpu_ns;
+	unsigned __int128 cpu_ns = cell_amount(get_time(data, CPU_TIME));
 	uint64_t energy_uj = get_energy(data, estimator).number;
 
 	if (energy_uj == GERYON_UNKNOWN || cpu_ns == GERYON_UNKNOWN || !cpu_ns)
@@ -241,9 +260,9 @@ static union cell of_own_tasks(const struct task_row *row, union cell (*get)(voi
 	return own.task ? get(&own, which) : (union cell){ .number = GERYON_UNKNOWN };
 }
 
-static union cell get_own_number(void *row, size_t offset)
+static union cell get_own_time(void *row, size_t which)
 {
-	return of_own_tasks(row, get_number, offset);
+	return of_own_tasks(row, get_time, which);
 }
 
 static union cell get_own_energy(void *row, size_t estimator)
@@ -259,9 +278,10 @@ static union cell get_own_static(void *row, size_t which)
 static union cell get_event(void *data, size_t event)
 {
 	const struct task_row *row = data;
-	uint64_t count = geryon_task_counter(row->task, row->view->counter_of_event[event]);
+	unsigned int index = row->view->counter_of_event[event];
 
-	return (union cell){ .number = count };
+	return (union cell){ .number = geryon_task_counter(row->task, index),
+			     .high = geryon_task_counter_high(row->task, index) };
 }
 
 /* How much a figure grew per nanosecond, times @scale. */
@@ -345,8 +365,8 @@ const struct column task_columns[] = {
 	  .flags = COLUMN_ON_REQUEST | COLUMN_WITH_UID },
 	{ "threads", "THREADS", COLUMN_INTEGER, NUMBER(threads), .help = "live threads",
 	  .flags = COLUMN_OF_PROCESSES },
-	{ "cpu_ns", "CPU", COLUMN_NANOSECONDS, NUMBER(cpu_ns), .help = "CPU time" },
-	{ "interrupt_ns", "INTERRUPTED", COLUMN_NANOSECONDS, NUMBER(interrupt_ns),
+	{ "cpu_ns", "CPU", COLUMN_NANOSECONDS, get_time, CPU_TIME, .help = "CPU time" },
+	{ "interrupt_ns", "INTERRUPTED", COLUMN_NANOSECONDS, get_time, INTERRUPT_TIME,
 	  .help = "the part of it that interrupts took" },
 	{ "cpu_percent", "%CPU", COLUMN_PERCENT, get_cpu_percent, 0,
 	  .help = "share of one CPU over the interval (--watch)", .flags = COLUMN_OF_WATCH },
@@ -372,9 +392,8 @@ const struct column task_columns[] = {
 	  .help = "a group's share of static energy; not in ENERGY", .flags = COLUMN_OF_GROUPS },
 	{ "mean_w", "MEAN", COLUMN_WATTS, get_mean_power, GERYON_ESTIMATOR_ENERGY,
 	  .help = "a group's ENERGY over its CPU time", .flags = COLUMN_OF_GROUPS },
-	{ "own_cpu_ns", "OWN_CPU", COLUMN_NANOSECONDS, get_own_number,
-	  offsetof(struct geryon_task, cpu_ns), .help = "CPU without the cgroups below it",
-	  .flags = COLUMN_OF_CGROUPS },
+	{ "own_cpu_ns", "OWN_CPU", COLUMN_NANOSECONDS, get_own_time, CPU_TIME,
+	  .help = "CPU without the cgroups below it", .flags = COLUMN_OF_CGROUPS },
 	{ "own_energy_uj", OWN_ESTIMATOR(ENERGY) },
 	{ "own_usage_uj", OWN_ESTIMATOR(USAGE) },
 	{ "own_ratio_uj", OWN_ESTIMATOR(RATIO) },
@@ -392,7 +411,7 @@ const struct column task_columns[] = {
 	{ "ref_cycles", EXTRA_EVENT(REF_CYCLES) },
 	{ "stalled_cycles_frontend", EXTRA_EVENT(STALLED_CYCLES_FRONTEND) },
 	{ "stalled_cycles_backend", EXTRA_EVENT(STALLED_CYCLES_BACKEND) },
-	{ "uncounted_ns", "UNCOUNTED", COLUMN_NANOSECONDS, NUMBER(uncounted_ns),
+	{ "uncounted_ns", "UNCOUNTED", COLUMN_NANOSECONDS, get_time, UNCOUNTED_TIME,
 	  .help = "CPU time that the counters missed" },
 	{ "kernel_thread", "KTHREAD", COLUMN_BOOLEAN, FLAG(kernel_thread),
 	  .help = "it is a kernel thread", .flags = COLUMN_OF_TASKS },

@@ -98,6 +98,10 @@ static const struct nla_policy policy[GERYON_A_MAX + 1] = {
 	[GERYON_A_PREDICTED_UJ] = { .type = NLA_U64 },
 	[GERYON_A_POWER_UW] = { .type = NLA_U64 },
 	[GERYON_A_TIMEOUT_MS] = { .type = NLA_U32 },
+	[GERYON_A_VALUE_HIGH] = { .type = NLA_U32 },
+	[GERYON_A_CPU_NS_HIGH] = { .type = NLA_U32 },
+	[GERYON_A_INTERRUPT_NS_HIGH] = { .type = NLA_U32 },
+	[GERYON_A_UNCOUNTED_NS_HIGH] = { .type = NLA_U32 },
 };
 
 int geryon_put(struct nl_msg *message, enum geryon_attribute type, uint64_t value)

@@ -45,6 +45,11 @@ static int decode_energy(struct task *task, const struct nlattr *nest)
 	return 0;
 }
 
+static uint64_t get_high(const struct attributes *attributes, enum geryon_attribute type)
+{
+	return has(attributes, type) ? get_u32(attributes, type) : 0;
+}
+
 static int decode_counter(struct task *task, const struct nlattr *nest)
 {
 	struct attributes fields;
@@ -53,8 +58,10 @@ static int decode_counter(struct task *task, const struct nlattr *nest)
 	if (geryon_parse_nest(&fields, nest))
 		return -EPROTO;
 	index = get_u32(&fields, GERYON_A_COUNTER_INDEX);
-	if (index < GERYON_MAX_COUNTERS)
+	if (index < GERYON_MAX_COUNTERS) {
 		task->counters[index] = get_u64(&fields, GERYON_A_VALUE);
+		task->counters_high[index] = get_high(&fields, GERYON_A_VALUE_HIGH);
+	}
 	return 0;
 }
 
@@ -82,34 +89,58 @@ int geryon_decode_figures(struct task *task, const struct attributes *reply)
 	task->visible.cpu_ns = get_u64(reply, GERYON_A_CPU_NS);
 	task->visible.uncounted_ns = get_u64(reply, GERYON_A_UNCOUNTED_NS);
 	task->visible.interrupt_ns = get_u64(reply, GERYON_A_INTERRUPT_NS);
+	task->visible.cpu_ns_high = get_high(reply, GERYON_A_CPU_NS_HIGH);
+	task->visible.uncounted_ns_high = get_high(reply, GERYON_A_UNCOUNTED_NS_HIGH);
+	task->visible.interrupt_ns_high = get_high(reply, GERYON_A_INTERRUPT_NS_HIGH);
 	task->external_uj = get_u64(reply, GERYON_A_EXTERNAL_UJ);
 	return decode_nests(task, reply);
 }
 
-static void add(uint64_t *sum, uint64_t figure)
+typedef unsigned __int128 wide_t;
+
+/* What is not known has no high part, so it is GERYON_UNKNOWN here too. */
+typedef wide_t (*operation)(wide_t figure, wide_t operand);
+
+static wide_t add(wide_t sum, wide_t figure)
 {
-	*sum = *sum == GERYON_UNKNOWN || figure == GERYON_UNKNOWN ? GERYON_UNKNOWN : *sum + figure;
+	return sum == GERYON_UNKNOWN || figure == GERYON_UNKNOWN ? GERYON_UNKNOWN : sum + figure;
 }
 
 /* A figure that was unknown at the baseline has been counted only since. */
-static void subtract(uint64_t *figure, uint64_t baseline)
+static wide_t subtract(wide_t figure, wide_t baseline)
 {
-	if (*figure != GERYON_UNKNOWN && baseline != GERYON_UNKNOWN)
-		*figure = *figure > baseline ? *figure - baseline : 0;
+	if (figure == GERYON_UNKNOWN || baseline == GERYON_UNKNOWN)
+		return figure;
+	return figure > baseline ? figure - baseline : 0;
 }
 
-static void combine(struct task *task, const struct task *other,
-		    void (*apply)(uint64_t *figure, uint64_t operand))
+static void combine_wide(uint64_t *low, uint64_t *high, uint64_t other_low, uint64_t other_high,
+			 operation apply)
 {
-	apply(&task->visible.cpu_ns, other->visible.cpu_ns);
-	apply(&task->visible.uncounted_ns, other->visible.uncounted_ns);
-	apply(&task->visible.interrupt_ns, other->visible.interrupt_ns);
-	apply(&task->external_uj, other->external_uj);
+	wide_t result = apply((wide_t)*high << 64 | *low, (wide_t)other_high << 64 | other_low);
+
+	*low = (uint64_t)result;
+	*high = (uint64_t)(result >> 64);
+}
+
+static void combine(struct task *task, const struct task *other, operation apply)
+{
+	const struct geryon_task *theirs = &other->visible;
+	struct geryon_task *ours = &task->visible;
+
+	combine_wide(&ours->cpu_ns, &ours->cpu_ns_high, theirs->cpu_ns, theirs->cpu_ns_high, apply);
+	combine_wide(&ours->uncounted_ns, &ours->uncounted_ns_high, theirs->uncounted_ns,
+		     theirs->uncounted_ns_high, apply);
+	combine_wide(&ours->interrupt_ns, &ours->interrupt_ns_high, theirs->interrupt_ns,
+		     theirs->interrupt_ns_high, apply);
 	for (size_t i = 0; i < GERYON_MAX_COUNTERS; i++)
-		apply(&task->counters[i], other->counters[i]);
+		combine_wide(&task->counters[i], &task->counters_high[i], other->counters[i],
+			     other->counters_high[i], apply);
+	task->external_uj = (uint64_t)apply(task->external_uj, other->external_uj);
 	for (size_t i = 0; i < NR_ENERGY_FIGURES; i++)
 		for (size_t domain = 0; domain < GERYON_NR_DOMAINS; domain++)
-			apply(&task->energy_uj[i][domain], other->energy_uj[i][domain]);
+			task->energy_uj[i][domain] = (uint64_t)apply(task->energy_uj[i][domain],
+								     other->energy_uj[i][domain]);
 }
 
 void geryon_figures_add(struct task *sum, const struct task *task)
@@ -186,4 +217,11 @@ uint64_t geryon_task_counter(const struct geryon_task *visible, unsigned int ind
 	const struct task *task = (const struct task *)visible;
 
 	return index < GERYON_MAX_COUNTERS ? task->counters[index] : GERYON_UNKNOWN;
+}
+
+uint64_t geryon_task_counter_high(const struct geryon_task *visible, unsigned int index)
+{
+	const struct task *task = (const struct task *)visible;
+
+	return index < GERYON_MAX_COUNTERS ? task->counters_high[index] : 0;
 }

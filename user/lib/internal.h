@@ -84,6 +84,7 @@ struct task {
 	uint64_t energy_uj[NR_ENERGY_FIGURES][GERYON_NR_DOMAINS]; /* zero outside domains */
 	uint64_t external_uj;
 	uint64_t counters[GERYON_MAX_COUNTERS];
+	uint64_t counters_high[GERYON_MAX_COUNTERS];
 };
 
 /* Fills in the figures of a zeroed @task, and leaves it nobody's. */

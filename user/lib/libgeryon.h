@@ -208,6 +208,10 @@ struct geryon_task {
 	uint64_t end_ns; /* CLOCK_MONOTONIC */
 	uint64_t wait_status; /* as wait(2) gives it */
 	const char *cgroup; /* its last, or NULL */
+	/* A sum over many CPUs outgrows 64 bits: the whole of it is the high part x 2^64 + the low. */
+	uint64_t cpu_ns_high;
+	uint64_t uncounted_ns_high;
+	uint64_t interrupt_ns_high;
 };
 
 /* All that a program name, a user or a cgroup has used, exited tasks included. */
@@ -217,9 +221,9 @@ struct geryon_total {
 	uint64_t runs; /* processes that bear the name, or ended with it */
 	uint64_t uid;
 	const char *cgroup; /* the path; NULL unless grouped by cgroup */
-	uint64_t id; /* tells a removed cgroup from a later one of the same path */
+	uint64_t id; /* the row's: one that is folded and comes back has another */
 	uint64_t parent_id;
-	bool removed;
+	bool removed; /* until a new cgroup of that path continues the row */
 	const struct geryon_total *parent; /* NULL for the root, or if it is not in the list */
 	const struct geryon_task *own; /* over a list, these add up */
 	const struct geryon_task *subtree; /* with a cgroup's descendants; otherwise as own */
@@ -320,6 +324,8 @@ uint64_t geryon_task_uncertainty_uj(const struct geryon_task *task, unsigned int
 /* A total's or a measurement's share of static energy, which GERYON_ESTIMATOR_ENERGY leaves out. */
 uint64_t geryon_task_static_uj(const struct geryon_task *task, unsigned int domains);
 uint64_t geryon_task_counter(const struct geryon_task *task, unsigned int index);
+/* The whole count is this x 2^64 + geryon_task_counter(). */
+uint64_t geryon_task_counter_high(const struct geryon_task *task, unsigned int index);
 
 /* Whether a sum over @domains would count some energy twice. */
 bool geryon_domains_overlap(unsigned int domains);

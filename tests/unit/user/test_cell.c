@@ -45,6 +45,17 @@ TEST(scripts_get_every_digit)
 	assert_text(as_csv(NUMBER(BOOLEAN, 1)), "true");
 }
 
+TEST(a_sum_past_63_bits_is_neither_negative_nor_small)
+{
+	union cell past_63 = { .number = 1ULL << 63 }, past_64 = { .number = 5, .high = 1 };
+
+	assert_text(as_json(COLUMN_EVENTS, past_63), "9.2233720368547758e18");
+	assert_text(as_json(COLUMN_EVENTS, past_64), "1.8446744073709552e19");
+	assert_text(as_csv(COLUMN_EVENTS, past_64), "18446744073709551621");
+	assert_text(cell_for_table(COLUMN_EVENTS, past_64), "18.45 E");
+	assert_text(cell_for_table(COLUMN_NANOSECONDS, past_64), "213503d 23h");
+}
+
 TEST(any_two_bytes_give_valid_utf8)
 {
 	for (unsigned int pair = 0; pair <= UINT16_MAX; pair++) {
@@ -73,6 +84,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(unknown_is_never_zero),
 		cmocka_unit_test(scripts_get_every_digit),
+		cmocka_unit_test(a_sum_past_63_bits_is_neither_negative_nor_small),
 		cmocka_unit_test(any_two_bytes_give_valid_utf8),
 		cmocka_unit_test(csv_text_cannot_drive_a_terminal_or_a_spreadsheet),
 	};

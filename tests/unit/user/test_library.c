@@ -328,6 +328,20 @@ TEST(subtrees_are_summed_in_any_order_and_without_a_parent)
 	geryon_totals_free(totals);
 }
 
+TEST(a_subtrees_time_is_carried_past_64_bits)
+{
+	struct nl_msg *child = reply_cgroup(2, 1, "/a", 1);
+	struct geryon_total **totals;
+
+	nla_put_u64(child, GERYON_A_CPU_NS, UINT64_MAX - 1);
+	nla_put_u32(child, GERYON_A_CPU_NS_HIGH, 3);
+	nla_put_u64(reply_cgroup(1, 0, "/", 1), GERYON_A_CPU_NS, 7);
+	totals = get_cgroups();
+	assert_int_equal(totals[0]->subtree->cpu_ns, 5);
+	assert_int_equal(totals[0]->subtree->cpu_ns_high, 4);
+	geryon_totals_free(totals);
+}
+
 static void assert_totals_refused(enum geryon_grouping grouping, const char *cause)
 {
 	struct geryon_total **totals;
@@ -392,6 +406,38 @@ TEST(groups_add_up_and_a_fold_is_no_new_energy)
 		}
 		assert_int_equal(sum_uj, 1111);
 	}
+	geryon_totals_free(before);
+	geryon_totals_free(now);
+}
+
+static struct geryon_total **get_names(uint64_t other_uj)
+{
+	struct nl_msg *other = reply(NLM_F_MULTI);
+	struct geryon_total **totals = NULL;
+
+	nla_put_u32(other, GERYON_A_ROW_KIND, GERYON_ROW_KIND_OTHER);
+	put_energy(other, GERYON_DOMAIN_PACKAGE, other_uj);
+	end_with(NLMSG_DONE, 0, NULL);
+	assert_int_equal(geryon_get_totals(geryon, GERYON_GROUPING_NAME, &totals), 0);
+	return totals;
+}
+
+TEST(a_name_that_is_folded_is_no_new_energy_in_other)
+{
+	struct nl_msg *name = reply(NLM_F_MULTI);
+	g_autoptr(GPtrArray) groups = NULL;
+	struct geryon_total **before, **now;
+	struct group *other;
+
+	nla_put_u64(name, GERYON_A_ID, 7);
+	nla_put_string(name, GERYON_A_NAME, "gone");
+	put_energy(name, GERYON_DOMAIN_PACKAGE, 10);
+	before = get_names(1);
+	now = get_names(11);
+	groups = groups_of_totals(BY_NAME, now, before);
+	other = groups->pdata[0];
+	assert_int_equal(energy_uj(other->before, GERYON_DEFAULT_DOMAINS), 11);
+	group_free(other);
 	geryon_totals_free(before);
 	geryon_totals_free(now);
 }
@@ -487,9 +533,11 @@ int main(void)
 		WITH_HANDLE(status_keeps_repeated_attributes),
 		WITH_HANDLE(models_own_their_coefficients_even_when_a_dump_fails),
 		WITH_HANDLE(subtrees_are_summed_in_any_order_and_without_a_parent),
+		WITH_HANDLE(a_subtrees_time_is_carried_past_64_bits),
 		WITH_HANDLE(a_total_that_is_nobodys_or_its_own_ancestor_is_refused),
 		WITH_HANDLE(an_interrupted_dump_is_repeated),
 		WITH_HANDLE(groups_add_up_and_a_fold_is_no_new_energy),
+		WITH_HANDLE(a_name_that_is_folded_is_no_new_energy_in_other),
 		WITH_HANDLE(an_exit_cursor_moves_only_on_success_and_counts_every_gap),
 		WITH_HANDLE(a_pid_that_has_just_gone_is_asked_for_again),
 		WITH_HANDLE(a_measurement_subtracts_its_baseline_and_ends_with_its_socket),

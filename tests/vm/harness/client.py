@@ -82,7 +82,8 @@ def decode(payload: bytes) -> Row:
 def decode_task(payload: bytes) -> Row:
     row = decode(payload)
     row["energy"] = {nest["domain"]: nest for nest in row.get("energy", [])}
-    row["counter"] = {nest["counter_index"]: nest["value"] for nest in row.get("counter", [])}
+    row["counter"] = {nest["counter_index"]: nest.get("value_high", 0) << 64 | nest["value"]
+                      for nest in row.get("counter", [])}
     return row
 
 

@@ -194,6 +194,26 @@ static void renames(long *duration_ms)
 		prctl(PR_SET_NAME, i % 2 ? "odd" : "even");
 }
 
+static void new_names(long *count)
+{
+	char name[16];
+
+	for (long i = 0; !*count || i < *count; i++) {
+		snprintf(name, sizeof(name), "n%x.%x", getpid(), (unsigned int)i & 0xfffff);
+		prctl(PR_SET_NAME, name);
+	}
+}
+
+static void new_users(long *count)
+{
+	for (long i = 0; i < *count; i++) {
+		if (setresuid(100000 + i, 0, 0))
+			err(1, "setresuid");
+		/* A change of user is noticed at a switch. */
+		usleep(1);
+	}
+}
+
 static void zombie(long *unused)
 {
 	siginfo_t ended;
@@ -320,6 +340,8 @@ static const struct mode {
 	{ "forks", 1, forks, "COUNT: forks, exits and waits" },
 	{ "jobs", 2, jobs, "COUNT MS: one child after another, named compute-job, spins" },
 	{ "renames", 1, renames, "MS: changes its name as fast as it can" },
+	{ "new-names", 1, new_names, "COUNT: takes one new name after another" },
+	{ "new-users", 1, new_users, "COUNT: runs for a moment as each of so many users" },
 	{ "zombie", 0, zombie, ": leaves a child unreaped" },
 	{ "sleepers", 1, sleepers, "COUNT: starts threads that sleep" },
 	{ "threads", 2, threads, "COUNT MS: one thread after another spins and exits" },

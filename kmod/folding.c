@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Makes room in the tables of totals. A cgroup's row is folded into its parent's, and a
+ * name's or a user's into "other", so no sum over a table or a subtree ever falls.
+ *
+ * Rows are ranked by size, which halves for each week of disuse, and only the lower half
+ * is ever chosen from. If one user made most of the table, only that user's are ranked.
+ *
+ *   7/8 full    rows that every reader has had go, down to 13/16
+ *   15/16 full  so do unread rows and those of live cgroups, down to 7/8
+ */
+#include <linux/slab.h>
+#include <linux/sort.h>
+#include <linux/timekeeping.h>
+
+#include "folding.h"
+#include "health.h"
+#include "readers.h"
+#include "totals.h"
+
+#define PERIOD HZ
+#define HALF_LIFE (7 * 24 * 3600UL * HZ)
+/* A cgroup's last tasks run on for a moment after it is removed. */
+#define IN_USE_FOR HZ
+/* With no reader, one may be restarting. */
+#define READER_AWAY_FOR (300 * HZ)
+#define MAX_WAIT_FOR_DUMPS (10 * HZ)
+
+struct candidate {
+	struct total *total;
+	unsigned long used_at;
+	unsigned long magnitude;
+};
+
+/* One table's turn. */
+struct round {
+	enum geryon_grouping grouping;
+	struct total_table *table;
+	struct candidate *candidates;
+	unsigned int count;
+	unsigned long in_use_since;
+	unsigned long read_at;
+	bool has_readers;
+};
+
+/* ledger_lock */
+static struct state {
+	unsigned int generation;
+	unsigned long due_at;
+	unsigned long dump_goes_on_until;
+	unsigned long waits_until;
+} states[NR_GROUPINGS];
+
+static bool is_fuller_than(const struct total_table *table, unsigned int sixteenths)
+{
+	return READ_ONCE(table->count) * 16 > table->limit * sixteenths;
+}
+
+/* With no energy source, CPU time alone decides: it counts as a watt. */
+static u64 size_uj(const struct total *total)
+{
+	const struct tally *tally = &total->bill.tally;
+
+	return tally->lanes[0].energy_uj + tally->external_uj + DIV_ROUND_UP(tally->cpu_ns, 1000);
+}
+
+static struct total *next_row(const struct total_table *table, unsigned int *index)
+{
+	struct total *total = NULL;
+
+	while (!total && *index < table->limit)
+		total = smp_load_acquire(&table->rows[(*index)++]);
+	return total;
+}
+
+static bool find_hog(const struct total_table *table, uid_t *hog)
+{
+	unsigned int index, rows = 0;
+	struct vote vote = { 0 };
+	const struct total *total;
+
+	for (index = 0; (total = next_row(table, &index));)
+		vote_for(&vote, total->maker, UINT_MAX);
+	for (index = 0; (total = next_row(table, &index));)
+		rows += total->maker == vote.maker;
+	*hog = vote.maker;
+	return rows > table->limit / 2;
+}
+
+static int smallest_and_oldest_first(const void *slot_a, const void *slot_b)
+{
+	const struct candidate *a = slot_a, *b = slot_b;
+
+	if (a->magnitude != b->magnitude)
+		return a->magnitude < b->magnitude ? -1 : 1;
+	return (a->used_at > b->used_at) - (a->used_at < b->used_at);
+}
+
+static void rank(struct round *round)
+{
+	unsigned int index = 0, count = 0;
+	struct total *total;
+	uid_t hog;
+	bool has_hog = find_hog(round->table, &hog);
+
+	while ((total = next_row(round->table, &index))) {
+		bool is_root = round->grouping == GERYON_GROUPING_CGROUP && !total->parent;
+		unsigned long used_at = READ_ONCE(total->used_at);
+		u64 size = size_uj(total);
+
+		if (is_root || READ_ONCE(total->children) || (has_hog && total->maker != hog))
+			continue;
+		round->candidates[count++] =
+			(struct candidate){ total, used_at,
+					    size ? fls64(size) + used_at / HALF_LIFE : 0 };
+	}
+	cond_resched();
+	sort(round->candidates, count, sizeof(*round->candidates), smallest_and_oldest_first, NULL);
+	round->count = DIV_ROUND_UP(count, 2);
+}
+
+static bool fold(const struct round *round, const struct candidate *candidate, bool must)
+{
+	struct total *total = candidate->total, *heir = total->parent ?: round->table->other;
+	bool is_live = total->parent && !READ_ONCE(total->removed);
+	bool is_unread = candidate->used_at >= round->read_at;
+	bool is_empty = !size_uj(total), removed;
+
+	if (candidate->used_at >= round->in_use_since ||
+	    (!must && !is_empty && (is_unread || is_live)))
+		return false;
+
+	rcu_read_lock();
+	removed = total_remove(total, candidate->used_at);
+	if (removed) {
+		bill_add(&heir->bill, &total->bill);
+		atomic_long_add(atomic_long_read(&total->runs), &heir->runs);
+		health_add(HEALTH_TOTALS_FOLDED, !is_empty);
+		health_add(HEALTH_TOTALS_UNREAD, !is_empty && is_unread && round->has_readers);
+	}
+	rcu_read_unlock();
+	return removed;
+}
+
+static void fold_down_to(struct round *round, unsigned int sixteenths, bool must)
+{
+	struct candidate *candidate = round->candidates, *end = candidate + round->count;
+
+	for (; candidate != end && is_fuller_than(round->table, sixteenths); candidate++) {
+		if (candidate->total && fold(round, candidate, must)) {
+			candidate->total = NULL;
+			states[round->grouping].generation++;
+		}
+		cond_resched();
+	}
+}
+
+static bool is_due(enum geryon_grouping grouping)
+{
+	struct state *state = &states[grouping];
+
+	if (!is_fuller_than(&total_tables[grouping], 14) || time_is_after_jiffies(state->due_at))
+		return false;
+	if (time_is_after_jiffies(state->dump_goes_on_until)) {
+		state->waits_until = state->waits_until ?: jiffies + MAX_WAIT_FOR_DUMPS;
+		if (time_is_after_jiffies(state->waits_until))
+			return false;
+	}
+	state->waits_until = 0;
+	state->due_at = jiffies + PERIOD;
+	return true;
+}
+
+static void make_room(enum geryon_grouping grouping, u64 billed_ns)
+{
+	struct total_table *table = &total_tables[grouping];
+	struct round round = {
+		.grouping = grouping,
+		.table = table,
+		.candidates = kvmalloc_array(table->limit, sizeof(*round.candidates),
+					     GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN),
+		.in_use_since =
+			jiffies - IN_USE_FOR - nsecs_to_jiffies(surplus(ktime_get_ns(), billed_ns)),
+		.read_at = jiffies - READER_AWAY_FOR,
+	};
+
+	if (!round.candidates) {
+		health_count(HEALTH_FAILED_ALLOCATIONS);
+		return;
+	}
+	round.has_readers = readers_slowest(grouping, &round.read_at);
+	rank(&round);
+	fold_down_to(&round, 13, false);
+	if (is_fuller_than(table, 15))
+		fold_down_to(&round, 14, true);
+	kvfree(round.candidates);
+}
+
+void folding_make_room(u64 billed_ns)
+{
+	enum geryon_grouping grouping;
+
+	for (grouping = 0; grouping < NR_GROUPINGS; grouping++) {
+		if (is_due(grouping))
+			make_room(grouping, billed_ns);
+	}
+}
+
+unsigned int folding_generation(enum geryon_grouping grouping)
+{
+	return states[grouping].generation << 1 | 1;
+}
+
+void folding_note_dump(enum geryon_grouping grouping, bool goes_on)
+{
+	states[grouping].dump_goes_on_until = goes_on ? jiffies + PERIOD : 0;
+}
