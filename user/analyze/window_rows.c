@@ -27,6 +27,7 @@ enum window_cell {
 	DIE,
 	MISSED,
 	ROWS,
+	TDP_MW,
 	IDLE_NS,
 	ASLEEP_NS,
 	PACKAGE_IDLE_UJ,
@@ -50,6 +51,7 @@ static const char *const window_names[] = {
 	[DIE] = "die",
 	[MISSED] = "missed",
 	[ROWS] = "rows",
+	[TDP_MW] = "tdp_mw",
 	[IDLE_NS] = "idle_ns",
 	[ASLEEP_NS] = "asleep_ns",
 	[PACKAGE_IDLE_UJ] = "package_idle_uj",
@@ -203,6 +205,7 @@ void window_row_read(const struct sheet_row *row, struct trace_window *window)
 	*window = (struct trace_window){ .duration_ns = duration_ns };
 	window->cpus = require_positive(row, CPUS, MAX_CPUS);
 	window->nominal_khz = number_or(row, NOMINAL_KHZ, MAX_KHZ, 0);
+	window->tdp_mw = number_or(row, TDP_MW, UINT32_MAX, 0);
 	window->missed = number_or(row, MISSED, UINT32_MAX, 0);
 	window->idle_ns = part_or(row, IDLE_NS, DURATION_NS, duration_ns, GERYON_UNKNOWN);
 	window->asleep_ns = part_or(row, ASLEEP_NS, DURATION_NS, duration_ns, GERYON_UNKNOWN);

@@ -61,6 +61,7 @@ struct trace_window {
 	uint64_t asleep_ns; /* of the rest, when no CPU was busy; or GERYON_UNKNOWN */
 	uint32_t cpus;
 	uint32_t nominal_khz; /* or zero */
+	uint32_t tdp_mw; /* or zero */
 	bool has_temperature;
 	int32_t temperature_mc;
 	struct trace_energy energy[NR_TRACE_DOMAINS];
