@@ -6,12 +6,12 @@
 
 struct load {
 	const char *name, *description;
+	double service_cpus; /* what the services want in all, on average */
+	double cap; /* the limit, as a share of the way from being awake to TDP; or zero */
 	int services;
-	double service_cpus; /* what they want in all, on average */
 	int job_cpus; /* jobs start while they fit in these */
 	int fewest_threads, most_threads; /* of a job */
 	int steady_tasks;
-	double cap; /* the limit, as a share of the way from being awake to TDP; or zero */
 	bool recorded; /* the jobs are real runs */
 	bool noisy;
 	bool never_idle;

@@ -17,6 +17,7 @@ struct register_traits {
 struct machine {
 	const char *name;
 	bool held_out; /* from the tuning of any estimator */
+	bool halved; /* each half of the cores has half of the memory's bandwidth */
 	double lowest_ghz, nominal_ghz;
 	double one_core_ghz, all_cores_ghz; /* turbo */
 	double wide_drop_ghz; /* what a core with wide vectors loses of its turbo */
@@ -31,7 +32,6 @@ struct machine {
 	double cycle_nj, instruction_nj, vector_nj, line_nj;
 	double uncore_w; /* what the first traffic adds, by speeding the uncore up */
 	double lines_per_ns;
-	bool halved; /* each half of the cores has half of that bandwidth */
 	double dram_idle_w, dram_line_nj; /* zero with no DRAM domain */
 	/* Where the register is a model: what is really drawn for each joule that it counts. */
 	struct {

@@ -99,11 +99,13 @@ static const struct kernel *find_kernel(const char *name)
 
 static void complete_plan(void)
 {
+	const struct machine *machine = find_machine(machine_name ?: "icelake");
+
 	if (!folder || !(load_name || kernel_name))
 		errx(2, "give -o, and --load or --kernel; see --help");
-	plan.machine = find_machine(machine_name ?: "icelake");
-	if (!plan.machine)
+	if (!machine)
 		errx(2, "no machine is named %s; see --help", machine_name);
+	plan.machine = machine;
 	if (load_name) {
 		const struct load *load = find_load(load_name);
 
@@ -119,8 +121,8 @@ static void complete_plan(void)
 		errx(2, "--seconds must be from 3 to %d", MOST_SECONDS);
 	if (plan.threads < 1 || plan.threads > MOST_THREADS)
 		errx(2, "--threads must be from 1 to %d", MOST_THREADS);
-	if (plan.most_ghz && !(plan.most_ghz >= plan.machine->lowest_ghz))
-		errx(2, "--ghz must be at least %g on this machine", plan.machine->lowest_ghz);
+	if (plan.most_ghz && !(plan.most_ghz >= machine->lowest_ghz))
+		errx(2, "--ghz must be at least %g on this machine", machine->lowest_ghz);
 	if (plan.limit_w && !(plan.limit_w > 0 && plan.limit_w <= 1e6))
 		errx(2, "--limit must be above 0 and at most a million");
 	if (no_pmu && vectors)
