@@ -10,7 +10,7 @@
 #include "arith/share.h"
 #include "cgroups.h"
 #include "measurements.h"
-#include "names.h"
+#include "thread.h"
 
 static struct account *accounts;
 static unsigned int nr_accounts;
@@ -42,6 +42,14 @@ void accounts_free(void)
 {
 	kvfree(accounts);
 	kvfree(positions);
+}
+
+const struct total *owner_find_name(struct owner *owner, struct process *process)
+{
+	const struct total *name = name_total(&process->name, owner->name_id, owner->uid);
+
+	owner->name_id = name->id;
+	return name;
 }
 
 struct account *account_for(const struct owner *owner, const struct measured *measured)

@@ -61,8 +61,10 @@ void claim_pay(struct claim *claim, u64 energy_uj)
 	struct thread *thread = claim->thread;
 
 	thread->tally.external_uj += energy_uj;
-	if (energy_uj)
+	if (energy_uj) {
+		owner_find_name(&claim->owner, thread->process);
 		accounts_bill(&claim->owner, thread->process->measured, &bill);
+	}
 	*claim = claims[--count];
 	claim->thread->claim = claim - claims;
 	thread_put(thread);

@@ -128,14 +128,11 @@ static __always_inline void add_to_tally(struct tally *tally, const struct slot 
 		tally->counts[i] += slot->counts[i];
 }
 
-/* The slot is mended if its name's row is gone, so that all who read it later agree. */
 static struct account *account_of(struct slot *slot, struct process *process)
 {
-	const struct total *name = name_total(&process->name, slot->owner.name_id, slot->owner.uid);
-	struct account *account;
+	const struct total *name = owner_find_name(&slot->owner, process);
+	struct account *account = account_for(&slot->owner, process->measured);
 
-	slot->owner.name_id = name->id;
-	account = account_for(&slot->owner, process->measured);
 	account->program = name->program;
 	return account;
 }

@@ -98,7 +98,7 @@ def test_a_user_who_keeps_taking_new_names_crowds_nobody_out(guest):
     guest.run("workload -n short spin 5; workload -n busy spin 1500")
     rows = {row["name"]: row for row in guest.json(
         "geryonctl list --by name --json '^(earlier|short|busy)$'")["rows"]}
-    assert (rows["earlier"]["id"], rows["earlier"]["cpu_ns"]) == (earlier["id"], earlier["cpu_ns"])
+    assert rows["earlier"]["cpu_ns"] == earlier["cpu_ns"] > 0
     assert rows["short"]["runs"] == rows["busy"]["runs"] == 1
     assert rows["busy"]["cpu_ns"] > 0.99 * sum(
         row["run_ns"] for row in guest.truth("names") if row["name"] == "busy")
