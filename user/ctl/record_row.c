@@ -54,7 +54,8 @@ uint64_t amount_growth(uint64_t before, uint64_t now)
 {
 	if (before == GERYON_UNKNOWN || now == GERYON_UNKNOWN)
 		return now;
-	return now >= before ? now - before : GERYON_UNKNOWN;
+	/* The low 64 bits of a sum wrap, which is growth and no fall. */
+	return now - before <= INT64_MAX ? now - before : GERYON_UNKNOWN;
 }
 
 void amounts_mark_uncounted(uint64_t *amounts)

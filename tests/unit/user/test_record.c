@@ -134,11 +134,18 @@ TEST(the_power_cap_is_the_least_that_is_enabled_on_a_package)
 		g_remove(paths->pdata[i]);
 }
 
+TEST(a_count_that_wraps_has_grown_and_one_that_falls_is_unknown)
+{
+	assert_int_equal(amount_growth(UINT64_MAX - 4, 5), 10);
+	assert_int_equal(amount_growth(6, 5), GERYON_UNKNOWN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_process_is_counted_once_however_its_exit_falls),
 		cmocka_unit_test(a_process_whose_record_was_missed_is_forgotten),
+		cmocka_unit_test(a_count_that_wraps_has_grown_and_one_that_falls_is_unknown),
 		cmocka_unit_test(a_steady_meter_reads_steady_however_late_it_is_asked),
 		cmocka_unit_test(the_power_cap_is_the_least_that_is_enabled_on_a_package),
 	};
