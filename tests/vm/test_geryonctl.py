@@ -127,6 +127,8 @@ def test_list_selects_and_sorts(guest: Guest) -> None:
     assert rows(guest, f"pid {tids[-1]} -o pid,threads") == [{"pid": crowd, "threads": 301}]
     assert rows(guest, f"pid {tids[-1]} --by thread -o tid,user") == [
         {"tid": tids[-1], "user": "root"}]
+    assert [row["tid"] for row in rows(guest, f"pid {crowd} {short} --by thread")] == [*tids, short]
+    assert "no such process" in refusal(guest, f"geryonctl pid {UNUSED_PID} --by thread", 5)
 
 
 def test_watch_gives_the_power_of_each_interval(guest: Guest) -> None:

@@ -89,6 +89,27 @@ def test_each_grouping_names_its_rows_and_adds_up(guest: Guest) -> None:
     assert refused.status == 4 and "on the host" in refused.stderr
 
 
+def test_a_name_is_found_by_more_of_it_than_is_kept(guest: Guest) -> None:
+    guest.load()
+    exporter, _ = map(int, guest.run(INSIDE + f"""
+        for name in exporter importer; do
+            ln -sf "$(command -v workload)" prometheus-node-$name
+            ./prometheus-node-$name -H spin 1
+        done
+        inside t.slice/docker-{CONTAINER}.scope ./prometheus-node-exporter spin 1
+        """).stdout.split())
+
+    whole, end, threads, names, exits, containers, others = listings(
+        guest, "prometheus-node-exporter", "'node-exporter$'", "--by thread node-exporter",
+        "--by name '^prometheus-node-exporter$'", "--exited prometheus-node-exporter",
+        f"--by container {CONTAINER}", "--by name '.*sql'")
+    assert [[row["pid"] for row in rows] for rows in (whole, end, threads)] == [[exporter]] * 3
+    assert [row["name"] for row in names] == ["prometheus-node"]
+    assert {row["name"] for row in exits} == {"prometheus-node"}
+    assert {row["container"] for row in containers} == {CONTAINER} and not others
+    assert "first 15 bytes" in guest.run("geryonctl list --by name node-exporter").stderr
+
+
 def test_hostile_names_and_paths_stay_text(guest: Guest) -> None:
     guest.load()
     guest.run(INSIDE + r"""

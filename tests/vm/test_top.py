@@ -47,6 +47,14 @@ def test_keys_sort_filter_group_and_switch_estimator(guest, terminal):
     terminal("r", r"\AGeryon.*\n.*POWER.*NAME\n.* vector$")
 
 
+def test_the_filter_takes_a_name_that_is_longer_than_the_kernels(guest, terminal):
+    guest.load(static_mw=STATIC_MW)
+    guest.run('ln -sf "$(command -v workload)" prometheus-node-exporter; '
+              "./prometheus-node-exporter -H spin 1")
+    terminal("'geryonctl top -f Prometheus-Node-Exporter' Enter", r"NAME\n.* prometheus-node\n\n")
+    terminal("g g", r"RUNS.*\n.* prometheus-node\n\n")
+
+
 def test_the_terminal_is_restored_however_top_ends(guest, terminal):
     guest.load()
     assert "needs a terminal" in guest.run("geryonctl top", check=False).stderr

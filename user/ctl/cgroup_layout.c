@@ -67,8 +67,8 @@ static const struct {
 	[CGROUP_LAYOUT_V2] = { .name = "v2" },
 	[CGROUP_LAYOUT_HYBRID] = {
 		.name = "hybrid",
-		.problem = "this host mixes cgroup v1 and v2: a container, VM or job that has only "
-			   "v1 cgroups is not seen, and is billed to whatever started it; "
+		.problem = "a container, VM or job that has only v1 cgroups is not seen, and is "
+			   "billed to whatever started it: this host mixes cgroup v1 and v2; "
 			   "to see all, " HOW_TO_SWITCH,
 	},
 	[CGROUP_LAYOUT_V1] = {

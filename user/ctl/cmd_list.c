@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "quantity.h"
+#include "row_match.h"
 #include "snapshot.h"
+#include "task_name.h"
 #include "task_report.h"
 
 #define MIN_INTERVAL_MS 100
@@ -83,16 +85,9 @@ static uint64_t require_interval_ns(const char *text)
 	return interval_ns;
 }
 
-static bool text_matches(const GRegex *regex, const char *bytes)
-{
-	g_autofree char *text = bytes ? g_utf8_make_valid(bytes, -1) : NULL;
-
-	return text && g_regex_match(regex, text, 0, NULL);
-}
-
 static bool row_matches(const GRegex *regex, struct task_row *row)
 {
-	if (!regex || text_matches(regex, task_row_name(row)))
+	if (!regex || row_name_matches(regex, row))
 		return true;
 	if (asked.full && text_matches(regex, task_row_cgroup(row)))
 		return true;
@@ -114,6 +109,19 @@ static int compare_rows(const void *slot_a, const void *slot_b, void *column)
 	return asked.reverse ? -order : order;
 }
 
+/* Words from the rest of a name find a live process, but no total or exit record. */
+static void warn_of_cut_names(const GPtrArray *rows)
+{
+	for (unsigned int i = 0; i < rows->len; i++) {
+		if (row_name_is_in_doubt(rows->pdata[i])) {
+			warnx("nothing matches; only the first %d bytes of a name are kept, "
+			      "so give a longer one from its start",
+			      TASK_NAME_BYTES);
+			return;
+		}
+	}
+}
+
 /* The rows that match, in order, and no more than the limit. They still belong to @rows. */
 static GPtrArray *select_rows(const struct listing *listing, const GPtrArray *rows)
 {
@@ -122,6 +130,8 @@ static GPtrArray *select_rows(const struct listing *listing, const GPtrArray *ro
 	for (unsigned int i = 0; i < rows->len; i++)
 		if (row_matches(listing->regex, rows->pdata[i]))
 			g_ptr_array_add(selected, rows->pdata[i]);
+	if (!selected->len && !asked.follow && !asked.watch)
+		warn_of_cut_names(rows);
 	g_ptr_array_sort_with_data(selected, compare_rows, (void *)listing->sort);
 	if (selected->len > listing->limit)
 		g_ptr_array_set_size(selected, (int)listing->limit);
@@ -213,7 +223,7 @@ static unsigned int print_exits(struct listing *listing, uint64_t *cursor)
 		      missed);
 	json_object_set_new(tasks->report.members, "missed", json_integer((json_int_t)missed));
 	for (struct geryon_task **record = exits; *record; record++)
-		g_ptr_array_add(rows, task_row_new(&tasks->view, *record));
+		g_ptr_array_add(rows, task_report_row(tasks, *record));
 	selected = select_rows(listing, rows);
 	/* A table takes its headings from its first rows. */
 	if (selected->len || !asked.follow || (missed && tasks->report.format == REPORT_JSON))

@@ -38,14 +38,41 @@ static GArray *require_pids(char **operands)
 	return pids;
 }
 
-static void free_row_and_task(void *row)
+/* A process's id gives all its threads, and any other thread's id that one. Returns how many. */
+static unsigned int add_threads(struct task_report *tasks, GPtrArray *rows,
+				struct geryon_task **threads, uint64_t pid)
 {
-	geryon_task_free((struct geryon_task *)((struct task_row *)row)->task);
-	task_row_free(row);
+	unsigned int before = rows->len;
+
+	for (; *threads; threads++)
+		if ((*threads)->pid == pid || (*threads)->tid == pid)
+			g_ptr_array_add(rows, task_report_row(tasks, *threads));
+	return rows->len - before;
 }
 
-/* Returns an exit status. */
-static int add_row(struct task_report *tasks, GPtrArray *rows, pid_t pid)
+static int compare_tids(const void *slot_a, const void *slot_b)
+{
+	const struct geryon_task *a = *(struct geryon_task *const *)slot_a;
+	const struct geryon_task *b = *(struct geryon_task *const *)slot_b;
+
+	return (a->tid > b->tid) - (a->tid < b->tid);
+}
+
+/* The module lists them, as /proc may hide another user's. */
+static struct geryon_task **read_threads(struct client *client)
+{
+	struct geryon_task **threads;
+	size_t count = 0;
+
+	client_check(client, geryon_get_tasks(client->geryon, GERYON_SCOPE_THREAD, &threads));
+	while (threads[count])
+		count++;
+	qsort(threads, count, sizeof(struct geryon_task *), compare_tids);
+	return threads;
+}
+
+/* The row's task goes into @owned. Returns an exit status. */
+static int add_row(struct task_report *tasks, GPtrArray *rows, GPtrArray *owned, pid_t pid)
 {
 	struct geryon *geryon = tasks->client.geryon;
 	struct geryon_task *task;
@@ -65,19 +92,23 @@ static int add_row(struct task_report *tasks, GPtrArray *rows, pid_t pid)
 	client_check(&tasks->client, error);
 	if (task->exited)
 		warnx("PID %d has exited; these are its final figures", pid);
-	g_ptr_array_add(rows, task_row_new(&tasks->view, task));
+	g_ptr_array_add(owned, task);
+	g_ptr_array_add(rows, task_report_row(tasks, task));
 	return EXIT_SUCCESS;
 }
 
 static void note_older_tasks(const GPtrArray *rows)
 {
 	g_autoptr(GString) pids = g_string_new(NULL);
+	uint64_t last = GERYON_UNKNOWN;
 
 	for (unsigned int i = 0; i < rows->len; i++) {
 		const struct geryon_task *task = ((struct task_row *)rows->pdata[i])->task;
 
-		if (task->predates_load)
-			g_string_append_printf(pids, " %" PRIu64, task->pid);
+		if (!task->predates_load || task->pid == last)
+			continue;
+		g_string_append_printf(pids, " %" PRIu64, task->pid);
+		last = task->pid;
 	}
 	if (pids->len)
 		warnx("older than the module, so counted only from its load: PID%s", pids->str);
@@ -85,10 +116,13 @@ static void note_older_tasks(const GPtrArray *rows)
 
 static int run_pid(char **operands)
 {
-	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(free_row_and_task);
+	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(task_row_free);
+	g_autoptr(GPtrArray) owned =
+		g_ptr_array_new_with_free_func((GDestroyNotify)geryon_task_free);
 	g_autoptr(GArray) pids = require_pids(operands);
 	enum grouping grouping = require_grouping(asked_grouping);
 	unsigned int column_flags = grouping_column_flags(grouping);
+	struct geryon_task **threads = NULL;
 	int status = EXIT_SUCCESS;
 	struct task_report tasks;
 
@@ -99,15 +133,22 @@ static int run_pid(char **operands)
 		column_flags |= COLUMN_OF_EXITS | COLUMN_WITH_PATH;
 	task_report_init(&tasks, grouping, "cpu,energy,uncertainty,usage,ratio", column_flags);
 	task_report_open(&tasks);
+	if (grouping == BY_THREAD)
+		threads = read_threads(&tasks.client);
 	for (unsigned int i = 0; i < pids->len; i++) {
-		int row_status = add_row(&tasks, rows, g_array_index(pids, pid_t, i));
+		pid_t pid = g_array_index(pids, pid_t, i);
+		int row_status;
 
+		if (threads && add_threads(&tasks, rows, threads, pid))
+			continue;
+		row_status = add_row(&tasks, rows, owned, pid);
 		status = MAX(status, row_status);
 	}
 	if (rows->len)
 		report_print(&tasks.report, "rows", rows->pdata, rows->len);
 	if (tasks.report.format == REPORT_TABLE && tasks.report.headings)
 		note_older_tasks(rows);
+	geryon_tasks_free(threads);
 	task_report_close(&tasks);
 	return status;
 }

@@ -4,6 +4,7 @@
 
 #include "book_columns.h"
 #include "cell.h"
+#include "cgroup_layout.h"
 #include "client.h"
 #include "domains.h"
 #include "model_external.h"
@@ -171,6 +172,7 @@ static union cell get_constant(void *book G_GNUC_UNUSED, size_t value)
 static int run_status(char **operands G_GNUC_UNUSED)
 {
 	struct column modelled = { "modelled", "MODELLED", COLUMN_BOOLEAN, .get = get_constant };
+	enum cgroup_layout cgroups = cgroup_layout_read();
 	struct client client;
 	struct report report;
 
@@ -180,8 +182,10 @@ static int run_status(char **operands G_GNUC_UNUSED)
 
 	describe_in_json(report.members, client.status);
 	json_object_set_new(report.members, "external", external_in_json(client.external));
+	json_object_set_new(report.members, "cgroups", json_text(cgroup_layout_name(cgroups)));
 	if (report.format == REPORT_TABLE && report.headings) {
 		describe_in_words(&client);
+		printf("Cgroups:     %s\n", cgroup_layout_name(cgroups) ?: "unknown");
 		describe_attribution(client.status, client.books);
 		if (client.books[0])
 			putchar('\n');
@@ -196,6 +200,8 @@ static int run_status(char **operands G_GNUC_UNUSED)
 	client_warn_of_energy(&client, ALL_DOMAINS);
 	warn_of_inputs(client.external);
 	warn_of_losses(client.status);
+	if (cgroup_layout_problem(cgroups))
+		warnx("%s", cgroup_layout_problem(cgroups));
 
 	client_close(&client);
 	report_clear(&report);

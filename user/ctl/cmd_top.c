@@ -3,9 +3,11 @@
 
 #include <curses.h>
 
+#include "cgroup_layout.h"
 #include "command.h"
 #include "domains.h"
 #include "quantity.h"
+#include "task_report.h"
 #include "top_screen.h"
 #include "top_terminal.h"
 
@@ -110,6 +112,17 @@ static void update_soon(struct session *session)
 	session->due_us = g_get_monotonic_time() + MIN(session->interval_us, FIRST_INTERVAL_US);
 }
 
+/* Says what a grouping would miss. Returns whether it can be shown even so. */
+static bool check_cgroups(struct top *top, enum grouping grouping)
+{
+	enum cgroup_layout layout =
+		grouping_needs_cgroups(grouping) ? cgroup_layout_read() : CGROUP_LAYOUT_V2;
+
+	if (cgroup_layout_problem(layout))
+		set_notice(top, cgroup_layout_problem(layout));
+	return layout != CGROUP_LAYOUT_V1;
+}
+
 /* Passes over the groupings that this caller may not have. */
 static void regroup(struct session *session, int step)
 {
@@ -120,7 +133,8 @@ static void regroup(struct session *session, int step)
 	client_read_external(&top->client);
 	do
 		grouping = (grouping + NR_GROUPINGS + step) % NR_GROUPINGS;
-	while (!update_table(top, grouping) && grouping != top->table.grouping);
+	while (!(check_cgroups(top, grouping) && update_table(top, grouping)) &&
+	       grouping != top->table.grouping);
 	top->first_row = 0;
 	update_soon(session);
 }
@@ -238,9 +252,12 @@ static int run_top(char **operands G_GNUC_UNUSED)
 	client_open(&top->client);
 	if (!asked.estimator && client_has_only_external(&top->client))
 		top->table.estimator = GERYON_ESTIMATOR_EXTERNAL;
+	if (grouping_needs_cgroups(top->table.grouping))
+		cgroup_layout_require();
 	terminal_require();
 	client_warn_of_energy(&top->client, domains);
 	set_notice(top, top->client.status->source_note);
+	check_cgroups(top, top->table.grouping);
 	update(&session);
 	update_soon(&session);
 

@@ -2,6 +2,7 @@
 #include <err.h>
 
 #include "cell.h"
+#include "cgroup_layout.h"
 #include "domains.h"
 #include "task_report.h"
 
@@ -59,6 +60,11 @@ static const struct {
 unsigned int grouping_column_flags(enum grouping grouping)
 {
 	return layouts[grouping].column_flags;
+}
+
+bool grouping_needs_cgroups(enum grouping grouping)
+{
+	return layouts[grouping].column_flags & COLUMN_WITH_PATH;
 }
 
 void task_report_require_column(const struct task_report *tasks, const struct column *column)
@@ -198,9 +204,19 @@ static void describe_source(struct task_report *tasks)
 	json_object_set_new(members, "domains", counted_domains(tasks));
 }
 
+/* JSON and CSV have the column unasked. */
+static bool asks_for_cgroups(const struct report *report)
+{
+	return (report->format == REPORT_TABLE || !report->has_defaults) &&
+	       g_ptr_array_find(report->columns, column_find(task_columns, "cgroup"), NULL);
+}
+
 void task_report_open(struct task_report *tasks)
 {
 	client_open(&tasks->client);
+	if (grouping_needs_cgroups(tasks->grouping) || asks_for_cgroups(&tasks->report))
+		cgroup_layout_require();
+	tasks->has_wrong_cgroups = cgroup_layout_read() == CGROUP_LAYOUT_V1;
 	bind_counters(tasks);
 	client_warn_of_energy(&tasks->client, tasks->view.domains);
 	warn_of_missing_domains(tasks);
@@ -208,6 +224,13 @@ void task_report_open(struct task_report *tasks)
 	tasks->view.modelled = client_is_modelled(&tasks->client);
 	if (tasks->report.format == REPORT_TABLE && tasks->report.has_defaults)
 		fit_table_to_source(tasks);
+}
+
+struct task_row *task_report_row(struct task_report *tasks, struct geryon_task *task)
+{
+	if (tasks->has_wrong_cgroups)
+		task->cgroup = NULL;
+	return task_row_new(&tasks->view, task);
 }
 
 void task_report_close(struct task_report *tasks)

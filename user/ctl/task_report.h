@@ -10,6 +10,7 @@
 struct task_report {
 	enum grouping grouping;
 	unsigned int column_flags; /* those that its rows can answer for */
+	bool has_wrong_cgroups; /* under cgroup v1, the module has every task in "/" */
 	struct client client;
 	struct task_view view;
 	struct report report;
@@ -20,6 +21,9 @@ extern const struct command_option task_options[];
 /* The flags of the columns that a grouping's rows have, without rates or exits. */
 unsigned int grouping_column_flags(enum grouping grouping);
 
+/* Whether its rows are made of cgroups. */
+bool grouping_needs_cgroups(enum grouping grouping);
+
 /* Checks the options. A table shows the row's ids, @table_columns and its name. */
 void task_report_init(struct task_report *tasks, enum grouping grouping, const char *table_columns,
 		      unsigned int column_flags);
@@ -28,6 +32,8 @@ void task_report_require_column(const struct task_report *tasks, const struct co
 
 /* Asks the module, and warns of what it cannot know. */
 void task_report_open(struct task_report *tasks);
+/* The row of a process, a thread or an exit record, from which it takes a wrong cgroup. */
+struct task_row *task_report_row(struct task_report *tasks, struct geryon_task *task);
 /* What stands in for @column, which is itself unless a trained model has the only joules. */
 const struct column *task_report_stand_in(const struct task_report *tasks,
 					  const struct column *column);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "row_match.h"
 #include "top_table.h"
 
 #define DEFAULT_SORT "power"
@@ -81,25 +82,27 @@ static void choose_columns(struct top_table *table)
 	table->sort_index = index_of(table, table->sort);
 }
 
-static char *fold(const char *bytes)
+static GRegex *regex_of_filter(const char *bytes)
 {
 	g_autofree char *text = g_utf8_make_valid(bytes, -1);
+	g_autofree char *pattern = g_regex_escape_string(text, -1);
 
-	return g_utf8_casefold(text, -1);
+	return g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
 }
 
-static bool row_matches(const struct top_table *table, void *row, const char *wanted)
+static bool row_matches(const struct top_table *table, void *row, const GRegex *wanted)
 {
+	/* A filter too long to compile is in no name. */
+	if (!wanted)
+		return false;
 	for (unsigned int i = 0; i < table->nr_columns; i++) {
 		const struct column *column = &table->columns[i].column;
-		const char *bytes =
-			column->type == COLUMN_TEXT ? column_get(column, row).text : NULL;
-		g_autofree char *text = bytes ? fold(bytes) : NULL;
 
-		if (text && strstr(text, wanted))
+		if (column->type == COLUMN_TEXT &&
+		    text_matches(wanted, column_get(column, row).text))
 			return true;
 	}
-	return false;
+	return row_name_matches(wanted, row);
 }
 
 static int compare_rows(const void *slot_a, const void *slot_b, void *data)
@@ -121,12 +124,12 @@ static int compare_rows(const void *slot_a, const void *slot_b, void *data)
 
 void top_table_arrange(struct top_table *table)
 {
-	g_autofree char *wanted = fold(table->filter->str);
+	g_autoptr(GRegex) wanted = regex_of_filter(table->filter->str);
 
 	choose_columns(table);
 	g_ptr_array_set_size(table->shown, 0);
 	for (unsigned int i = 0; i < table->rows->len; i++)
-		if (!wanted[0] || row_matches(table, table->rows->pdata[i], wanted))
+		if (!table->filter->len || row_matches(table, table->rows->pdata[i], wanted))
 			g_ptr_array_add(table->shown, table->rows->pdata[i]);
 	g_ptr_array_sort_with_data(table->shown, compare_rows, table);
 }

@@ -10,7 +10,7 @@ static void assert_layout(const char *memberships, const char *name)
 	assert_string_equal(cgroup_layout_name(cgroup_layout_parse(memberships)), name);
 }
 
-static void test_v2(void **state G_GNUC_UNUSED)
+TEST(v2_alone_or_nothing_mounted_is_v2)
 {
 	assert_layout("0::" UNIT, "v2");
 	assert_layout("0::/\n", "v2");
@@ -22,7 +22,7 @@ static void test_v2(void **state G_GNUC_UNUSED)
 	assert_layout("1:name=systemd:/init.scope\n0::/\n", "v2");
 }
 
-static void test_hybrid(void **state G_GNUC_UNUSED)
+TEST(v1_controllers_beside_v2_are_hybrid)
 {
 	assert_layout(V1_SERVICE "0::" UNIT, "hybrid");
 	assert_layout("2:memory:/docker/1\n1:name=systemd:/docker/1\n0::" UNIT, "hybrid");
@@ -30,7 +30,7 @@ static void test_hybrid(void **state G_GNUC_UNUSED)
 	assert_layout("2:memory:/\n1:name=systemd:/\n0::/\n", "hybrid");
 }
 
-static void test_v1(void **state G_GNUC_UNUSED)
+TEST(services_outside_v2_are_v1)
 {
 	assert_layout(V1_SERVICE, "v1");
 	assert_layout("2:memory:/\n1:name=systemd:/\n", "v1");
@@ -42,10 +42,10 @@ static void test_v1(void **state G_GNUC_UNUSED)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_v2),
-		cmocka_unit_test(test_hybrid),
-		cmocka_unit_test(test_v1),
+		cmocka_unit_test(v2_alone_or_nothing_mounted_is_v2),
+		cmocka_unit_test(v1_controllers_beside_v2_are_hybrid),
+		cmocka_unit_test(services_outside_v2_are_v1),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests_name("cgroup_layout", tests, NULL, NULL);
 }
