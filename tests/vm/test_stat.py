@@ -134,17 +134,38 @@ def test_the_command_runs_as_whoever_ran_sudo(guest):
 
 def test_the_gate_passes_fails_and_refuses(guest):
     assert "not loaded" in refusal(guest, "geryonctl stat")
-    guest.load(static_mw=STATIC_MW)
+    load(guest, static_mw=STATIC_MW).set_static(domain="dram", static_mw=DRAM_STATIC_MW)
     guest.run("geryonctl stat -J -o base.json workload spin 150")
-    assert "passes" in stat(guest, "--baseline base.json --tolerance '900 %' true")[1]
+    assert "passes" in stat(guest, "--baseline base.json --tolerance '900 %' workload spin 150")[1]
+    assert "passes" in stat(guest, "--baseline base.json --tolerance '900 %' --any-command true")[1]
     assert "over the limit of 1.00 mJ" in stat(
-        guest, "--baseline base.json --max-joules 1mJ workload spin 50", OVER_BUDGET)[1]
+        guest, "--baseline base.json --max-joules 1mJ workload spin 150", OVER_BUDGET)[1]
 
     guest.run("jq '.cpu = \"Z80\"' base.json >z80.json")
     for options, cause in [("z80.json", "another CPU"), ("base.json -e ratio", "another estimator"),
                            ("base.json -d dram", "another set of domains"),
+                           ("base.json", "another command: 'workload spin 150', not 'echo ran'"),
+                           ("base.json --any-command --after 1", "another setup.after_ns"),
                            ("base.json -o base.json", "overwrite"), ("absent", "No such file")]:
         assert cause in refusal(guest, f"geryonctl stat --baseline {options}")
+
+
+def test_a_baseline_from_another_tdp_is_refused(guest):
+    guest.load(source="tdp-model", tdp_mw=200000)
+    guest.run("geryonctl stat -J -o base.json -- echo ran")
+    guest.unload()
+    guest.load(source="tdp-model", tdp_mw=20000)
+    assert "another setup.tdp_mw" in refusal(guest, "geryonctl stat --baseline base.json")
+
+
+def test_new_files_are_for_whoever_ran_sudo_alone(guest):
+    guest.load()
+    assert guest.run("""rm -f new series; install -m 644 /dev/null old; seq 9999 >old
+                        export SUDO_UID=1234 SUDO_GID=99
+                        geryonctl stat -o new --series series true
+                        geryonctl stat -J -o old true; jq -e .complete old
+                        stat -c '%a %u' new series old""").stdout == (
+        "true\n600 1234\n600 1234\n644 0\n")
 
 
 def test_without_rapl_energy_is_null_and_the_gate_refuses(guest):

@@ -9,11 +9,13 @@
 
 #include "command.h"
 #include "domains.h"
+#include "invoker_file.h"
 #include "quantity.h"
 #include "stat_child.h"
 #include "stat_json.h"
 #include "stat_meters.h"
 #include "stat_run.h"
+#include "stat_setup.h"
 #include "stat_text.h"
 
 #define MAX_RUNS 1000000
@@ -36,6 +38,7 @@ static struct {
 	const char *max_joules;
 	const char *baseline;
 	const char *tolerance;
+	bool any_command;
 	bool json;
 } asked;
 
@@ -65,6 +68,8 @@ static const struct command_option stat_options[] = {
 	  .value = &asked.baseline },
 	{ "tolerance", 0, "PERCENT", "by more than this (default: " DEFAULT_TOLERANCE ")",
 	  .value = &asked.tolerance },
+	{ "any-command", 0, NULL, "accept a baseline that ran another command line",
+	  .flag = &asked.any_command },
 	{ 0 },
 };
 
@@ -131,6 +136,8 @@ static void plan_gate(struct job *job)
 
 	if (asked.tolerance && !asked.baseline && !asked.max_joules)
 		usage_error("--tolerance needs --baseline or --max-joules");
+	if (asked.any_command && !asked.baseline)
+		usage_error("--any-command needs --baseline");
 	if (!parse_percent_ppm(tolerance, &tolerance_ppm))
 		usage_error("--tolerance takes a percentage such as 5 or 2.5%%, not '%s'",
 			    tolerance);
@@ -152,6 +159,7 @@ static void plan_gate(struct job *job)
 		     "Record one with 'geryonctl stat --json -o FILE -- COMMAND'.",
 		     asked.baseline, problem);
 	job->gate.baseline = &job->baseline;
+	job->gate.any_command = asked.any_command;
 }
 
 static void warn_of_machine(const struct job *job, unsigned int domains)
@@ -194,6 +202,8 @@ static void open_machine(struct job *job, unsigned int domains)
 	}
 	client_open(&job->client);
 	result_describe_machine(&job->result, &job->client, domains);
+	job->result.conditions.setup =
+		setup_describe(&job->client, &job->result, job->plan.after_us);
 	warn_of_machine(job, domains);
 	if (gate_is_set(&job->gate))
 		objection = gate_objection(&job->gate, &job->result);
@@ -211,7 +221,7 @@ static void start_meters(struct meters *meters)
 
 static FILE *open_output(const char *path)
 {
-	FILE *stream = strcmp(path, "-") ? fopen(path, "we") : stdout;
+	FILE *stream = strcmp(path, "-") ? invoker_file_open(path) : stdout;
 
 	if (!stream)
 		err(EXIT_FAILURE, "cannot write %s", path);

@@ -47,6 +47,41 @@ static char *read_domains(json_t *report, char **text)
 	return NULL;
 }
 
+static char *read_command(json_t *report, char **text)
+{
+	json_t *list = json_object_get(report, "command"), *word;
+	g_autoptr(GPtrArray) words = g_ptr_array_new();
+	size_t i;
+
+	if (!list)
+		return NULL;
+	json_array_foreach(list, i, word)
+		if (json_is_string(word))
+			g_ptr_array_add(words, (void *)json_string_value(word));
+	if (!words->len || words->len < json_array_size(list))
+		return g_strdup("\"command\" is not a list of words");
+	g_ptr_array_add(words, NULL);
+	*text = quote_command((char **)words->pdata);
+	return NULL;
+}
+
+/* The first reports had none. */
+static char *read_setup(json_t *report, json_t **setup)
+{
+	json_t *object = json_object_get(report, "setup"), *value;
+	const char *key;
+
+	if (!object || json_is_null(object))
+		return NULL;
+	if (!json_is_object(object))
+		return g_strdup("\"setup\" is not an object");
+	json_object_foreach(object, key, value)
+		if (!json_is_string(value))
+			return g_strdup("\"setup\" holds something that is not text");
+	*setup = json_incref(object);
+	return NULL;
+}
+
 static char *read_run(json_t *run, size_t number, const char *field, double *energy_uj)
 {
 	json_t *status = json_object_get(run, "exit_status"), *energy = json_object_get(run, field);
@@ -115,6 +150,10 @@ static char *read_report(json_t *report, struct baseline *baseline)
 		problem = read_text(report, "estimator", &conditions->estimator);
 	if (!problem)
 		problem = read_domains(report, &conditions->domains);
+	if (!problem)
+		problem = read_command(report, &conditions->command);
+	if (!problem)
+		problem = read_setup(report, &conditions->setup);
 	return problem ? problem : read_runs(report, baseline);
 }
 

@@ -15,15 +15,42 @@ bool gate_is_set(const struct gate *gate)
 static char *difference(const char *what, const char *then, const char *now)
 {
 	g_autofree char *escaped = g_strescape(then ? then : "-", NULL);
+	g_autofree char *escaped_now = g_strescape(now ? now : "-", NULL);
 
 	if (!g_strcmp0(then, now))
 		return NULL;
 	return g_strdup_printf(
 		"the baseline has another %s: '%s', not '%s'; match it, or record a new baseline",
-		what, escaped, now ? now : "-");
+		what, escaped, escaped_now);
 }
 
-static char *compare_conditions(const struct conditions *then, const struct conditions *now)
+static char *compare_setups(json_t *then, json_t *now)
+{
+	char *objection = NULL;
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(now, key, value) {
+		const char *earlier = json_string_value(json_object_get(then, key));
+		g_autofree char *what = g_strconcat("setup.", key, NULL);
+
+		if (earlier && !objection)
+			objection = difference(what, earlier, json_string_value(value));
+	}
+	return objection;
+}
+
+static char *compare_commands(const char *then, const char *now)
+{
+	g_autofree char *objection = difference("command", then, now);
+
+	return objection ? g_strconcat(objection, "\nIf both do the same work, give --any-command.",
+				       NULL) :
+			   NULL;
+}
+
+static char *compare_conditions(const struct conditions *then, const struct conditions *now,
+				bool any_command)
 {
 	char *objection = difference("source", then->source, now->source);
 
@@ -31,7 +58,11 @@ static char *compare_conditions(const struct conditions *then, const struct cond
 		objection = difference("CPU", then->cpu, now->cpu);
 	if (!objection)
 		objection = difference("estimator", then->estimator, now->estimator);
-	return objection ? objection : difference("set of domains", then->domains, now->domains);
+	if (!objection)
+		objection = difference("set of domains", then->domains, now->domains);
+	if (!objection)
+		objection = compare_setups(then->setup, now->setup);
+	return objection || any_command ? objection : compare_commands(then->command, now->command);
 }
 
 char *gate_objection(const struct gate *gate, const struct stat_result *result)
@@ -42,7 +73,8 @@ char *gate_objection(const struct gate *gate, const struct stat_result *result)
 		return g_strdup("an energy counter is stuck or faulty; see 'geryonctl status'");
 	if (!gate->baseline)
 		return NULL;
-	return compare_conditions(&gate->baseline->conditions, &result->conditions);
+	return compare_conditions(&gate->baseline->conditions, &result->conditions,
+				  gate->any_command);
 }
 
 static char *objection_to_runs(const struct stat_result *result, struct spread energy_uj)

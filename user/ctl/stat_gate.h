@@ -9,6 +9,7 @@ struct gate {
 	double max_uj; /* NAN if there is none */
 	const struct baseline *baseline; /* or NULL */
 	double tolerance_percent;
+	bool any_command; /* the baseline's may differ */
 };
 
 enum gate_outcome {

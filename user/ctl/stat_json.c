@@ -187,6 +187,7 @@ void stat_write_json(FILE *stream, const struct stat_result *result, const struc
 	json_object_set_new(report, "cpu", json_text(result->conditions.cpu));
 	json_object_set_new(report, "estimator", json_text(result->conditions.estimator));
 	json_object_set_new(report, "domains", json_texts(domains));
+	json_object_set(report, "setup", result->conditions.setup ?: json_null());
 	json_object_set_new(report, "modelled_by", json_text(result_modelled_by(result)));
 	json_object_set_new(report, "complete", json_boolean(result->complete));
 	json_object_set_new(report, "sensor_failed", json_boolean(result->sensor_failed));

@@ -3,6 +3,8 @@
 
 #include "stat_result.h"
 
+#define PLAIN_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "%+,-./:=@_"
+
 int shell_status(int wait_status)
 {
 	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
@@ -47,12 +49,29 @@ struct spread result_spread(const struct stat_result *result, enum figure figure
 	return spread_of((double *)values->data, count);
 }
 
+char *quote_command(char *const *words)
+{
+	GString *line = g_string_new(NULL);
+
+	for (; *words; words++) {
+		g_autofree char *word = g_utf8_make_valid(*words, -1);
+		g_autofree char *quoted = g_shell_quote(word);
+		bool is_plain = word[0] && !word[strspn(word, PLAIN_CHARACTERS)];
+
+		g_string_append_printf(line, "%s%s", line->len ? " " : "",
+				       is_plain ? word : quoted);
+	}
+	return g_string_free(line, FALSE);
+}
+
 void conditions_clear(struct conditions *conditions)
 {
 	g_free(conditions->source);
 	g_free(conditions->cpu);
 	g_free(conditions->estimator);
 	g_free(conditions->domains);
+	g_free(conditions->command);
+	json_decref(conditions->setup);
 }
 
 void result_clear(struct stat_result *result)

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include <glib.h>
+#include <jansson.h>
 
 #include "estimators.h"
 #include "meter.h"
@@ -54,6 +55,8 @@ struct conditions {
 	char *cpu;
 	char *estimator;
 	char *domains;
+	char *command; /* from quote_command(); NULL if it is not known */
+	json_t *setup; /* see stat_setup.h; NULL if it is not known */
 };
 
 struct stat_result {
@@ -95,6 +98,9 @@ unsigned int result_count_successes(const struct stat_result *result);
 /* Over the first @count runs. */
 struct spread result_spread(const struct stat_result *result, enum figure figure,
 			    unsigned int count);
+
+/* As it could be typed, in valid UTF-8. The caller frees it. */
+char *quote_command(char *const *words);
 
 void conditions_clear(struct conditions *conditions);
 void result_clear(struct stat_result *result);

@@ -74,6 +74,7 @@ void result_describe_machine(struct stat_result *result, const struct client *cl
 		.cpu = read_cpu_name(),
 		.estimator = g_strdup(estimator_name(result->estimator)),
 		.domains = format_domain_set(result->domains),
+		.command = quote_command(result->command),
 	};
 }
 

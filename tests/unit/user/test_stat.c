@@ -12,16 +12,22 @@
 static struct stat_result result;
 static struct baseline baseline;
 
+static char *command[] = { "true", "bad\xff", NULL };
+
 static struct conditions usual_conditions(void)
 {
-	return (struct conditions){ g_strdup("rapl-msr"), g_strdup("Xeon"), g_strdup("energy"),
-				    g_strdup("package+dram") };
+	return (struct conditions){
+		.source = g_strdup("rapl-msr"),
+		.cpu = g_strdup("Xeon"),
+		.estimator = g_strdup("energy"),
+		.domains = g_strdup("package+dram"),
+		.command = quote_command(command),
+		.setup = json_pack("{ss}", "cpus", "8"),
+	};
 }
 
 static int set_up(void **state G_GNUC_UNUSED)
 {
-	static char *command[] = { "true", "bad\xff", NULL };
-
 	result = (struct stat_result){
 		.command = command,
 		.conditions = usual_conditions(),
@@ -55,7 +61,7 @@ static void add_run(double energy_j, int wait_status)
 static void assert_verdict(double max_j, const struct baseline *against, enum gate_outcome outcome,
 			   unsigned int warnings, const char *words)
 {
-	struct gate gate = { max_j * JOULE, against, 5 };
+	struct gate gate = { max_j * JOULE, against, .tolerance_percent = 5 };
 	struct verdict verdict = gate_judge(&gate, &result);
 	bool found = strstr(verdict.message, words);
 
@@ -190,6 +196,24 @@ TEST(a_report_is_a_baseline)
 	assert_verdict(NAN, &baseline, GATE_PASSED, 2, "+0.0%");
 }
 
+TEST(a_baseline_of_another_command_or_setup_is_refused)
+{
+	add_run(30, 0);
+	assert_null(read_back("\"true\"", "\"false\""));
+	assert_verdict(NAN, &baseline, GATE_REFUSED, 0, "another command: 'false ");
+	assert_null(read_back("\"true\",\n    \"", "\"true "));
+	assert_verdict(NAN, &baseline, GATE_REFUSED, 0, "--any-command");
+	assert_null(read_back("\"8\"", "\"64\""));
+	assert_verdict(NAN, &baseline, GATE_REFUSED, 0, "another setup.cpus: '64', not '8'");
+}
+
+TEST(a_baseline_with_no_setup_still_serves)
+{
+	add_run(30, 0);
+	assert_null(read_back("  \"setup\": {\n    \"cpus\": \"8\"\n  },\n", ""));
+	assert_verdict(NAN, &baseline, GATE_PASSED, 0, "+0.0%");
+}
+
 TEST(a_bad_baseline_says_what_is_wrong)
 {
 	static const char *const cases[][3] = {
@@ -199,6 +223,8 @@ TEST(a_bad_baseline_says_what_is_wrong)
 		{ "\"cpu\"", "\"gpu\"", "\"cpu\" is missing" },
 		{ "\"dram\"", "7", "not a name" },
 		{ "\"energy\"", "\"joules\"", "\"estimator\" is not one of" },
+		{ "\"true\"", "7", "not a list of words" },
+		{ "\"8\"", "8", "not text" },
 		{ "\"runs\"", "\"walks\"", "no runs" },
 		{ "\"exit_status\": 0", "\"exit_status\": 3", "run 1 failed, with status 3" },
 		{ "30000000", "null", "run 1 has no energy" },
@@ -232,6 +258,8 @@ int main(void)
 		WITH_RESULT(a_baseline_from_other_conditions_is_refused),
 		WITH_RESULT(doubts_are_warnings),
 		WITH_RESULT(a_report_is_a_baseline),
+		WITH_RESULT(a_baseline_of_another_command_or_setup_is_refused),
+		WITH_RESULT(a_baseline_with_no_setup_still_serves),
 		WITH_RESULT(a_bad_baseline_says_what_is_wrong),
 	};
 
