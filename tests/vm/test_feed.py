@@ -74,6 +74,20 @@ def test_a_meter_gives_tasks_measured_joules(guest):
     eventually(lambda: state(client) == "stuck")
 
 
+def test_a_second_feed_is_refused_until_the_first_has_gone(guest):
+    client = load(guest, source="feed")
+    feed = "geryonctl feed --meter 'command,interval=100ms,timeout=10s:echo 5'"
+    first = guest.start(feed)
+    eventually(lambda: book(client).get("total_uj"))
+    second = guest.run(f"timeout 10 {feed}", check=False)
+    assert second.status == 1 and "counted twice" in second.stderr
+
+    guest.run(f"kill -KILL {first}")
+    before_uj = book(client)["total_uj"]
+    guest.start(feed)
+    eventually(lambda: book(client)["total_uj"] > before_uj + JOULE)
+
+
 def test_feed_says_how_to_load_the_module_for_it(guest):
     guest.load()
     result = guest.run("geryonctl feed --meter 'command:echo 5'", check=False)

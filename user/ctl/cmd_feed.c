@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 
 #include "client.h"
 #include "meter.h"
 #include "meter_driver.h"
 #include "meter_sysfs.h"
 
+/* Root's alone, as whoever can open it can keep the lock. */
+#define LOCK_DIRECTORY "/run/geryon-feed"
 #define SIGNAL_CHECK_US 200000
 /* So that a reading which is only just in time for its meter is in time for the module. */
 #define SLACK_MS 500
@@ -95,6 +100,25 @@ static void open_module(struct client *client)
 		     "Run 'sudo geryonctl unload', then 'sudo geryonctl load source=feed'.");
 }
 
+/* The module adds up all that it is told. The lock is kept until exit. Returns an errno. */
+static int exclude_other_feeds(void)
+{
+	int lock;
+
+	if (mkdir(LOCK_DIRECTORY, 0700) && errno != EEXIST)
+		return errno;
+	lock = open(LOCK_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (lock < 0)
+		return errno;
+	if (!flock(lock, LOCK_EX | LOCK_NB))
+		return 0;
+	if (errno == EWOULDBLOCK)
+		errx(EXIT_FAILURE,
+		     "another feed is running, and its energy would be counted twice\n"
+		     "Stop that one first; one feed can add up several meters.");
+	return errno;
+}
+
 static void tell(struct feed *feed, uint64_t energy_uj, bool more_will_come)
 {
 	client_check_change(&feed->client,
@@ -117,10 +141,15 @@ static int run_feed(char **operands)
 {
 	struct feed feed = { .meters = open_meters(operands) };
 	g_autofree char *problem = NULL;
+	int lock_error;
 
 	feed.timeout_ms = promised_ms(feed.meters);
 	open_module(&feed.client);
+	lock_error = exclude_other_feeds();
 	tell(&feed, GERYON_UNKNOWN, false);
+	if (lock_error)
+		warnx("cannot lock " LOCK_DIRECTORY " to keep a second feed out: %s",
+		      g_strerror(lock_error));
 	problem = meters_start(feed.meters);
 	if (problem)
 		warnx("%s\nThe feed starts when it answers.", problem);
