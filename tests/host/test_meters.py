@@ -84,9 +84,19 @@ def test_stat_adds_up_scaled_meters_with_no_module(stat):
     assert run["meter_power_w"] == approx(125, rel=0.05)
     assert run["meter_uj"] == sum(meter["energy_uj"] for meter in run["meters"])
     assert run["meters"][0]["energy_uj"] == approx(4 * run["meters"][1]["energy_uj"], rel=0.001)
-    assert run["meters"][0]["enough_readings"] and "echo 100" not in messages
+    assert run["meters"][0]["enough_readings"] and f"command,{PATIENT}:echo" not in messages
     assert run["meter_ns"] >= run["elapsed_ns"]
     assert [run[key] for key in ("energy_uj", "cpu_ns", "machine_uj")] == [None] * 3
+
+
+@pytest.mark.parametrize("command", ["echo 5 # hunter2", "PASSWORD=hunter2 echo 5"])
+def test_a_commands_arguments_stay_out_of_reports(ctl, command):
+    meter = ["--meter", f"command,{PATIENT}:{command}"]
+    for arguments in (["stat", *meter], ["stat", "--json", *meter], ["record", "--json", *meter]):
+        result = ctl(*arguments, "--", "true")
+        printed = result.stdout + result.stderr
+        assert result.returncode == 0 and f"{PATIENT}:{command[:4]}" in printed
+        assert "hunter2" not in printed
 
 
 def test_stat_warns_of_a_short_run_and_passes_the_status_on(ctl):

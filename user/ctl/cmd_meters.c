@@ -106,6 +106,8 @@ static int run_meters(char **operands)
 		if (candidates)
 			row->description =
 				((struct meter_candidate *)candidates->pdata[i])->description;
+		else
+			row->spec = operands[i];
 		has_gap |= row->gap_ns > 0;
 		g_ptr_array_add(rows, row);
 	}

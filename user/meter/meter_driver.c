@@ -100,6 +100,15 @@ static void settle_times(struct meter_device *device)
 			    format_duration(device->interval_us * NS_PER_US));
 }
 
+/* A command's arguments may hold a password, and a name goes into reports and the journal. */
+static char *name_of_command(const char *head, const char *command)
+{
+	const char *program = command + strspn(command, " \t");
+	int length = (int)strspn(program, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+-./_");
+
+	return g_strdup_printf("%s:%.*s%s", head, length, program, program[length] ? " ..." : "");
+}
+
 void meter_device_init(struct meter_device *device, const char *spec, int64_t interval_us)
 {
 	size_t head_length = strcspn(spec, ":");
@@ -108,12 +117,15 @@ void meter_device_init(struct meter_device *device, const char *spec, int64_t in
 
 	*device = (struct meter_device){
 		.driver = require_driver(words[0] ? g_strstrip(words[0]) : ""),
-		.name = g_strdup(spec),
 		.target = g_strdup(spec[head_length] ? spec + head_length + 1 : ""),
 		.scale = 1,
 		.interval_us = interval_us,
 		.stop_fd = -1,
 	};
+	if (device->driver == &meter_command_driver || device->driver == &meter_stream_driver)
+		device->name = name_of_command(head, device->target);
+	else
+		device->name = g_strdup(spec);
 	for (char **word = words + 1; *word; word++)
 		apply_option(device, *word);
 	device->state = g_malloc0(device->driver->state_size);
