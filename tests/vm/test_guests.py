@@ -69,6 +69,29 @@ def test_a_counter_has_all_that_its_processes_used(guest):
     assert update(guest) == ({"web": used_uj + figure_uj(client.task(second))}, "")
 
 
+def test_a_counter_has_the_guests_vhost_thread_and_no_other(guest):
+    client = load(guest, static_mw=STATIC_MW)
+    # VHOST_SET_OWNER starts the thread, which lasts for as long as the device is open.
+    with_vhost = "perl -e " + shlex.quote(
+        '$^F = 9; open(F, "+<", "/dev/vhost-net") && ioctl(F, 0xaf01, 0) or die $!; exec @ARGV')
+    guest.run("modprobe vhost_net")
+    pid = start(guest, "-name", "web", program=f"{with_vhost} {QEMU}")
+    start(guest, program=f"{with_vhost} dash")
+
+    # From Linux 6.4 it is a thread of the process.
+    own = guest.json(f"geryonctl list --by thread '^vhost-{pid}$' --json")["rows"]
+    assert len(own) == 1 and own[0]["energy_uj"] > 0
+    pids = " ".join(map(str, {pid, own[0]["pid"]}))
+
+    def used_uj():
+        return sum(row["energy_uj"] for row in guest.json(f"geryonctl pid {pids} --json")["rows"])
+
+    assert update(guest)[0] == update(guest)[0] == {"web": used_uj()}
+    guest.run(f"kill -KILL {pid}")
+    eventually(lambda: not any(row["pid"] in (pid, own[0]["pid"]) for row in client.tasks()))
+    assert update(guest)[0] == {"web": used_uj()}
+
+
 def test_a_host_with_only_a_trained_model_gives_its_figure(guest):
     guest.load_silicon(domains="")
     client = load(guest)

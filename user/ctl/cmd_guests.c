@@ -192,6 +192,56 @@ static void admit_guests(struct keeper *keeper, GHashTable *strangers, GHashTabl
 	}
 }
 
+static void admit_workers(struct guest_ledger *ledger, GHashTable *strangers)
+{
+	g_autoptr(GHashTable) by_pid = g_hash_table_new(g_int64_hash, g_int64_equal);
+	g_autoptr(GHashTable) known = g_hash_table_new(g_int64_hash, g_int64_equal);
+	struct guest_account *account;
+	struct geryon_task *task;
+	GHashTableIter each;
+
+	g_hash_table_iter_init(&each, ledger->accounts);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&account))
+		if (account->task_id)
+			g_hash_table_insert(by_pid, &account->pid, account);
+	for (unsigned int i = 0; i < ledger->workers->len; i++)
+		g_hash_table_add(known,
+				 &((struct guest_account *)ledger->workers->pdata[i])->task_id);
+
+	g_hash_table_iter_init(&each, strangers);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&task)) {
+		uint64_t owner = guest_worker_owner(task);
+
+		account = owner ? g_hash_table_lookup(by_pid, &owner) : NULL;
+		if (account && !g_hash_table_contains(known, &task->id))
+			guest_ledger_add_worker(ledger, account->folder_name, task->id, task->pid);
+	}
+}
+
+static void bill_workers(struct keeper *keeper, GHashTable *strangers, GHashTable *due)
+{
+	GPtrArray *workers = keeper->ledger.workers;
+
+	for (unsigned int i = workers->len; i--;) {
+		struct guest_account *worker = workers->pdata[i];
+		const struct geryon_task *task = g_hash_table_lookup(strangers, &worker->task_id);
+		struct guest_account *guest =
+			g_hash_table_lookup(keeper->ledger.accounts, worker->folder_name);
+
+		if (task)
+			guest_account_bill(worker, figure_uj(keeper, task));
+		else
+			bill_leaver(keeper, worker);
+		if (guest && worker->total_uj) {
+			guest->total_uj += worker->total_uj;
+			g_hash_table_add(due, guest);
+		}
+		worker->total_uj = 0;
+		if (!worker->task_id)
+			g_ptr_array_remove_index_fast(workers, i);
+	}
+}
+
 /* The ledger goes first: whenever this program dies, it knows of all that was shown. */
 static void publish(struct keeper *keeper, GHashTable *due, const struct geryon_status *status)
 {
@@ -225,6 +275,8 @@ static void keep_folders(struct keeper *keeper, const struct geryon_status *stat
 	follow_module(keeper, status);
 	bill_holders(keeper, strangers, due);
 	admit_guests(keeper, strangers, due);
+	admit_workers(&keeper->ledger, strangers);
+	bill_workers(keeper, strangers, due);
 	publish(keeper, due, status);
 }
 

@@ -21,15 +21,30 @@ static void free_account(void *account)
 	g_free(account);
 }
 
-static struct guest_account *add_account(struct guest_ledger *ledger, const char *folder_name,
-					 unsigned int vmid)
+static struct guest_account *new_account(const char *folder_name)
 {
 	struct guest_account *account = g_new0(struct guest_account, 1);
 
 	account->folder_name = g_strdup(folder_name);
+	return account;
+}
+
+static struct guest_account *add_account(struct guest_ledger *ledger, const char *folder_name,
+					 unsigned int vmid)
+{
+	struct guest_account *account = new_account(folder_name);
+
 	account->vmid = vmid;
 	g_hash_table_replace(ledger->accounts, account->folder_name, account);
 	return account;
+}
+
+static struct guest_account *add_worker(struct guest_ledger *ledger, const char *folder_name)
+{
+	struct guest_account *worker = new_account(folder_name);
+
+	g_ptr_array_add(ledger->workers, worker);
+	return worker;
 }
 
 static _Noreturn void exit_damaged(const struct guest_ledger *ledger, const char *cause)
@@ -40,10 +55,9 @@ static _Noreturn void exit_damaged(const struct guest_ledger *ledger, const char
 	     ledger->path, printable);
 }
 
-static void read_account(struct guest_ledger *ledger, const char *folder_name, json_t *row)
+static void read_account(struct guest_ledger *ledger, struct guest_account *account, json_t *row)
 {
 	json_int_t total_uj, task_id, pid;
-	struct guest_account *account;
 	json_t *billed_uj;
 	json_error_t error;
 	int vmid;
@@ -53,11 +67,26 @@ static void read_account(struct guest_ledger *ledger, const char *folder_name, j
 		exit_damaged(ledger, error.text);
 	if (total_uj < 0 || task_id < 0 || json_integer_value(billed_uj) < 0)
 		exit_damaged(ledger, "a figure is negative");
-	account = add_account(ledger, folder_name, vmid);
+	account->vmid = vmid;
 	account->total_uj = total_uj;
 	guest_account_hold(account, task_id, pid);
 	account->billed_uj = json_is_integer(billed_uj) ? (uint64_t)json_integer_value(billed_uj) :
 							  GERYON_UNKNOWN;
+}
+
+/* The first ledgers had no such list. */
+static void read_workers(struct guest_ledger *ledger, json_t *workers)
+{
+	json_t *row;
+	size_t i;
+
+	json_array_foreach(workers, i, row) {
+		const char *folder_name = json_string_value(json_object_get(row, "guest"));
+
+		if (!folder_name)
+			exit_damaged(ledger, "a worker has no guest");
+		read_account(ledger, add_worker(ledger, folder_name), row);
+	}
 }
 
 static void read_ledger(struct guest_ledger *ledger, FILE *file)
@@ -83,8 +112,9 @@ static void read_ledger(struct guest_ledger *ledger, FILE *file)
 	json_object_foreach(guests, folder_name, row) {
 		if (!g_regex_match(valid_name, folder_name, 0, NULL))
 			exit_damaged(ledger, "a folder's name is not escaped");
-		read_account(ledger, folder_name, row);
+		read_account(ledger, add_account(ledger, folder_name, 0), row);
 	}
+	read_workers(ledger, json_object_get(root, "workers"));
 }
 
 void guest_ledger_open(struct guest_ledger *ledger, const char *directory)
@@ -96,6 +126,7 @@ void guest_ledger_open(struct guest_ledger *ledger, const char *directory)
 		.load = g_strdup(""),
 		.figure = g_strdup(""),
 		.accounts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_account),
+		.workers = g_ptr_array_new_with_free_func(free_account),
 	};
 	file = fopen(ledger->path, "re");
 	if (!file && errno != ENOENT)
@@ -117,6 +148,20 @@ static json_t *account_json(const struct guest_account *account)
 			 "pid", (json_int_t)account->pid, "billed_uj", billed_uj);
 }
 
+static json_t *workers_json(const GPtrArray *workers)
+{
+	json_t *rows = json_array();
+
+	for (unsigned int i = 0; i < workers->len; i++) {
+		const struct guest_account *worker = workers->pdata[i];
+		json_t *row = account_json(worker);
+
+		json_object_set_new(row, "guest", json_string(worker->folder_name));
+		json_array_append_new(rows, row);
+	}
+	return rows;
+}
+
 bool guest_ledger_save(const struct guest_ledger *ledger, GError **error)
 {
 	json_t *guests = json_object();
@@ -129,6 +174,7 @@ bool guest_ledger_save(const struct guest_ledger *ledger, GError **error)
 	g_hash_table_iter_init(&each, ledger->accounts);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&account))
 		json_object_set_new(guests, account->folder_name, account_json(account));
+	json_object_set_new(root, "workers", workers_json(ledger->workers));
 	text = json_dumps(root, JSON_INDENT(1));
 	return g_file_set_contents_full(ledger->path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT,
 					0600, error);
@@ -140,6 +186,7 @@ void guest_ledger_clear(struct guest_ledger *ledger)
 	g_free(ledger->load);
 	g_free(ledger->figure);
 	g_hash_table_unref(ledger->accounts);
+	g_ptr_array_unref(ledger->workers);
 }
 
 void guest_ledger_follow(struct guest_ledger *ledger, const char *load, const char *figure)
@@ -156,6 +203,10 @@ void guest_ledger_follow(struct guest_ledger *ledger, const char *load, const ch
 			account->task_id = 0;
 		account->billed_uj = GERYON_UNKNOWN;
 	}
+	if (reloaded)
+		g_ptr_array_set_size(ledger->workers, 0);
+	for (unsigned int i = 0; i < ledger->workers->len; i++)
+		((struct guest_account *)ledger->workers->pdata[i])->billed_uj = GERYON_UNKNOWN;
 	g_free(ledger->load);
 	g_free(ledger->figure);
 	ledger->load = g_strdup(load);
@@ -175,6 +226,12 @@ struct guest_account *guest_ledger_account(struct guest_ledger *ledger, const ch
 	if (g_hash_table_size(ledger->accounts) >= MAX_GUESTS)
 		return NULL;
 	return add_account(ledger, account ? qualified : folder_name, vmid);
+}
+
+void guest_ledger_add_worker(struct guest_ledger *ledger, const char *folder_name, uint64_t task_id,
+			     uint64_t pid)
+{
+	guest_account_hold(add_worker(ledger, folder_name), task_id, pid);
 }
 
 void guest_account_hold(struct guest_account *account, uint64_t task_id, uint64_t pid)

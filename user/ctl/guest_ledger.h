@@ -24,6 +24,8 @@ struct guest_ledger {
 	char *load; /* the load of the module to which the task ids belong */
 	char *figure; /* the estimator and domains that were billed */
 	GHashTable *accounts; /* by folder name */
+	/* Accounts of kernel threads that work for the guest of that folder, and pass it their totals. */
+	GPtrArray *workers;
 };
 
 /* Exits, saying why, if the directory has a ledger that cannot be read. */
@@ -37,6 +39,9 @@ void guest_ledger_follow(struct guest_ledger *ledger, const char *load, const ch
 /* Finds or adds a guest's account. NULL if the ledger is full. */
 struct guest_account *guest_ledger_account(struct guest_ledger *ledger, const char *folder_name,
 					   unsigned int vmid);
+
+void guest_ledger_add_worker(struct guest_ledger *ledger, const char *folder_name, uint64_t task_id,
+			     uint64_t pid);
 
 void guest_account_hold(struct guest_account *account, uint64_t task_id, uint64_t pid);
 /* Adds what the holder's cumulative figure has grown by. */

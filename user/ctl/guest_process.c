@@ -95,3 +95,17 @@ bool guest_process_read(const struct geryon_task *task, GHashTable *users,
 		*refusal = g_strdup("to see that a process is QEMU needs CAP_SYS_PTRACE; use sudo");
 	return program && is_qemu_program(program) && read_names(task->pid, process, refusal);
 }
+
+/* From Linux 6.4, vhost's are threads of their owner, and so are in its figure already. */
+uint64_t guest_worker_owner(const struct geryon_task *task)
+{
+	static const char *const prefixes[] = { "vhost-", "kvm-pit/" };
+	guint64 pid;
+
+	for (size_t i = 0; task->kernel_thread && i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(task->name, prefixes[i]) &&
+		    g_ascii_string_to_unsigned(task->name + strlen(prefixes[i]), 10, 1, G_MAXINT,
+					       &pid, NULL))
+			return pid;
+	return 0;
+}

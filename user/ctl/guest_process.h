@@ -23,4 +23,7 @@ GHashTable *require_guest_users(const char *names);
 bool guest_process_read(const struct geryon_task *task, GHashTable *users,
 			struct guest_process *process, char **refusal);
 
+/* The PID that @task works for, if it is one of vhost's or KVM's kernel threads; or else 0. */
+uint64_t guest_worker_owner(const struct geryon_task *task);
+
 #endif /* GERYONCTL_GUEST_PROCESS_H */
