@@ -21,7 +21,7 @@ def test_the_short_form_records_scores_reports_and_restores_the_module(guest):
     client = load(guest, static_mw=STATIC_MW, max_exits=999)
     client.set_static(domain="dram", static_mw=4321)
     parameters = guest.run(PARAMETERS).stdout
-    result = guest.run(f"""{VALIDATE} --module {guest.module_path} -m hwmon:silicon_wall \
+    result = guest.run(f"""{VALIDATE} --module {guest.module_path} -r 1 -m hwmon:silicon_wall \
                            --only 'idle|load-100|own' -c 'own=workload -n vector spin 300'""",
                        timeout_s=180)
 
@@ -44,6 +44,16 @@ def test_the_short_form_records_scores_reports_and_restores_the_module(guest):
         guest.run("geryonctl static -n -o domain,level").stdout.split())
 
 
+def test_by_default_a_loaded_module_keeps_its_totals_and_the_results_are_private(guest):
+    client = load(guest, static_mw=STATIC_MW)
+    loaded_ns = client.status()["loaded_ns"]
+    result = guest.run(f"""export SUDO_UID=1234 SUDO_GID=99
+                           {VALIDATE} --module {guest.module_path} --only load-100""",
+                       timeout_s=120)
+    assert client.status()["loaded_ns"] == loaded_ns and "--rounds 4" in result.stderr
+    assert guest.run("stat -c '%a %u' results; find results ! -uid 1234").stdout == "700 1234\n"
+
+
 @pytest.mark.long
 def test_every_load_runs_a_failure_is_marked_and_an_absent_module_stays_so(guest):
     result = guest.run(f"{VALIDATE} --module {guest.module_path} -c bad=false", check=False,
@@ -59,8 +69,8 @@ def test_every_load_runs_a_failure_is_marked_and_an_absent_module_stays_so(guest
 @pytest.mark.long
 def test_it_unloads_only_what_it_can_put_back_and_does_so_when_interrupted(guest):
     guest.load(max_exits=999)
-    assert "--rounds 0" in guest.run(VALIDATE, check=False).stderr
-    result = guest.run(f"""{VALIDATE} --module {guest.module_path} --only idle -t 3 &
+    assert "--rounds 0" in guest.run(f"{VALIDATE} -r 1", check=False).stderr
+    result = guest.run(f"""{VALIDATE} --module {guest.module_path} -r 1 --only idle -t 3 &
                            while [ -d /sys/module/geryon ]; do sleep .1; done
                            kill $!; wait $!""", check=False, timeout_s=120)
     assert result.status == 143
