@@ -1,14 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who may ask. Energy readings are a side channel (PLATYPUS, CVE-2020-8694). */
 #include <linux/cred.h>
+#include <linux/moduleparam.h>
 #include <net/sock.h>
 
 #include "access.h"
 #include "params.h"
 
-static bool is_member(const struct cred *cred)
+/*
+ * Only user space knows the geryon group's number, and an initramfs does not know it yet. So it
+ * can be told later. params.gid follows it, unless gid= has set the two apart. The kernel's
+ * parameter lock orders the writers.
+ */
+static long default_gid = PARAM_UNSET;
+
+static int set_default_gid(const char *text, const struct kernel_param *param)
 {
-	kgid_t group = KGIDT_INIT(params.gid);
+	long gid;
+
+	/* The file's mode would let in a root that has no capabilities. */
+	if (!capable(CAP_SYS_MODULE) && !capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	if (kstrtol(text, 0, &gid) || gid < PARAM_UNSET || gid >= U32_MAX)
+		return -EINVAL;
+	if (params.gid == default_gid)
+		WRITE_ONCE(params.gid, gid);
+	default_gid = gid;
+	return 0;
+}
+
+static const struct kernel_param_ops default_gid_ops = {
+	.set = set_default_gid,
+	.get = param_get_long,
+};
+
+module_param_cb(default_gid, &default_gid_ops, &default_gid, 0644);
+__MODULE_PARM_TYPE(default_gid, "long");
+MODULE_PARM_DESC(default_gid, "The geryon group, as modprobe and udev write it; gid overrides it");
+
+static bool is_member(const struct cred *cred, kgid_t group)
+{
 	int i;
 
 	for (i = 0; i < cred->group_info->ngroups; i++) {
@@ -22,9 +53,10 @@ static bool is_member(const struct cred *cred)
 static bool is_from_member(const struct sk_buff *request)
 {
 	const struct socket *socket = NETLINK_CB(request).sk->sk_socket;
+	long gid = READ_ONCE(params.gid);
 
-	return params.gid != PARAM_UNSET && is_member(current_cred()) && socket && socket->file &&
-	       is_member(socket->file->f_cred);
+	return gid != PARAM_UNSET && is_member(current_cred(), KGIDT_INIT(gid)) && socket &&
+	       socket->file && is_member(socket->file->f_cred, KGIDT_INIT(gid));
 }
 
 int access_check_read(const struct sk_buff *request, struct netlink_ext_ack *extack)

@@ -46,6 +46,7 @@ $(call $(1),644,scripts/completion/geryonctl.bash,$(DATADIR)/bash-completion/com
 $(call $(1),644,scripts/completion/geryonctl.bash,$(DATADIR)/bash-completion/completions/geryon-analyze)
 $(foreach unit,$(UNITS),
 $(call $(1),644,$(unit),$(UNIT_DIR)/$(notdir $(unit))))
+$(call $(1),644,scripts/boot/group.rules,$(SYSTEM_LIBDIR)/udev/rules.d/60-geryon-group.rules)
 $(call $(1),644,scripts/boot/udev.rules,$(SYSTEM_LIBDIR)/udev/rules.d/90-geryon.rules)
 $(call $(1),644,scripts/boot/sysusers.conf,$(PREFIX)/lib/sysusers.d/geryon.conf)
 $(call $(1),644,scripts/boot/service-users.conf,$(PREFIX)/lib/sysusers.d/geryon-services.conf)

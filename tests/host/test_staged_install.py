@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """'make install' and 'make uninstall' under DESTDIR."""
 import os
+import re
 from pathlib import Path
 from typing import Callable
 
@@ -36,6 +37,7 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/lib/systemd/system/geryon-model.service",
         "opt/g/lib/sysusers.d/geryon-services.conf",
         "opt/g/lib/sysusers.d/geryon.conf",
+        "opt/g/lib/udev/rules.d/60-geryon-group.rules",
         "opt/g/lib/udev/rules.d/90-geryon.rules",
         "opt/g/share/bash-completion/completions/geryon-analyze",
         "opt/g/share/bash-completion/completions/geryonctl",
@@ -69,3 +71,9 @@ def test_the_packages_have_the_projects_version(checkout: Path) -> None:
     version = (checkout / "VERSION").read_text().strip()
     assert f'PACKAGE_VERSION="{version}"\n' in (checkout / "dkms.conf").read_text()
     assert (checkout / "debian/changelog").read_text().startswith(f"geryon ({version}) ")
+
+
+def test_modprobes_rule_repeats_the_soft_dependencies_that_it_hides(checkout: Path) -> None:
+    sources = "".join(path.read_text() for path in (checkout / "kmod").rglob("*.c"))
+    own, = re.findall(r'^MODULE_SOFTDEP\("(.*)"\);', sources, re.M)
+    assert f"\nsoftdep geryon {own} post: " in (checkout / "scripts/boot/modprobe.conf").read_text()

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """An installed Geryon: built by DKMS, loaded as at boot, open to its group, and removed."""
+import json
 import os
 import shlex
 import shutil
@@ -10,9 +11,12 @@ from typing import Union
 import pytest
 
 from harness import CHECKOUT, Guest, Kernel
+from support import AS_NOBODY
 
 VERSION = (CHECKOUT / "VERSION").read_text().strip()
 READERS_GID = 977
+OTHER_GID = 978
+DEFAULT_GID = "/sys/module/geryon/parameters/default_gid"
 
 
 def on_host(*command: Union[str, Path]) -> None:
@@ -32,7 +36,21 @@ def build_with_dkms(kernel: Kernel, root: Path, dkms_tree: Path) -> None:
             "--dkmstree", dkms_tree, "--installtree", modules)
     built, = dkms_tree.glob(f"geryon/{VERSION}/{kernel.release}/*/module/geryon.ko*")
     shutil.copy(built, destination)
+    # Which of the stock modules exist decides what modprobe does.
+    stock = kernel.root / "lib/modules" / kernel.release
+    (modules / kernel.release / "kernel").symlink_to(stock / "kernel")
+    for name in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
+        shutil.copy(stock / name, modules / kernel.release)
     on_host("depmod", "-b", root, kernel.release)
+
+
+def readers(guest: Guest) -> set[int]:
+    """Which of two groups may read."""
+    statuses = {gid: guest.run(f"setpriv --reuid 65534 --regid 65534 --groups {gid} "
+                               "geryonctl status", check=False).status
+                for gid in (READERS_GID, OTHER_GID)}
+    assert set(statuses.values()) <= {0, 4}
+    return {gid for gid, status in statuses.items() if status == 0}
 
 
 def test_the_installed_tree_loads_and_answers(guest: Guest, tmp_path: Path) -> None:
@@ -41,28 +59,56 @@ def test_the_installed_tree_loads_and_answers(guest: Guest, tmp_path: Path) -> N
     build_with_dkms(guest.kernel, root, tmp_path / "dkms")
 
     def in_installed_system(script: str) -> str:
-        return "unshare -m bash -ec " + shlex.quote(f"""
+        return guest.run("unshare -m bash -ec " + shlex.quote(f"""
             mount --bind /run/installed/lib/modules /lib/modules
             mount --bind /run/installed/etc /etc
             PATH=/run/installed/usr/local/bin:/usr/sbin:/usr/bin
-            {script}""")
+            {script}"""), timeout_s=180).stdout
 
     guest.run(f"""
         mkdir -p /run/installed/usr
         cp -r {root}/{{etc,lib}} /run/installed
         cp -r {root}/usr/local /run/installed/usr
         cp -a /etc/. /run/installed/etc
-        echo geryon:x:{READERS_GID}: >>/run/installed/etc/group
-        echo options geryon window_ms=40 >/run/installed/etc/modprobe.d/geryon-local.conf""")
+        echo geryon:x:{READERS_GID}: >>/run/installed/etc/group""", timeout_s=180)
 
     as_at_boot = "modprobe $(grep -v '^#' /etc/modules-load.d/geryon.conf)"
     for load in (as_at_boot, "geryonctl load"):
-        status = guest.json(in_installed_system(f"""
-            {load}
-            setpriv --reuid 65534 --regid 65534 --groups {READERS_GID} geryonctl status --json
-            geryonctl unload"""))
-        assert (status["version"], status["source"]) == (VERSION, "rapl-msr")
-        assert status["window_ns"] == 40_000_000
+        for option, gid in (("", READERS_GID), (f"gid={OTHER_GID}", OTHER_GID)):
+            status = json.loads(in_installed_system(f"""
+                echo options geryon window_ms=40 {option} >/etc/modprobe.d/geryon-local.conf
+                {load}
+                geryonctl status --json"""))
+            assert (status["version"], status["source"]) == (VERSION, "rapl-msr")
+            assert status["window_ns"] == 40_000_000
+            assert readers(guest) == {gid}, load
+            in_installed_system("[ -d /sys/module/rapl ]; modprobe -r geryon rapl")
+
+
+def test_a_file_is_loaded_after_its_soft_dependencies(guest: Guest) -> None:
+    loaded = guest.run(f"""[ ! -d /sys/module/rapl ]
+                           geryonctl load --file {guest.module_path}
+                           cut -d' ' -f1 /proc/modules""").stdout.split()
+    assert loaded[0] == "geryon" and "rapl" in loaded
+
+
+def test_the_group_can_be_named_after_the_load(guest: Guest) -> None:
+    guest.load()
+    for text in ("geryon", -2, 2**32 - 1, 2**32 + READERS_GID):
+        assert "Invalid" in guest.run(f"echo {text} >{DEFAULT_GID}", check=False).stderr
+    for caller in (AS_NOBODY, "setpriv --bounding-set=-all", "unshare --map-root-user"):
+        assert guest.run(f"{caller} sh -c 'echo {READERS_GID} >{DEFAULT_GID}'", check=False).status
+    assert readers(guest) == set()
+
+    for gid in (READERS_GID, OTHER_GID):
+        guest.run(f"echo {gid} >{DEFAULT_GID}")
+        assert guest.json("cat /sys/module/geryon/parameters/gid") == gid
+        assert readers(guest) == {gid}
+
+    guest.unload()
+    guest.load(default_gid=READERS_GID, gid=-1)
+    guest.run(f"echo {READERS_GID} >{DEFAULT_GID}")
+    assert readers(guest) == set()
 
 
 @pytest.mark.long

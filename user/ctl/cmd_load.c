@@ -45,21 +45,11 @@ static void require_assignments(char **parameters)
 
 static GStrv read_parameter_names(const struct kmod_module *module)
 {
-	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-	struct kmod_list *info = NULL, *entry;
+	GStrv names = module_read_info(module, "parmtype");
 
-	if (kmod_module_get_info(module, &info) <= 0)
-		errx(EXIT_FAILURE, "%s is not a readable kernel module",
-		     kmod_module_get_path(module));
-	kmod_list_foreach(entry, info) {
-		const char *value = kmod_module_info_get_value(entry);
-		g_autofree char *name = g_strndup(value, strcspn(value, ":"));
-
-		if (!strcmp(kmod_module_info_get_key(entry), "parmtype"))
-			g_strv_builder_add(names, name);
-	}
-	kmod_module_info_free_list(info);
-	return g_strv_builder_end(names);
+	for (char **name = names; *name; name++)
+		g_strdelimit(*name, ":", '\0');
+	return names;
 }
 
 /* libkmod reads modprobe.d only for an installed module. */
@@ -80,7 +70,7 @@ static char *build_options(const struct kmod_module *module, char **parameters)
 
 	/* These come first so that the user's own parameters override them. */
 	if (readers)
-		g_string_printf(options, "gid=%u", readers->gr_gid);
+		g_string_printf(options, "default_gid=%u", readers->gr_gid);
 	if (module_file)
 		add_stored_calibration(options, known);
 	for (; *parameters; parameters++) {
@@ -138,12 +128,12 @@ static _Noreturn void exit_refused(int error, bool has_parameters)
 
 static int insert(struct kmod_module *module, const char *options)
 {
-	if (module_file)
-		return kmod_module_insert_module(module, 0, options);
-	/* As modprobe does, with the options in modprobe.d; its install rule only adds gid=. */
-	return kmod_module_probe_insert_module(
-		module, KMOD_PROBE_IGNORE_COMMAND | KMOD_PROBE_FAIL_ON_LOADED, options, NULL, NULL,
-		NULL);
+	/* As modprobe does: with its soft dependencies, and the options in modprobe.d. */
+	if (!module_file)
+		return kmod_module_probe_insert_module(module, KMOD_PROBE_FAIL_ON_LOADED, options,
+						       NULL, NULL, NULL);
+	module_load_soft_dependencies(module);
+	return kmod_module_insert_module(module, 0, options);
 }
 
 static int run_load(char **parameters)

@@ -51,11 +51,12 @@ class Guest:
     """Boots when made; use it in a `with` block, or call close().
 
     `share` is a directory that host and guest can both write, at the same path.
-    With `icount`, a guest nanosecond is one instruction.
+    With `icount`, a guest nanosecond is one instruction. A `disk` image is /dev/vda.
     """
 
     def __init__(self, kernel: str = "6.1", machine: Union[str, Machine] = DEFAULT_MACHINE, *,
-                 kernel_arguments: str = "", icount: bool = False) -> None:
+                 kernel_arguments: str = "", icount: bool = False,
+                 disk: Optional[Path] = None) -> None:
         self.kernel = find_kernel(kernel)
         self.machine = MACHINES[machine] if isinstance(machine, str) else machine
 
@@ -75,7 +76,7 @@ class Guest:
                 qemu.command_line(
                     self.kernel, self.machine, kernel_arguments=kernel_arguments, icount=icount,
                     initramfs=write_initramfs(self._directory, self.kernel, self.share),
-                    console=self._console, share=self.share, agent_fd=theirs.fileno()),
+                    console=self._console, share=self.share, agent_fd=theirs.fileno(), disk=disk),
                 stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
         try:
             self._wait_for(0, BOOT_TIMEOUT_S, "booting")
@@ -162,6 +163,16 @@ class Guest:
             raise self._fail(f"{line!r}: {script}\n{lines}")
         return lines
 
+    def wait_for_reboot(self, timeout_s: float = 300) -> None:
+        """Waits for the kernel to restart the machine, which ends this guest."""
+        try:
+            self._qemu.wait(timeout_s)
+        except subprocess.TimeoutExpired:
+            raise self._fail(f"no reboot after {timeout_s} s") from None
+        log = self._read_console().decode(errors="replace")
+        if find_reports(log) or "reboot: Restarting system" not in log:
+            raise self._fail("the guest did not go down cleanly")
+
     def json(self, command: str, *, timeout_s: float = 60) -> Any:
         """Parses a command's output, which must be valid UTF-8."""
         return json.loads(self.run(command, timeout_s=timeout_s).stdout_bytes.decode())
@@ -233,7 +244,9 @@ class Guest:
 
     def reset(self) -> None:
         """Ends the guest's programs, unloads Geryon, restores the machine, then checks the log."""
-        self.run(". " + shlex.quote(str(Path(__file__).with_name("reset"))))
+        # This soft dependency of Geryon's would hold the other RAPL drivers in.
+        self.run("[ ! -d /sys/module/intel_rapl_tpmi ] || rmmod intel_rapl_tpmi\n"
+                 ". " + shlex.quote(str(Path(__file__).with_name("reset"))))
         if self._silicon_changed and self.machine.silicon is not None:
             self.load_silicon()
         self.check_log()

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """QEMU's command line: software emulation, no network, and the host's files read-only."""
 from pathlib import Path
+from typing import Optional
 
 from .build import Kernel
 from .machines import Machine
@@ -50,7 +51,8 @@ def _board(kernel: Kernel, machine: Machine, icount: bool) -> list[str]:
 
 
 def command_line(kernel: Kernel, machine: Machine, *, kernel_arguments: str, icount: bool,
-                 initramfs: Path, console: Path, share: Path, agent_fd: int) -> list[str]:
+                 initramfs: Path, console: Path, share: Path, agent_fd: int,
+                 disk: Optional[Path]) -> list[str]:
     arguments = [KERNEL_ARGUMENTS, "" if icount else HASTY_KERNEL, machine.kernel_arguments,
                  kernel_arguments]
     return [
@@ -65,4 +67,5 @@ def command_line(kernel: Kernel, machine: Machine, *, kernel_arguments: str, ico
         "-chardev", f"socket,id=agent,fd={agent_fd}",
         "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap",
         "-virtfs", f"local,path={_escape(share)},mount_tag=share,security_model=none",
+        *(["-drive", f"file={_escape(disk)},format=raw,if=virtio,cache=unsafe"] if disk else []),
     ]
