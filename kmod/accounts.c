@@ -44,11 +44,12 @@ void accounts_free(void)
 	kvfree(positions);
 }
 
-const struct total *owner_find_name(struct owner *owner, struct process *process)
+const struct total *owner_complete(struct owner *owner, struct process *process)
 {
-	const struct total *name = name_total(&process->name, owner->name_id, owner->uid);
+	const struct total *name = name_total(&process->name, owner->name_id);
 
 	owner->name_id = name->id;
+	owner->maker = READ_ONCE(process->name.maker);
 	return name;
 }
 
@@ -92,8 +93,8 @@ void accounts_bill(const struct owner *owner, const struct measured *measured,
 		   const struct bill *bill)
 {
 	total_charge(total_of_name(owner->name_id), bill);
-	total_charge(total_of_user(owner->uid), bill);
-	total_charge(total_of_cgroup(owner->cgroup_id, owner->uid), bill);
+	total_charge(total_of_user(owner->uid, owner->maker), bill);
+	total_charge(total_of_cgroup(owner->cgroup_id, owner->maker), bill);
 	if (measured)
 		measurements_add(measured, bill);
 }

@@ -22,8 +22,8 @@ struct account {
 /* All need ledger_lock. */
 int accounts_reserve(unsigned int capacity);
 void accounts_free(void);
-/* Mends @owner if its name's row is gone, and gives the row. */
-const struct total *owner_find_name(struct owner *owner, struct process *process);
+/* Fills in the maker, mends the name's id if its row is gone, and gives that row. */
+const struct total *owner_complete(struct owner *owner, struct process *process);
 /* There is room for as many as were reserved. */
 struct account *account_for(const struct owner *owner, const struct measured *measured);
 /* Adds a bill to its owner's totals and measurements. */

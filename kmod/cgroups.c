@@ -9,7 +9,6 @@
  * Tasks are billed by their cgroup's id. A row is linked to its latest cgroup's, and a
  * ring links it to earlier ones, whose last bills and exit records may still be wanted.
  */
-#include <linux/cred.h>
 #include <linux/hash.h>
 #include <linux/slab.h>
 
@@ -104,7 +103,16 @@ static bool link_to_row(struct cgroup *cgroup, struct total *total)
 	return true;
 }
 
-static struct total *join_row(struct cgroup *cgroup, struct total *parent, uid_t uid)
+static void link_to_ancestor(u64 id, const struct total *total)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&table->lock, flags);
+	set_link(oldest_earlier(), id, total, true);
+	raw_spin_unlock_irqrestore(&table->lock, flags);
+}
+
+static struct total *join_row(struct cgroup *cgroup, struct total *parent, uid_t maker)
 {
 	char name[CGROUP_NAME_BYTES] = "";
 	struct total *total;
@@ -117,12 +125,12 @@ static struct total *join_row(struct cgroup *cgroup, struct total *parent, uid_t
 		if (length >= sizeof(name) || parent->path_length + length >= CGROUP_PATH_BYTES)
 			return NULL;
 	}
-	total = total_find_or_add(table, parent, name, uid);
+	total = total_find_or_add(table, parent, name, maker);
 	return total && link_to_row(cgroup, total) ? total : NULL;
 }
 
 /* Under RCU. Ancestors come first, so that every row has its parent. */
-static struct total *nearest_row(struct cgroup *cgroup, uid_t uid)
+static struct total *nearest_row(struct cgroup *cgroup, uid_t maker)
 {
 	struct total *next, *total = NULL;
 	int level;
@@ -130,7 +138,7 @@ static struct total *nearest_row(struct cgroup *cgroup, uid_t uid)
 	for (level = 0; level <= min(cgroup->level, MAX_DEPTH); level++) {
 		struct cgroup *ancestor = cgroup_ancestor(cgroup, level);
 
-		next = cgroup_find_total(cgroup_id(ancestor)) ?: join_row(ancestor, total, uid);
+		next = cgroup_find_total(cgroup_id(ancestor)) ?: join_row(ancestor, total, maker);
 		if (!next)
 			break;
 		total = next;
@@ -143,26 +151,22 @@ void cgroups_on_mkdir(void *unused, struct cgroup *cgroup, const char *path)
 	if (cgroup->root != &cgrp_dfl_root)
 		return;
 	rcu_read_lock();
-	nearest_row(cgroup, __kuid_val(current_uid()));
+	nearest_row(cgroup, maker_of(current));
 	rcu_read_unlock();
 }
 
 void cgroups_on_rmdir(void *unused, struct cgroup *cgroup, const char *path)
 {
 	struct total *total;
-	unsigned long flags;
 
 	if (cgroup->root != &cgrp_dfl_root)
 		return;
 	rcu_read_lock();
-	total = nearest_row(cgroup, __kuid_val(current_uid()));
-	if (total && total == cgroup_find_total(cgroup_id(cgroup))) {
+	total = nearest_row(cgroup, maker_of(current));
+	if (total && total == cgroup_find_total(cgroup_id(cgroup)))
 		link_to_row(cgroup, total);
-	} else if (total) {
-		raw_spin_lock_irqsave(&table->lock, flags);
-		set_link(oldest_earlier(), cgroup_id(cgroup), total, true);
-		raw_spin_unlock_irqrestore(&table->lock, flags);
-	}
+	else if (total)
+		link_to_ancestor(cgroup_id(cgroup), total);
 	rcu_read_unlock();
 }
 
@@ -174,7 +178,7 @@ void cgroups_on_attach(void *unused, struct cgroup *cgroup, const char *path,
 		slice_split();
 }
 
-static struct total *search(u64 id, uid_t uid)
+static struct total *search(u64 id, uid_t maker, unsigned int allowance)
 {
 	struct total *total = NULL;
 	struct cgroup *cgroup;
@@ -183,30 +187,34 @@ static struct total *search(u64 id, uid_t uid)
 		searches_renewed_at = jiffies;
 		vain_searches = 0;
 	}
-	if (FINDING_A_CGROUP_IS_SLOW && vain_searches >= MAX_VAIN_SEARCHES)
+	if (FINDING_A_CGROUP_IS_SLOW && vain_searches >= allowance)
 		return NULL;
 	cgroup = cgroup_get_from_id(id);
 	if (!IS_ERR_OR_NULL(cgroup)) {
 		rcu_read_lock();
-		total = nearest_row(cgroup, uid);
+		total = nearest_row(cgroup, maker);
 		rcu_read_unlock();
 		cgroup_put(cgroup);
 	}
 	return total;
 }
 
-struct total *total_of_cgroup(u64 id, uid_t uid)
+struct total *total_of_cgroup(u64 id, uid_t maker)
 {
-	struct total *nearest, *total = cgroup_find_total(id);
+	struct total *ancestor, *nearest, *total = cgroup_find_total(id);
 
 	if (total)
 		return total;
-	nearest = search(id, uid);
+	ancestor = follow_link(id, true);
+	/* Those known to have no row must leave some searches to the rest. */
+	nearest = search(id, maker, ancestor ? MAX_VAIN_SEARCHES / 2 : MAX_VAIN_SEARCHES);
 	/* The search may have made its row, or rmdir's probe just now. */
 	total = cgroup_find_total(id);
 	if (total)
 		return total;
-	vain_searches++;
+	if (nearest && !ancestor)
+		link_to_ancestor(id, nearest);
+	vain_searches += nearest || !ancestor;
 	health_count(HEALTH_TOTALS_FULL);
 	return nearest ?: follow_link(id, true) ?: table->other;
 }

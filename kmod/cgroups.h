@@ -26,7 +26,7 @@ void cgroups_on_attach(void *unused, struct cgroup *cgroup, const char *path,
 struct total *cgroup_find_total(u64 id);
 
 /* The rest need ledger_lock. This gives an ancestor's row, or "other", if it must. */
-struct total *total_of_cgroup(u64 id, uid_t uid);
+struct total *total_of_cgroup(u64 id, uid_t maker);
 /* @buffer holds CGROUP_PATH_BYTES. */
 const char *cgroup_total_path(const struct total *total, char *buffer);
 

@@ -62,7 +62,7 @@ void claim_pay(struct claim *claim, u64 energy_uj)
 
 	thread->tally.external_uj += energy_uj;
 	if (energy_uj) {
-		owner_find_name(&claim->owner, thread->process);
+		owner_complete(&claim->owner, thread->process);
 		accounts_bill(&claim->owner, thread->process->measured, &bill);
 	}
 	*claim = claims[--count];

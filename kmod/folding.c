@@ -4,10 +4,11 @@
  * name's or a user's into "other", so no sum over a table or a subtree ever falls.
  *
  * Rows are ranked by size, which halves for each week of disuse, and only the lower half
- * is ever chosen from. If one user made most of the table, only that user's are ranked.
+ * is ever chosen from. If one user made most of the table, that user's are tried first.
  *
  *   7/8 full    rows that every reader has had go, down to 13/16
- *   15/16 full  so do unread rows and those of live cgroups, down to 7/8
+ *   15/16 full  so do unread rows and those of live cgroups, down to 7/8;
+ *               and if that is not enough, even rows in use
  */
 #include <linux/slab.h>
 #include <linux/sort.h>
@@ -26,6 +27,12 @@
 #define READER_AWAY_FOR (300 * HZ)
 #define MAX_WAIT_FOR_DUMPS (10 * HZ)
 
+enum need {
+	TAKE_READ,
+	TAKE_IDLE,
+	TAKE_ANY
+};
+
 struct candidate {
 	struct total *total;
 	unsigned long used_at;
@@ -38,6 +45,7 @@ struct round {
 	struct total_table *table;
 	struct candidate *candidates;
 	unsigned int count;
+	unsigned long largest; /* magnitude among them */
 	unsigned long in_use_since;
 	unsigned long read_at;
 	bool has_readers;
@@ -96,63 +104,103 @@ static int smallest_and_oldest_first(const void *slot_a, const void *slot_b)
 	return (a->used_at > b->used_at) - (a->used_at < b->used_at);
 }
 
-static void rank(struct round *round)
+static struct candidate candidate_of(struct total *total)
+{
+	unsigned long used_at = READ_ONCE(total->used_at);
+	u64 size = size_uj(total);
+
+	return (struct candidate){ total, used_at, size ? fls64(size) + used_at / HALF_LIFE : 0 };
+}
+
+static bool is_leaf(const struct round *round, const struct total *total)
+{
+	return round->grouping != GERYON_GROUPING_CGROUP ||
+	       (total->parent && !READ_ONCE(total->children));
+}
+
+static void rank(struct round *round, const uid_t *maker)
 {
 	unsigned int index = 0, count = 0;
 	struct total *total;
-	uid_t hog;
-	bool has_hog = find_hog(round->table, &hog);
 
 	while ((total = next_row(round->table, &index))) {
-		bool is_root = round->grouping == GERYON_GROUPING_CGROUP && !total->parent;
-		unsigned long used_at = READ_ONCE(total->used_at);
-		u64 size = size_uj(total);
-
-		if (is_root || READ_ONCE(total->children) || (has_hog && total->maker != hog))
-			continue;
-		round->candidates[count++] =
-			(struct candidate){ total, used_at,
-					    size ? fls64(size) + used_at / HALF_LIFE : 0 };
+		if (is_leaf(round, total) && (!maker || total->maker == *maker))
+			round->candidates[count++] = candidate_of(total);
 	}
 	cond_resched();
 	sort(round->candidates, count, sizeof(*round->candidates), smallest_and_oldest_first, NULL);
 	round->count = DIV_ROUND_UP(count, 2);
+	round->largest = count ? round->candidates[round->count - 1].magnitude : 0;
 }
 
-static bool fold(const struct round *round, const struct candidate *candidate, bool must)
+static bool may_take(const struct round *round, const struct candidate *candidate, enum need need)
+{
+	const struct total *total = candidate->total;
+	bool is_removed = READ_ONCE(total->removed);
+	bool is_live = total->parent && !is_removed;
+
+	/* All others find a row again, but a removed cgroup's last bills could not. */
+	if (candidate->used_at >= round->in_use_since)
+		return need == TAKE_ANY && !is_removed;
+	return need != TAKE_READ || !candidate->magnitude ||
+	       (candidate->used_at < round->read_at && !is_live);
+}
+
+static bool fold(const struct round *round, const struct candidate *candidate, enum need need)
 {
 	struct total *total = candidate->total, *heir = total->parent ?: round->table->other;
-	bool is_live = total->parent && !READ_ONCE(total->removed);
-	bool is_unread = candidate->used_at >= round->read_at;
-	bool is_empty = !size_uj(total), removed;
+	bool is_unread = round->has_readers && candidate->used_at >= round->read_at;
+	bool removed;
 
-	if (candidate->used_at >= round->in_use_since ||
-	    (!must && !is_empty && (is_unread || is_live)))
+	if (!may_take(round, candidate, need))
 		return false;
-
 	rcu_read_lock();
 	removed = total_remove(total, candidate->used_at);
 	if (removed) {
 		bill_add(&heir->bill, &total->bill);
 		atomic_long_add(atomic_long_read(&total->runs), &heir->runs);
-		health_add(HEALTH_TOTALS_FOLDED, !is_empty);
-		health_add(HEALTH_TOTALS_UNREAD, !is_empty && is_unread && round->has_readers);
+		health_add(HEALTH_TOTALS_FOLDED, candidate->magnitude > 0);
+		health_add(HEALTH_TOTALS_UNREAD, candidate->magnitude > 0 && is_unread);
+		states[round->grouping].generation++;
 	}
 	rcu_read_unlock();
 	return removed;
 }
 
-static void fold_down_to(struct round *round, unsigned int sixteenths, bool must)
+/* A parent that is left childless takes its child's place, if it is as small as the others. */
+static void fold_branch(struct round *round, struct candidate *candidate, enum need need)
+{
+	struct total *parent;
+
+	while (candidate->total) {
+		parent = candidate->total->parent;
+		if (!fold(round, candidate, need))
+			return;
+		candidate->total = NULL;
+		if (parent && is_leaf(round, parent) &&
+		    candidate_of(parent).magnitude <= round->largest)
+			*candidate = candidate_of(parent);
+	}
+}
+
+static void fold_down_to(struct round *round, unsigned int sixteenths, enum need need)
 {
 	struct candidate *candidate = round->candidates, *end = candidate + round->count;
 
 	for (; candidate != end && is_fuller_than(round->table, sixteenths); candidate++) {
-		if (candidate->total && fold(round, candidate, must)) {
-			candidate->total = NULL;
-			states[round->grouping].generation++;
-		}
+		fold_branch(round, candidate, need);
 		cond_resched();
 	}
+}
+
+static void fold_smallest(struct round *round, const uid_t *maker)
+{
+	enum need need;
+
+	rank(round, maker);
+	fold_down_to(round, 13, TAKE_READ);
+	for (need = TAKE_IDLE; need <= TAKE_ANY && is_fuller_than(round->table, 15); need++)
+		fold_down_to(round, 14, need);
 }
 
 static bool is_due(enum geryon_grouping grouping)
@@ -183,16 +231,19 @@ static void make_room(enum geryon_grouping grouping, u64 billed_ns)
 			jiffies - IN_USE_FOR - nsecs_to_jiffies(surplus(ktime_get_ns(), billed_ns)),
 		.read_at = jiffies - READER_AWAY_FOR,
 	};
+	bool has_hog;
+	uid_t hog;
 
 	if (!round.candidates) {
 		health_count(HEALTH_FAILED_ALLOCATIONS);
 		return;
 	}
 	round.has_readers = readers_slowest(grouping, &round.read_at);
-	rank(&round);
-	fold_down_to(&round, 13, false);
-	if (is_fuller_than(table, 15))
-		fold_down_to(&round, 14, true);
+	has_hog = find_hog(table, &hog);
+	if (has_hog)
+		fold_smallest(&round, &hog);
+	if (!has_hog || is_fuller_than(table, 15))
+		fold_smallest(&round, NULL);
 	kvfree(round.candidates);
 }
 

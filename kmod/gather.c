@@ -130,7 +130,7 @@ static __always_inline void add_to_tally(struct tally *tally, const struct slot 
 
 static struct account *account_of(struct slot *slot, struct process *process)
 {
-	const struct total *name = owner_find_name(&slot->owner, process);
+	const struct total *name = owner_complete(&slot->owner, process);
 	struct account *account = account_for(&slot->owner, process->measured);
 
 	account->program = name->program;

@@ -12,9 +12,9 @@
 
 static struct total_table *const table = &total_tables[GERYON_GROUPING_NAME];
 
-static u64 id_of_row_for(const char *text, uid_t uid)
+static u64 id_of_row_for(const char *text, uid_t maker)
 {
-	const struct total *total = total_find_or_add(table, NULL, text, uid);
+	const struct total *total = total_find_or_add(table, NULL, text, maker);
 
 	return total ? total->id : 0;
 }
@@ -24,19 +24,20 @@ static void count_runs(u64 id, long runs)
 	atomic_long_add(runs, &total_of_name(id)->runs);
 }
 
-void name_begin(struct name *name, const char *text, const struct name *creators, uid_t uid)
+void name_begin(struct name *name, const struct task_struct *task, const struct name *creators)
 {
 	const struct total *total;
 
 	/* The task may be renamed meanwhile, but its name's last byte stays zero. */
-	memcpy(name->text, text, sizeof(name->text));
+	memcpy(name->text, READ_ONCE(task->group_leader)->comm, sizeof(name->text));
+	name->maker = maker_of(task);
 	name->program = program_id(name->text);
 	total = creators ? total_by_id(table, READ_ONCE(creators->total_id)) : NULL;
 	/* A child has its creating thread's name, which need not be the leader's. */
 	if (total && total->program == name->program)
 		name->total_id = total->id;
 	else
-		name->total_id = id_of_row_for(name->text, uid);
+		name->total_id = id_of_row_for(name->text, name->maker);
 }
 
 void name_count_run(const struct name *name)
@@ -44,20 +45,22 @@ void name_count_run(const struct name *name)
 	count_runs(name->total_id, 1);
 }
 
-void name_change(struct name *name, const char *text, uid_t uid)
+void name_change(struct name *name, const struct task_struct *task, const char *text)
 {
+	uid_t maker = maker_of(task);
 	char kept[TASK_COMM_LEN];
 	u64 id;
 
 	strscpy_pad(kept, text, sizeof(kept));
 	memcpy(name->text, kept, sizeof(kept));
 	WRITE_ONCE(name->program, program_id(kept));
-	id = id_of_row_for(kept, uid);
+	WRITE_ONCE(name->maker, maker);
+	id = id_of_row_for(kept, maker);
 	count_runs(id, 1);
 	count_runs(xchg(&name->total_id, id), -1);
 }
 
-struct total *name_find_again(struct name *name, uid_t uid)
+struct total *name_find_again(struct name *name)
 {
 	u64 id = READ_ONCE(name->total_id);
 	struct total *total = total_by_id(table, id);
@@ -68,7 +71,7 @@ struct total *name_find_again(struct name *name, uid_t uid)
 	memcpy(text, name->text, sizeof(text));
 	/* If they differ, it is being renamed, and the text is half of each name. */
 	if (program_id(text) == READ_ONCE(name->program))
-		total = total_find_or_add(table, NULL, text, uid);
+		total = total_find_or_add(table, NULL, text, READ_ONCE(name->maker));
 	if (!total) {
 		health_count(HEALTH_TOTALS_FULL);
 		return table->other;

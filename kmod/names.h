@@ -10,13 +10,14 @@
 struct name {
 	u64 total_id; /* zero if it got no row; the row may be gone */
 	u64 program;
+	uid_t maker; /* as of its last change */
 	char text[TASK_COMM_LEN];
 };
 
 /* These run under RCU. @creators may be NULL. */
-void name_begin(struct name *name, const char *text, const struct name *creators, uid_t uid);
+void name_begin(struct name *name, const struct task_struct *task, const struct name *creators);
 void name_count_run(const struct name *name);
-void name_change(struct name *name, const char *text, uid_t uid);
+void name_change(struct name *name, const struct task_struct *task, const char *text);
 
 /* Under RCU or ledger_lock. Gives the "other" row if the name's is gone. */
 static inline struct total *total_of_name(u64 id)
@@ -27,12 +28,12 @@ static inline struct total *total_of_name(u64 id)
 }
 
 /* These two need ledger_lock. */
-struct total *name_find_again(struct name *name, uid_t uid);
+struct total *name_find_again(struct name *name);
 
 /* The row for work that a process did under the name whose row was @id. */
-static inline struct total *name_total(struct name *name, u64 id, uid_t uid)
+static inline struct total *name_total(struct name *name, u64 id)
 {
-	return total_by_id(&total_tables[GERYON_GROUPING_NAME], id) ?: name_find_again(name, uid);
+	return total_by_id(&total_tables[GERYON_GROUPING_NAME], id) ?: name_find_again(name);
 }
 
 #endif

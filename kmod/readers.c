@@ -25,23 +25,25 @@ static struct reader readers[NR_GROUPINGS][MAX_READERS];
 #define for_each_place(reader, grouping) \
 	for (reader = readers[grouping]; reader != readers[grouping] + MAX_READERS; reader++)
 
+static bool is_following(const struct reader *reader)
+{
+	return reader->net && time_is_after_jiffies(reader->read_at + PATIENCE);
+}
+
 void readers_note(enum geryon_grouping grouping, const struct net *net, u32 portid,
 		  unsigned long read_at)
 {
-	struct reader *reader, *place = readers[grouping];
+	struct reader *reader, *place = NULL;
 
 	spin_lock(&readers_lock);
 	for_each_place(reader, grouping)
 	{
-		if (reader->net == net && reader->portid == portid) {
-			place = reader;
-			break;
-		}
-		/* Failing that a free place, or the slowest reader's. */
-		if (reader->read_at < place->read_at)
+		if ((reader->net == net && reader->portid == portid) ||
+		    (!place && !is_following(reader)))
 			place = reader;
 	}
-	*place = (struct reader){ net, portid, read_at };
+	if (place)
+		*place = (struct reader){ net, portid, read_at };
 	spin_unlock(&readers_lock);
 }
 
@@ -53,7 +55,7 @@ bool readers_slowest(enum geryon_grouping grouping, unsigned long *read_at)
 	spin_lock(&readers_lock);
 	for_each_place(reader, grouping)
 	{
-		if (!reader->net || time_is_before_jiffies(reader->read_at + PATIENCE))
+		if (!is_following(reader))
 			continue;
 		if (!found || time_before(reader->read_at, *read_at))
 			*read_at = reader->read_at;

@@ -15,6 +15,7 @@ struct owner {
 	u64 name_id; /* its row's */
 	u64 cgroup_id;
 	uid_t uid;
+	uid_t maker; /* of any rows that it needs; settlement fills this in */
 };
 
 static __always_inline bool owners_match(const struct owner *a, const struct owner *b)

@@ -11,7 +11,6 @@
  * An address can be reused before its dead record is reaped. The newest record
  * is first in its bucket, so a search stops at the first match.
  */
-#include <linux/cred.h>
 #include <linux/hash.h>
 #include <linux/rculist.h>
 #include <linux/sched/signal.h>
@@ -105,12 +104,6 @@ static bool insert(struct thread *thread, struct process *process, bool founds_p
 	return accepted;
 }
 
-/* Under RCU. */
-static uid_t uid_of(const struct task_struct *task)
-{
-	return __kuid_val(__task_cred(task)->uid);
-}
-
 /* Under RCU. With no process given, the thread founds one, which takes after @creator. */
 static bool track(const struct task_struct *task, struct process *process,
 		  const struct process *creator, bool predates_load)
@@ -136,8 +129,7 @@ static bool track(const struct task_struct *task, struct process *process,
 	refcount_set(&thread->references, 1);
 	if (founded) {
 		*founded = (struct process){ .predates_load = predates_load };
-		name_begin(&founded->name, READ_ONCE(task->group_leader)->comm,
-			   creator ? &creator->name : NULL, uid_of(task));
+		name_begin(&founded->name, task, creator ? &creator->name : NULL);
 		INIT_LIST_HEAD(&founded->threads);
 	}
 	tracked = true;
@@ -183,7 +175,7 @@ void thread_on_rename(void *unused, struct task_struct *task, const char *name)
 	rcu_read_lock();
 	process = process_find(task);
 	if (process) {
-		name_change(&process->name, name, uid_of(task));
+		name_change(&process->name, task, name);
 		thread = thread_find(task);
 		if (thread)
 			atomic_inc(&thread->generation);

@@ -4,12 +4,14 @@
  * folding.c removes them, so whoever must find one again keeps its id and no pointer.
  */
 #include <linux/bitmap.h>
+#include <linux/cred.h>
 #include <linux/hash.h>
 #include <linux/random.h>
 #include <linux/rculist.h>
 #include <linux/sched.h>
 #include <linux/siphash.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 
 #include "arith/seats.h"
 #include "health.h"
@@ -19,8 +21,6 @@
 #define ROWS_PER_BUCKET 2
 /* Whoever is filling a table must leave this part of it to the others. */
 #define RESERVE_DIVISOR 32
-/* A user is lent subordinate ids in ranges of this size, above the first such range. */
-#define UID_RANGE 65536
 
 struct total_table total_tables[NR_GROUPINGS];
 /* Users choose the names, and could otherwise choose to share a bucket. */
@@ -43,14 +43,19 @@ static struct total *find(struct total_table *table, u64 key, const struct total
 	return NULL;
 }
 
-static uid_t maker_of(uid_t uid)
+uid_t maker_of(const struct task_struct *task)
 {
-	return uid < UID_RANGE ? uid : rounddown(uid, UID_RANGE);
+	const struct cred *cred = __task_cred(task);
+	const struct user_namespace *namespace = cred->user_ns;
+
+	while (namespace->level > 1)
+	namespace = namespace->parent;
+	return __kuid_val(namespace->level ? namespace->owner : cred->uid);
 }
 
-bool totals_have_room(const struct total_table *table, uid_t uid)
+static bool has_room_for(const struct total_table *table, uid_t maker)
 {
-	bool is_keenest = maker_of(uid) == READ_ONCE(table->keenest.maker);
+	bool is_keenest = maker == READ_ONCE(table->keenest.maker);
 
 	return READ_ONCE(table->count) + (is_keenest ? table->limit / RESERVE_DIVISOR : 0) <
 	       table->limit;
@@ -79,16 +84,15 @@ static struct total *insert(struct total_table *table, struct total *fresh)
 	return total;
 }
 
-struct total *total_find_or_add(struct total_table *table, struct total *parent, const char *name,
-				uid_t uid)
+static struct total *find_or_add(struct total_table *table, u64 key, struct total *parent,
+				 const char *name, uid_t maker)
 {
-	bool is_user = table == &total_tables[GERYON_GROUPING_USER];
-	size_t length = strlen(name);
-	u64 key = is_user ? uid : siphash(name, length, &secret) + (parent ? parent->id : 0);
 	struct total *fresh, *total = find(table, key, parent, name);
+	size_t length;
 
-	if (total || !totals_have_room(table, uid))
+	if (total || !has_room_for(table, maker))
 		return total;
+	length = strlen(name);
 	fresh = stock_take(&table->stock);
 	if (!fresh) {
 		health_count(HEALTH_FAILED_ALLOCATIONS);
@@ -97,7 +101,7 @@ struct total *total_find_or_add(struct total_table *table, struct total *parent,
 	memset(fresh, 0, sizeof(*fresh));
 	fresh->key = key;
 	fresh->table = table;
-	fresh->maker = maker_of(uid);
+	fresh->maker = maker;
 	fresh->program = program_id(name);
 	fresh->parent = parent;
 	fresh->path_length = parent ? parent->path_length + length : 0;
@@ -109,6 +113,14 @@ struct total *total_find_or_add(struct total_table *table, struct total *parent,
 	else
 		stock_return(&table->stock, fresh);
 	return total;
+}
+
+struct total *total_find_or_add(struct total_table *table, struct total *parent, const char *name,
+				uid_t maker)
+{
+	u64 key = siphash(name, strlen(name), &secret) + (parent ? parent->id : 0);
+
+	return find_or_add(table, key, parent, name, maker);
 }
 
 static void free_total(struct rcu_head *rcu)
@@ -146,10 +158,10 @@ bool total_remove(struct total *total, unsigned long used_at)
 	return may_go;
 }
 
-struct total *total_of_user(uid_t uid)
+struct total *total_of_user(uid_t uid, uid_t maker)
 {
 	struct total_table *table = &total_tables[GERYON_GROUPING_USER];
-	struct total *total = total_find_or_add(table, NULL, "", uid);
+	struct total *total = find_or_add(table, uid, NULL, "", maker);
 
 	if (!total)
 		health_count(HEALTH_TOTALS_FULL);

@@ -76,18 +76,18 @@ extern struct total_table total_tables[NR_GROUPINGS];
 int totals_init(void);
 void totals_exit(void);
 
+/* Under RCU. Who answers for the rows that a task causes: in a user namespace, its owner. */
+uid_t maker_of(const struct task_struct *task);
 /*
- * Under RCU or ledger_lock, in any context but the scheduler's. @parent and @name say
- * which row, or @uid if @name is empty; @uid is also who causes it to be made. Returns
- * NULL if there is no room for that user, or no memory.
+ * A name's row or a cgroup's. Under RCU or ledger_lock, in any context but the scheduler's.
+ * Returns NULL if there is no room for @maker, or no memory.
  */
 struct total *total_find_or_add(struct total_table *table, struct total *parent, const char *name,
-				uid_t uid);
-bool totals_have_room(const struct total_table *table, uid_t uid);
+				uid_t maker);
 /* Needs ledger_lock. Refuses a row that has children, or has been used since @used_at. */
 bool total_remove(struct total *total, unsigned long used_at);
 /* Needs ledger_lock. Gives the "other" row if it must. */
-struct total *total_of_user(uid_t uid);
+struct total *total_of_user(uid_t uid, uid_t maker);
 
 /* Under RCU or ledger_lock. NULL once the row is gone. */
 static inline struct total *total_by_id(const struct total_table *table, u64 id)

@@ -126,3 +126,23 @@ def test_a_range_of_user_ids_crowds_nobody_out(guest):
     assert row_of(client.totals("user"), uid=1001)["id"] == earlier["id"]
     assert client.health()["totals_folded"] > 0
     assert_adds_up(client, "user")
+
+
+def test_names_that_are_kept_in_use_lock_nobody_out(guest):
+    client = load(guest, static_mw=STATIC_MW, max_names=64)
+    guest.start(f"{AS_NOBODY} workload -c 3 warm-names 64")
+    eventually(lambda: len(client.totals("name")) > 56)
+    # More than the reserve holds.
+    guest.run("for i in {1..4}; do workload -n new$i spin 1500; done")
+
+    assert {f"new{i}" for i in range(1, 5)} <= {row.get("name") for row in client.totals("name")}
+
+
+def test_a_deep_tree_with_another_users_leaves_is_folded_too(guest):
+    client = load(guest, static_mw=STATIC_MW, max_cgroups=64)
+    trunks = f"{CGROUPS}/test/{{a,b}}" + "/d" * 28
+    guest.run(f"mkdir -p {trunks}; chmod a+w {trunks}; for trunk in {trunks}; do "
+              f"{AS_NOBODY} mkdir $trunk/leaf; done; "
+              f"find {CGROUPS}/test -depth -type d -delete; {LET_IT_FOLD}")
+
+    eventually(lambda: len(paths(client.totals("cgroup"))) <= 56)

@@ -204,6 +204,16 @@ static void new_names(long *count)
 	}
 }
 
+static void warm_names(long *count)
+{
+	char name[16];
+
+	for (long i = 0;; i = (i + 1) % *count) {
+		snprintf(name, sizeof(name), "warm%x", (unsigned int)i);
+		prctl(PR_SET_NAME, name);
+	}
+}
+
 static void new_users(long *count)
 {
 	for (long i = 0; i < *count; i++) {
@@ -341,6 +351,7 @@ static const struct mode {
 	{ "jobs", 2, jobs, "COUNT MS: one child after another, named compute-job, spins" },
 	{ "renames", 1, renames, "MS: changes its name as fast as it can" },
 	{ "new-names", 1, new_names, "COUNT: takes one new name after another" },
+	{ "warm-names", 1, warm_names, "COUNT: goes round so many names for ever" },
 	{ "new-users", 1, new_users, "COUNT: runs for a moment as each of so many users" },
 	{ "zombie", 0, zombie, ": leaves a child unreaped" },
 	{ "sleepers", 1, sleepers, "COUNT: starts threads that sleep" },
