@@ -94,6 +94,21 @@ def test_power_is_right_in_every_row_and_the_meter_agrees(guest):
     assert total(host, "meter2_uj") == approx(10e6 * total(host, "interval_s"), rel=0.02)
 
 
+def test_a_long_name_is_found_and_the_recording_is_private(guest):
+    guest.load(static_mw=STATIC_MW)
+    guest.run(f"""ln -sf "$(command -v workload)" prometheus-node-exporter
+                  export SUDO_UID=1234 SUDO_GID=99
+                  {RECORD} -I 100ms -u root -f '^prometheus-node-exporter$' \
+                      -- ./prometheus-node-exporter spin 500""")
+    assert [row["name"] for row in read(guest)[2] if row["end_s"]] == ["prometheus-node"]
+    assert guest.run("stat -c '%a %u' out out/* | sort -u").stdout == "600 1234\n700 1234\n"
+
+    match = "out --rapl --json --match prometheus-node-exporter"
+    assert guest.json(f"geryon-analyze score {match}")["rows"][0]["samples"] > 0
+    jobs = guest.json(f"geryon-analyze frontier --static 1 {match}")["rows"]
+    assert [job["name"] for job in jobs] == ["prometheus-node"]
+
+
 def test_hostile_names_stay_text_in_both_formats_and_the_filter_selects(guest):
     guest.load()
     quoted = ["$'" + "".join(f"\\x{byte:02x}" for byte in name) + "'" for name, *_ in HOSTILE_NAMES]

@@ -4,6 +4,7 @@
 
 #include "job_list.h"
 #include "sheet.h"
+#include "task_name.h"
 #include "timestamp.h"
 
 #define MAX_JOBS 1000000
@@ -60,9 +61,8 @@ static GArray *matching_jobs(GArray *all, const GRegex *names, const char *file)
 		errx(EXIT_FAILURE, "%s has no jobs", file);
 	for (unsigned int i = 0; i < all->len; i++) {
 		struct job *job = &g_array_index(all, struct job, i);
-		g_autofree char *name = g_utf8_make_valid(job->name, -1);
 
-		if (!names || g_regex_match(names, name, 0, NULL)) {
+		if (!names || task_name_matches(names, job->name, NULL)) {
 			g_array_append_vals(jobs, job, 1);
 			job->name = NULL;
 		}

@@ -3,6 +3,7 @@
 
 #include "quantile.h"
 #include "scoring.h"
+#include "task_name.h"
 
 #define UJ_PER_J 1e6
 #define NS_PER_SECOND 1e9
@@ -25,13 +26,6 @@ static double *new_series(size_t count)
 	for (size_t i = 0; i < count; i++)
 		series[i] = NAN;
 	return series;
-}
-
-static bool name_matches(const GRegex *names, const char *name)
-{
-	g_autofree char *valid = names ? g_utf8_make_valid(name, -1) : NULL;
-
-	return !names || g_regex_match(names, valid, 0, NULL);
 }
 
 static double cpus_of(const struct recording *recording, const struct host_row *host)
@@ -59,7 +53,7 @@ static void add_process(const struct process_row *process, void *context)
 
 	/* A process also has a row when it only ended. */
 	if ((process->cpu_ns == 0 && !(process->energy_uj > 0)) ||
-	    !name_matches(tally->names, process->name))
+	    (tally->names && !task_name_matches(tally->names, process->name, NULL)))
 		return;
 	tally->scoring->running_rows += !tally->ran[row];
 	tally->ran[row] = true;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cell.h"
+#include "invoker_file.h"
 #include "record_output.h"
 
 #define DESCRIPTION_FILE "recording.json"
@@ -48,7 +49,7 @@ static void make_way_for(const struct record_output *output, const char *name)
 
 static void claim_directory(struct record_output *output)
 {
-	if (!g_mkdir_with_parents(output->directory, 0777))
+	if (invoker_directory_make(output->directory))
 		output->directory_lock = open(output->directory, O_DIRECTORY | O_CLOEXEC);
 	if (output->directory_lock < 0)
 		err(EXIT_FAILURE, "cannot use the directory '%s'", output->directory);
@@ -67,8 +68,10 @@ static char *create_file(const struct record_output *output, const char *name, c
 	g_autofree char *text = g_strconcat(line, "\n", NULL);
 	g_autoptr(GError) error = NULL;
 
-	if (!g_file_set_contents(path, text, -1, &error))
+	if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT,
+				      INVOKER_FILE_MODE, &error))
 		errx(EXIT_FAILURE, "cannot write %s: %s", path, error->message);
+	invoker_file_hand_over(path);
 	return path;
 }
 

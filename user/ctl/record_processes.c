@@ -8,6 +8,7 @@
  */
 #include "quantity.h"
 #include "record_processes.h"
+#include "task_name.h"
 
 /* By then its record was overwritten unread: settlement lags by a few seconds at most. */
 #define FORGET_AFTER_NS (30 * NS_PER_S)
@@ -15,6 +16,7 @@
 struct known_process {
 	struct process_row latest; /* with running totals */
 	uint64_t written[NR_TASK_AMOUNTS];
+	char *whole_name; /* or NULL; kept for the filter, as the last row comes after the exit */
 	bool seen; /* since the last rows */
 	bool ended;
 	uint64_t missing_since_ns;
@@ -23,6 +25,7 @@ struct known_process {
 static void known_process_free(void *process)
 {
 	g_free(((struct known_process *)process)->latest.name);
+	g_free(((struct known_process *)process)->whole_name);
 	g_free(process);
 }
 
@@ -35,7 +38,8 @@ static struct known_process *meet(struct process_log *log, const struct geryon_t
 	return process;
 }
 
-static void update(struct known_process *process, const struct geryon_task *task)
+static void update(const struct process_log *log, struct known_process *process,
+		   const struct geryon_task *task)
 {
 	struct process_row *latest = &process->latest;
 
@@ -47,6 +51,10 @@ static void update(struct known_process *process, const struct geryon_task *task
 	if (g_strcmp0(latest->name, task->name)) {
 		g_free(latest->name);
 		latest->name = g_strdup(task->name);
+		g_free(process->whole_name);
+		process->whole_name = log->filter && !task->exited ?
+					      task_name_read_whole(task->name, task->pid) :
+					      NULL;
 	}
 	process->ended = task->exited;
 }
@@ -72,7 +80,7 @@ void process_log_init(struct process_log *log, const GRegex *filter, uint64_t be
 
 		if (!process)
 			process = meet(log, *live);
-		update(process, *live);
+		update(log, process, *live);
 		mark_written(process);
 	}
 }
@@ -93,17 +101,15 @@ void process_log_note(struct process_log *log, struct geryon_task **tasks)
 			continue;
 		if (!process)
 			process = meet(log, task);
-		update(process, task);
+		update(log, process, task);
 		process->seen = true;
 		log->nr_ended += task->exited;
 	}
 }
 
-static bool passes(const GRegex *filter, const char *name)
+static bool passes(const GRegex *filter, const struct known_process *process)
 {
-	g_autofree char *text = filter ? g_utf8_make_valid(name, -1) : NULL;
-
-	return !filter || g_regex_match(filter, text, 0, NULL);
+	return !filter || task_name_matches(filter, process->latest.name, process->whole_name);
 }
 
 /* With the sensor stopped, or the model unloaded, a bill of nothing is no figure. */
@@ -129,7 +135,7 @@ static void add_row(struct process_log *log, struct known_process *process,
 		has_grown |= row.amounts[i] && row.amounts[i] != GERYON_UNKNOWN;
 	}
 	mark_written(process);
-	if ((!has_grown && !process->ended) || !passes(log->filter, row.name))
+	if ((!has_grown && !process->ended) || !passes(log->filter, process))
 		return;
 	row.span = batch->host.span;
 	row.name = g_strdup(row.name);
