@@ -141,7 +141,7 @@ def test_the_hint_names_this_machines_powercap_driver(guest):
     load(guest)
     has_tpmi = not guest.run("[ -d /sys/bus/auxiliary ]", check=False).status
 
-    assert_row(selftest(guest, "totals", INCOMPLETE)["totals", None], "not-checked",
+    assert_row(selftest(guest, "totals", INCOMPLETE)["totals", "package 0"], "not-checked",
                f"modprobe intel_rapl_{'tpmi' if has_tpmi else 'msr'}")
 
 
