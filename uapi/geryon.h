@@ -17,6 +17,7 @@
 #define GERYON_MAX_MODEL_PPM 1000000
 #define GERYON_MAX_NESTED_MEASUREMENTS 16
 #define GERYON_MAX_FEED_TIMEOUT_MS 600000
+#define GERYON_MAX_FOLLOWERS 32 /* sockets, of the window stream */
 
 /* An external model. Its last layer counts, and has one output. */
 #define GERYON_MAX_INPUTS 8
@@ -50,6 +51,9 @@ enum geryon_command {
 	GERYON_CMD_EXTERNAL_LOAD, /* do: NAME INTERVAL_MS LIMIT_MW INPUT... LAYER... */
 	GERYON_CMD_EXTERNAL_UNLOAD, /* do */
 	GERYON_CMD_FEED, /* do: TIMEOUT_MS [ENERGY_UJ] */
+	GERYON_CMD_WINDOW_START, /* do: follows the window stream; replies with SEQUENCE */
+	GERYON_CMD_WINDOW_GET, /* dump: [SEQUENCE], the first window wanted */
+	GERYON_CMD_WINDOW_STOP, /* do */
 };
 
 enum geryon_domain {
@@ -107,6 +111,12 @@ enum geryon_row_kind {
 	GERYON_ROW_KIND_ORDINARY,
 	GERYON_ROW_KIND_OTHER, /* whatever did not fit in the table */
 	GERYON_ROW_KIND_IDLE, /* the static energy that is nobody's share */
+};
+
+enum geryon_activity_kind {
+	GERYON_ACTIVITY_KIND_TASK,
+	GERYON_ACTIVITY_KIND_INTERRUPTS,
+	GERYON_ACTIVITY_KIND_UNTRACKED, /* all the tasks that have no record */
 };
 
 /* One attribute set serves every command and every nest. */
@@ -244,6 +254,24 @@ enum geryon_attribute {
 	GERYON_A_CPU_NS_HIGH, /* u32 */
 	GERYON_A_INTERRUPT_NS_HIGH, /* u32 */
 	GERYON_A_UNCOUNTED_NS_HIGH, /* u32 */
+
+	/*
+	 * The window stream. A window is its rows, and then a message of its own; all have its
+	 * SEQUENCE. A row has CPU_NS, UNCOUNTED_NS, COUNTER, ENERGY with ENERGY_UJ and the first
+	 * five here, and a task's has ID, TID, NAME and CGROUP. The window has [MISSED], PACKAGE,
+	 * [DIE], CPUS, END_NS, WINDOW_NS, IDLE_NS, [TDP_MW] and the next three, and its ENERGY has
+	 * TOTAL_UJ, IDLE_UJ, STATIC_METHOD and the last two.
+	 */
+	GERYON_A_ACTIVITY_KIND, /* u32: enum geryon_activity_kind */
+	GERYON_A_OWN_NS, /* u64: CPU time less interrupts, as the estimator took it */
+	GERYON_A_SHARED_NS, /* u64: of CPU_NS, with the SMT sibling busy */
+	GERYON_A_CORE_UJ, /* u64: its part of what per-core sensors measured */
+	GERYON_A_EFFICIENCY_CORE, /* flag */
+	GERYON_A_ASLEEP_NS, /* u64: outside IDLE_NS, the time with no CPU busy; an estimate */
+	GERYON_A_NOMINAL_KHZ, /* u32 */
+	GERYON_A_TEMPERATURE_MC, /* s32: the package's, at the window's end */
+	GERYON_A_STATIC_UW, /* u64: the level */
+	GERYON_A_PARTIAL, /* flag: a reading was missed */
 
 	__GERYON_A_MAX,
 	GERYON_A_MAX = __GERYON_A_MAX - 1

@@ -33,6 +33,9 @@ definitions:
   - name: max-feed-timeout-ms
     type: const
     value: 600000
+  - name: max-followers
+    type: const
+    value: 32
   - name: max-inputs
     type: const
     value: 8
@@ -132,6 +135,13 @@ definitions:
         doc: Whatever did not fit in the table.
       - name: idle
         doc: The static energy that is nobody's share.
+  - name: activity-kind
+    type: enum
+    entries:
+      - name: task
+      - name: interrupts
+      - name: untracked
+        doc: All the tasks that have no record.
 
 attribute-sets:
   - name: geryon
@@ -466,6 +476,37 @@ attribute-sets:
       - name: uncounted-ns-high
         type: u32
         doc: The same for uncounted-ns.
+      - name: activity-kind
+        type: u32
+        enum: activity-kind
+        doc: Whose row of a window this is. The message that completes a window has none.
+      - name: own-ns
+        type: u64
+        doc: CPU time less interrupts, as the estimator took it.
+      - name: shared-ns
+        type: u64
+        doc: The part of cpu-ns with the SMT sibling busy.
+      - name: core-uj
+        type: u64
+        doc: The row's part of what per-core sensors measured, where there are any.
+      - name: efficiency-core
+        type: flag
+        doc: It ran on an efficiency core of a hybrid CPU.
+      - name: asleep-ns
+        type: u64
+        doc: Outside idle-ns, the time with no CPU busy, taking CPUs to be independent.
+      - name: nominal-khz
+        type: u32
+        doc: The CPUs' nominal frequency.
+      - name: temperature-mc
+        type: s32
+        doc: The package's at the window's end, in thousandths of a degree Celsius.
+      - name: static-uw
+        type: u64
+        doc: The static level, unless its method is unknown.
+      - name: partial
+        type: flag
+        doc: A reading was missed, so some of the energy was not seen.
   - name: input
     subset-of: geryon
     attributes:
@@ -496,6 +537,10 @@ attribute-sets:
     subset-of: geryon
     attributes:
       - name: domain
+      - name: idle-uj
+      - name: static-method
+      - name: static-uw
+      - name: partial
       - name: energy-uj
       - name: usage-uj
       - name: ratio-uj
@@ -813,3 +858,58 @@ operations:
           attributes:
             - energy-uj
             - timeout-ms
+    - name: window-start
+      doc: |
+        Follows the window stream until window-stop or until the socket closes, and gives the
+        sequence of the next window. Windows are kept only while some socket follows.
+        EPERM outside the initial PID namespace, and ENOSPC beyond max-followers.
+      attribute-set: geryon
+      do:
+        reply:
+          attributes:
+            - sequence
+    - name: window-get
+      doc: |
+        The settled windows of all packages from sequence on, or all that are kept. Each is a
+        message for each row, with activity-kind, and then one that completes it. Drop rows that
+        none completes: they were overwritten halfway, and the next window's missed counts theirs.
+        A row's name is its process's, its energy is what it was billed, and a thread has a row
+        for each owner and kind of core. A window's length is window-ns.
+        4,096 windows are kept, and 2,048 rows for each CPU, from 16,384 to 524,288 in all.
+        ENOENT unless this socket follows, and EPERM outside the initial PID namespace.
+      attribute-set: geryon
+      dump:
+        request:
+          attributes:
+            - sequence
+        reply:
+          attributes:
+            - sequence
+            - activity-kind
+            - id
+            - tid
+            - name
+            - cgroup
+            - cpu-ns
+            - own-ns
+            - shared-ns
+            - uncounted-ns
+            - counter
+            - core-uj
+            - efficiency-core
+            - missed
+            - package
+            - die
+            - cpus
+            - end-ns
+            - window-ns
+            - idle-ns
+            - asleep-ns
+            - nominal-khz
+            - tdp-mw
+            - temperature-mc
+            - energy
+    - name: window-stop
+      doc: ENOENT unless this socket follows the window stream.
+      attribute-set: geryon
+      do: {}

@@ -222,12 +222,33 @@ static bool ask_measurement(struct geryon *geryon)
 	return !geryon_measure_stop(measurement) && is_read;
 }
 
+static bool ask_windows(struct geryon *geryon)
+{
+	struct geryon_window **windows;
+	uint64_t cursor = 1;
+	size_t count = 0;
+
+	if (geryon_get_windows(geryon, &cursor, &windows))
+		return false;
+	for (; windows[count]; count++) {
+		const struct geryon_window *window = windows[count];
+
+		for (const struct geryon_window_energy *const *each = window->energies; *each;
+		     each++)
+			touch(geryon_domain_name((*each)->domain));
+		for (struct geryon_activity **each = window->activity; *each; each++)
+			touch_task((*each)->task);
+	}
+	geryon_windows_free(windows);
+	return count;
+}
+
 static bool read_replies(struct input input)
 {
 	/* Seeds rely on the order. */
 	static bool (*const questions[])(struct geryon *) = {
-		ask_status, ask_books, ask_packages, ask_models,  ask_external,
-		ask_task,   ask_tasks, ask_exits,    ask_cgroups, ask_measurement,
+		ask_status, ask_books, ask_packages, ask_models,      ask_external, ask_task,
+		ask_tasks,  ask_exits, ask_cgroups,  ask_measurement, ask_windows,
 	};
 	struct geryon *geryon;
 	bool accepted;

@@ -10,9 +10,10 @@ from harness.client import ATTRIBUTES, COMMANDS, encode
 # What each command takes, with values that it accepts.
 DUMPS: dict[str, dict[str, int]] = {
     "books_get": {}, "model_get": {}, "package_get": {}, "task_get": {"scope": 1},
-    "total_get": {"grouping": 2}, "exit_get": {"sequence": 1}}
+    "total_get": {"grouping": 2}, "exit_get": {"sequence": 1}, "window_get": {"sequence": 1}}
 DOS: dict[str, dict[str, int]] = {
     "status_get": {}, "sync": {}, "external_get": {}, "external_unload": {},
+    "window_start": {}, "window_stop": {},
     "task_get": {"pid": 1, "scope": 0, "exited": 1},
     "static_set": {"domain": 0, "package": 0, "static_mw": 30000, "static_method": 3},
     "model_set": {"model_memory_ms": 1000, "model_threshold_ppm": 1, "model_ridge_ppm": 1,

@@ -102,6 +102,16 @@ static const struct nla_policy policy[GERYON_A_MAX + 1] = {
 	[GERYON_A_CPU_NS_HIGH] = { .type = NLA_U32 },
 	[GERYON_A_INTERRUPT_NS_HIGH] = { .type = NLA_U32 },
 	[GERYON_A_UNCOUNTED_NS_HIGH] = { .type = NLA_U32 },
+	[GERYON_A_ACTIVITY_KIND] = { .type = NLA_U32 },
+	[GERYON_A_OWN_NS] = { .type = NLA_U64 },
+	[GERYON_A_SHARED_NS] = { .type = NLA_U64 },
+	[GERYON_A_CORE_UJ] = { .type = NLA_U64 },
+	[GERYON_A_EFFICIENCY_CORE] = { .type = NLA_FLAG },
+	[GERYON_A_ASLEEP_NS] = { .type = NLA_U64 },
+	[GERYON_A_NOMINAL_KHZ] = { .type = NLA_U32 },
+	[GERYON_A_TEMPERATURE_MC] = { .type = NLA_S32 },
+	[GERYON_A_STATIC_UW] = { .type = NLA_U64 },
+	[GERYON_A_PARTIAL] = { .type = NLA_FLAG },
 };
 
 int geryon_put(struct nl_msg *message, enum geryon_attribute type, uint64_t value)

@@ -229,6 +229,45 @@ struct geryon_total {
 	const struct geryon_task *subtree; /* with a cgroup's descendants; otherwise as own */
 };
 
+/* What one thread did in one window. It has one for each name, user, cgroup and kind of core. */
+struct geryon_activity {
+	enum geryon_activity_kind kind;
+	/* Its id, tid, process's name, cgroup, time, counters and GERYON_ESTIMATOR_ENERGY. */
+	const struct geryon_task *task;
+	uint64_t own_ns; /* CPU time less interrupts */
+	uint64_t shared_ns; /* of its CPU time, with the SMT sibling busy */
+	uint64_t core_uj; /* its part of what per-core sensors measured */
+	bool on_efficiency_core;
+};
+
+struct geryon_window_energy {
+	enum geryon_domain domain;
+	uint64_t total_uj;
+	uint64_t idle_uj; /* the part that came in the window's idle_ns */
+	enum geryon_static_method static_method;
+	uint64_t static_uw;
+	bool partial; /* a reading was missed */
+};
+
+/* One settled window of one package. */
+struct geryon_window {
+	uint64_t sequence; /* over all packages */
+	uint64_t missed; /* windows that were overwritten unread, just before this one */
+	uint64_t package;
+	uint64_t die;
+	uint64_t cpus;
+	uint64_t end_ns; /* CLOCK_MONOTONIC */
+	uint64_t duration_ns;
+	uint64_t idle_ns; /* when the package was known to be idle */
+	uint64_t asleep_ns; /* of the rest, an estimate of the time with no CPU busy */
+	uint64_t nominal_khz;
+	uint64_t tdp_mw;
+	bool has_temperature;
+	int32_t temperature_mc;
+	const struct geryon_window_energy *const *energies;
+	struct geryon_activity **activity;
+};
+
 /* Returns NULL when out of memory. The first request connects. */
 struct geryon *geryon_new(void);
 void geryon_free(struct geryon *geryon);
@@ -308,6 +347,16 @@ int geryon_measure_start(struct geryon *geryon, pid_t pid, struct geryon_measure
 int geryon_measure_read(struct geryon_measurement *measurement, struct geryon_task **figures);
 /* Frees @measurement, which may be NULL, whatever it returns. */
 int geryon_measure_stop(struct geryon_measurement *measurement);
+
+/*
+ * The module keeps its latest windows from the start until the stop, or until the handle is freed.
+ * Starting sets *@cursor. Getting gives the windows from there on, oldest first, and moves it.
+ * -EPERM outside the initial PID namespace, and -ENOSPC beyond GERYON_MAX_FOLLOWERS handles.
+ */
+int geryon_start_windows(struct geryon *geryon, uint64_t *cursor);
+int geryon_get_windows(struct geryon *geryon, uint64_t *cursor, struct geryon_window ***windows);
+int geryon_stop_windows(struct geryon *geryon);
+void geryon_windows_free(struct geryon_window **windows);
 
 /* The sum of @count tasks' figures, for geryon_task_free(). NULL when out of memory. */
 struct geryon_task *geryon_tasks_sum(const struct geryon_task *const *tasks, size_t count);
