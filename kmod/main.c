@@ -12,13 +12,16 @@
  *   ledger_lock -> package.lock -> (the scheduler's) -> recorder.lock -> core_meter.lock
  *               -> table_lock
  *               -> total_table.lock
+ *               -> ring_lock
  *
  * external.c's model_lock and rapl_perf.c's power_events_lock come before them all.
+ * stream.c's lifetime_lock comes before its ring_lock, and meets no other.
  */
 #include <linux/module.h>
 
 #include "adopt.h"
 #include "calibration.h"
+#include "capture.h"
 #include "cgroups.h"
 #include "counters.h"
 #include "debugfs.h"
@@ -37,7 +40,9 @@
 #include "sheet.h"
 #include "slice.h"
 #include "source.h"
+#include "stream.h"
 #include "tdp.h"
+#include "temperature.h"
 #include "thread.h"
 #include "totals.h"
 #include "window.h"
@@ -52,6 +57,7 @@ static const struct stage {
 	{ tdp_init },
 	{ source_init, rapl_driver_unwatch },
 	{ sensors_init, sensors_exit },
+	{ temperature_init },
 	{ counters_init },
 	{ totals_init, totals_exit },
 	{ cgroups_init, cgroups_exit },
@@ -64,6 +70,8 @@ static const struct stage {
 	{ gather_init, gather_exit },
 	{ packages_init, packages_exit },
 	{ NULL, external_exit },
+	{ stream_init, stream_exit },
+	{ NULL, capture_exit },
 	{ windows_init, windows_exit },
 	{ worker_init, worker_exit },
 	{ probes_init, probes_exit },

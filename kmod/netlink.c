@@ -16,7 +16,7 @@ static const struct nla_policy total_get_policy[] = {
 	[GERYON_A_GROUPING] = NLA_POLICY_MAX(NLA_U32, GERYON_GROUPING_CGROUP),
 };
 
-static const struct nla_policy exit_get_policy[] = {
+static const struct nla_policy cursor_policy[] = {
 	[GERYON_A_SEQUENCE] = { .type = NLA_U64 },
 };
 
@@ -108,7 +108,7 @@ static const struct genl_ops operations[] = {
 	{ .cmd = GERYON_CMD_MODEL_GET, .dumpit = model_dump, POLICY(empty_policy) },
 	{ .cmd = GERYON_CMD_MODEL_SET, .doit = model_set, POLICY(model_set_policy) },
 	{ .cmd = GERYON_CMD_TOTAL_GET, .dumpit = total_dump, POLICY(total_get_policy) },
-	{ .cmd = GERYON_CMD_EXIT_GET, .dumpit = exit_dump, POLICY(exit_get_policy) },
+	{ .cmd = GERYON_CMD_EXIT_GET, .dumpit = exit_dump, POLICY(cursor_policy) },
 	{ .cmd = GERYON_CMD_MEASURE_START, .doit = measure_start, POLICY(measure_start_policy) },
 	{ .cmd = GERYON_CMD_MEASURE_GET, .doit = measure_get, POLICY(measurement_policy) },
 	{ .cmd = GERYON_CMD_MEASURE_STOP, .doit = measure_stop, POLICY(measurement_policy) },
@@ -117,6 +117,9 @@ static const struct genl_ops operations[] = {
 	{ .cmd = GERYON_CMD_EXTERNAL_LOAD, .doit = external_load, POLICY(external_load_policy) },
 	{ .cmd = GERYON_CMD_EXTERNAL_UNLOAD, .doit = external_unload, POLICY(empty_policy) },
 	{ .cmd = GERYON_CMD_FEED, .doit = feed_books, POLICY(feed_policy) },
+	{ .cmd = GERYON_CMD_WINDOW_START, .doit = window_start, POLICY(empty_policy) },
+	{ .cmd = GERYON_CMD_WINDOW_GET, .dumpit = window_dump, POLICY(cursor_policy) },
+	{ .cmd = GERYON_CMD_WINDOW_STOP, .doit = window_stop, POLICY(empty_policy) },
 };
 
 static struct genl_family family __ro_after_init = {

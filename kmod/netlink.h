@@ -81,6 +81,9 @@ int external_get(struct sk_buff *request, struct genl_info *info);
 int external_load(struct sk_buff *request, struct genl_info *info);
 int external_unload(struct sk_buff *request, struct genl_info *info);
 int feed_books(struct sk_buff *request, struct genl_info *info);
+int window_start(struct sk_buff *request, struct genl_info *info);
+int window_dump(struct sk_buff *page, struct netlink_callback *dump);
+int window_stop(struct sk_buff *request, struct genl_info *info);
 
 extern const struct nla_policy external_load_policy[GERYON_A_LAYER + 1];
 

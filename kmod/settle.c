@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Enters one window in the books and in the tallies. arith/attribution.c decides who gets what. */
 #include "accounts.h"
+#include "capture.h"
 #include "counters.h"
 #include "frequency.h"
 #include "gather.h"
@@ -72,8 +73,10 @@ void settle(struct package *package, struct window *window)
 	struct pot pots[GERYON_NR_DOMAINS];
 	struct activity activity;
 	unsigned int cpu, lane;
+	bool captured;
 
 	gather(&activity, package, window);
+	captured = capture_begin(package, &activity.workload);
 	if (activity.busy_ns > REAL_WORK_NS)
 		package->last_busy_ns = window->end_ns;
 	if (activity.busy_ns && !counters_include_cycles())
@@ -93,6 +96,9 @@ void settle(struct package *package, struct window *window)
 	}
 	accounts_post(pots, activity.workload.cpu_ns, package->attribution.windows,
 		      &package->activity);
+	/* By now each cgroup has its row, and the accounts last until the next is gathered. */
+	if (captured)
+		capture_end(package, window, &activity.workload);
 
 	for_each_cpu(cpu, &window->cpus) {
 		sheet_clean(sheet_closed(cpu));

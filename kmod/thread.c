@@ -125,6 +125,7 @@ static bool track(const struct task_struct *task, struct process *process,
 	}
 
 	thread->key = task;
+	thread->tid = task->pid;
 	thread->predates_load = predates_load;
 	refcount_set(&thread->references, 1);
 	if (founded) {
@@ -177,8 +178,11 @@ void thread_on_rename(void *unused, struct task_struct *task, const char *name)
 	if (process) {
 		name_change(&process->name, task, name);
 		thread = thread_find(task);
-		if (thread)
+		if (thread) {
+			/* A thread that calls exec takes over its leader's id. */
+			WRITE_ONCE(thread->tid, task->pid);
 			atomic_inc(&thread->generation);
+		}
 	}
 	rcu_read_unlock();
 	if (task == current)

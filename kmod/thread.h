@@ -41,6 +41,7 @@ struct thread {
 		struct rcu_head rcu;
 	};
 	u64 id;
+	pid_t tid; /* in the initial namespace */
 
 	/* ledger_lock */
 	unsigned int runner; /* in the window being settled, if it ran there */

@@ -23,6 +23,7 @@
 #include "params.h"
 #include "sheet.h"
 #include "slice.h"
+#include "temperature.h"
 #include "worker.h"
 
 /*
@@ -135,6 +136,7 @@ static bool close_window(struct package *package, u64 now_ns)
 	clock->closed.idle = clock->open.idle;
 	clock->closed.busy = clock->open.busy;
 	clock->closed.end_ns = now_ns;
+	clock->closed.temperature_mc = temperature_read_mc();
 	clock->closed.online_cpus = cpumask_weight(&package->online);
 	cpumask_copy(&clock->closed.cpus, &package->members);
 	clock->open.idle = clock->open.busy = (struct stretch){ 0 };

@@ -42,6 +42,7 @@ struct window {
 	struct stretch busy; /* the rest */
 	u64 end_ns;
 	unsigned int online_cpus;
+	s32 temperature_mc; /* at its end, or TEMPERATURE_UNKNOWN */
 	struct cpumask cpus; /* whose sheets were turned */
 };
 

@@ -16,6 +16,7 @@ struct silicon_knobs knobs = {
 	.psys_unit_shift = -1,
 	.wrap_after_j = 20,
 	.tdp_mw = 150000,
+	.temperature_c = 50,
 	.pmu_counters = 8,
 	.pmu = true,
 };
@@ -119,6 +120,7 @@ KNOB(wrap_after_j, uint, 0444, "The first package's registers first wrap after t
 module_param_cb(far_from_wrap, &domains_ops, &knobs.far_from_wrap, 0444);
 MODULE_PARM_DESC(far_from_wrap, "Registers that start half their range from a wrap instead");
 KNOB(tdp_mw, uint, 0444, "What the power-info register says");
+KNOB(temperature_c, int, 0644, "What the thermal register says; 0 is no valid reading");
 KNOB(seed, uint, 0444, "Picks the hidden factors and the noise");
 KNOB(per_die, bool, 0444, "Each die has its own registers");
 KNOB(pmu, bool, 0444, "There is a PMU");

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * RAPL, APERF and MPERF. A paravirtualised kernel reads every register through
- * two helpers; a kprobe on each diverts the addresses that are simulated.
+ * RAPL, APERF, MPERF and temperature. A paravirtualised kernel reads every register
+ * through two helpers; a kprobe on each diverts the addresses that are simulated.
  */
 #include <linux/kprobes.h>
 #include <linux/math64.h>
@@ -14,6 +14,7 @@
 #define PJ_PER_J 1000000000000ULL
 #define POWER_UNIT_SHIFT 3
 #define TIME_UNIT_SHIFT 10
+#define TJMAX_C 100
 #define JUMP_BACK_COUNTS BIT(28)
 
 /* Besides the energy registers */
@@ -21,7 +22,9 @@ enum {
 	UNITS = SILICON_NR_REGISTERS,
 	POWER_INFO,
 	APERF,
-	MPERF
+	MPERF,
+	TEMPERATURE_TARGET,
+	THERMAL_STATUS
 };
 
 enum vendor {
@@ -46,6 +49,8 @@ static const struct address {
 	{ MSR_AMD_CORE_ENERGY, AMD, PHYSICS_CORES },
 	{ MSR_IA32_APERF, INTEL | AMD, APERF },
 	{ MSR_IA32_MPERF, INTEL | AMD, MPERF },
+	{ MSR_IA32_TEMPERATURE_TARGET, INTEL, TEMPERATURE_TARGET },
+	{ MSR_IA32_PACKAGE_THERM_STATUS, INTEL, THERMAL_STATUS },
 };
 
 static enum vendor vendor;
@@ -129,6 +134,15 @@ static bool faults(const struct address *address)
 	return address->content < SILICON_NR_REGISTERS && !(readable & BIT(address->content));
 }
 
+/* Each package is a degree warmer than the one before. */
+static u64 thermal_status(void)
+{
+	int degrees = READ_ONCE(knobs.temperature_c);
+	u8 below_tjmax = TJMAX_C - degrees - raw_cpu_ptr(&silicon_cpus)->package->id;
+
+	return degrees ? BIT(31) | below_tjmax << 16 : 0;
+}
+
 static u64 simulated_read_safe(unsigned int msr, int *error)
 {
 	const struct address *address = find_address(msr);
@@ -146,6 +160,10 @@ static u64 simulated_read_safe(unsigned int msr, int *error)
 		return machine_read_event(PHYSICS_CYCLES);
 	case MPERF:
 		return machine_read_event(PHYSICS_REF_CYCLES);
+	case TEMPERATURE_TARGET:
+		return TJMAX_C << 16;
+	case THERMAL_STATUS:
+		return thermal_status();
 	default:
 		return registers_read_energy(address->content);
 	}

@@ -27,6 +27,7 @@ struct silicon_knobs {
 	int psys_package;
 	unsigned int wrap_after_j;
 	unsigned int tdp_mw;
+	int temperature_c;
 	unsigned int seed;
 	unsigned int pmu_counters;
 	unsigned int count_shift;
