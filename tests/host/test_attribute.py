@@ -231,6 +231,21 @@ def test_a_trace_with_no_energy_is_refused(attribute):
     assert "no window has a package_uj" in result.stderr
 
 
+def test_a_recording_of_version_1_still_opens(geryon_analyze, checkout):
+    """Eight windows that geryonctl recorded in a guest, on simulated silicon."""
+    sample = checkout / "tests/host/windows-v1"
+    windows, activity = (list(csv.DictReader((sample / name).read_text().splitlines()))
+                         for name in ("windows.csv", "activity.csv"))
+    bills = parsed(subprocess.run([geryon_analyze, "attribute", "--json", "--by=name", sample],
+                                  capture_output=True, text=True))
+    assert (bills["windows"], bills["total_uj"]) == (8, sum(
+        int(row["package_uj"]) + int(row["dram_uj"]) for row in windows))
+    assert {row["name"]: row["cpu_ns"] for row in bills["rows"]} == {
+        name: sum(int(row["cpu_ns"]) for row in activity if row["name"] == name)
+        for name in {row["name"] for row in activity if row["kind"] == "task"}}
+    assert bills["interrupts_uj"] > 0
+
+
 def test_the_busy_server_sample(geryon_analyze, checkout, tmp_path):
     sample = checkout.parent / "shared/data/busy/web"
     if not sample.exists():

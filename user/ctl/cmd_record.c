@@ -25,6 +25,7 @@ static struct {
 	const char *user;
 	bool json;
 	bool force;
+	bool windows;
 } asked;
 
 static const struct command_option record_options[] = {
@@ -39,6 +40,8 @@ static const struct command_option record_options[] = {
 	  .value = &asked.filter },
 	{ "user", 'u', "USER", "run COMMAND as this user (default: whoever ran sudo)",
 	  .value = &asked.user },
+	{ "windows", 0, NULL, "add every window and its threads, for replay",
+	  .flag = &asked.windows },
 	{ "force", 0, NULL, "replace a recording that is in DIR", .flag = &asked.force },
 	{ 0 },
 };
@@ -50,6 +53,7 @@ struct recorder {
 	uint64_t duration_ns; /* 0 for no limit */
 	GRegex *filter;
 	struct sampler sampler;
+	struct window_log windows;
 	struct record_output output;
 	bool status_is_decided;
 };
@@ -100,6 +104,11 @@ static void read_options(struct recorder *recorder)
 		usage_error("--output takes a directory; for standard output, use --json");
 	if (asked.force && !asked.output)
 		usage_error("--force needs --output");
+	if (asked.windows && !asked.output)
+		usage_error("--windows needs --output");
+	if (asked.windows && asked.filter)
+		usage_error(
+			"a window is replayed with all its threads, so --windows takes no --filter");
 	if (asked.duration && recorder->command)
 		usage_error("a command is recorded until it ends, so it takes no --duration");
 	if (asked.user && !recorder->command)
@@ -119,7 +128,7 @@ static void open_module(struct recorder *recorder)
 {
 	struct client *client = &recorder->sampler.client;
 
-	if (recorder->sampler.meters.meters && !module_is_loaded()) {
+	if (recorder->sampler.meters.meters && !asked.windows && !module_is_loaded()) {
 		warnx("the " MODULE_NAME " module is not loaded, so only the meter is recorded");
 		return;
 	}
@@ -129,6 +138,8 @@ static void open_module(struct recorder *recorder)
 			    " ms; the module's window_ms= sets that",
 			    (uint64_t)(client->status->window_ns / NS_PER_MS));
 	client_warn_of_energy(client, ALL_DOMAINS);
+	if (asked.windows)
+		window_log_start(&recorder->windows, client);
 }
 
 static void open_output(struct recorder *recorder)
@@ -143,6 +154,7 @@ static void open_output(struct recorder *recorder)
 	output->directory = asked.output;
 	output->replaces = asked.force;
 	output->streams = asked.json;
+	output->has_windows = asked.windows;
 	for (enum record_table table = 0; table < NR_RECORD_TABLES; table++)
 		output->columns[table] = record_columns(
 			table, status ? status->counters : no_counters, meter_log_count(meters));
@@ -165,6 +177,12 @@ static bool is_over(const struct recorder *recorder)
 	return recorder->command ? !recorder->child.running : signals_interruption();
 }
 
+static void write_windows(struct recorder *recorder)
+{
+	if (asked.windows)
+		record_output_write_windows(&recorder->output, &recorder->windows);
+}
+
 static void wait_for_beat(struct recorder *recorder, int64_t beat_us)
 {
 	bool drains = sampler_has_module(&recorder->sampler);
@@ -181,6 +199,7 @@ static void wait_for_beat(struct recorder *recorder, int64_t beat_us)
 		if (until_us == beat_us || is_over(recorder))
 			return;
 		sampler_drain_exits(&recorder->sampler);
+		write_windows(recorder);
 	}
 }
 
@@ -223,6 +242,7 @@ static void record(struct recorder *recorder)
 		if (recorder->command && is_over(recorder))
 			await_exit_record(recorder);
 		write_interval(recorder);
+		write_windows(recorder);
 	} while (beat_us < end_us && !is_over(recorder));
 }
 
@@ -254,6 +274,7 @@ static int run_record(char **operands)
 		child_release(&recorder.child);
 	record(&recorder);
 
+	window_log_stop(&recorder.windows);
 	sampler_stop(&recorder.sampler);
 	record_output_close(&recorder.output);
 	identity_free(identity);

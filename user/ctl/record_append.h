@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#define MAX_APPENDED_FILES 4
+#define MAX_APPENDED_FILES 6
 
 struct appended_file {
 	int fd;

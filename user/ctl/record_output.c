@@ -27,6 +27,12 @@ static const struct {
 static const enum record_table order[NR_RECORD_TABLES] = { RECORD_PROCESSES, RECORD_PACKAGES,
 							   RECORD_HOST };
 
+/* These follow the tables among the appended files, and a window's row follows its activity. */
+enum {
+	ACTIVITY_INDEX = NR_RECORD_TABLES,
+	WINDOWS_INDEX
+};
+
 static const struct column *column_at(const GArray *columns, unsigned int index)
 {
 	return &g_array_index(columns, struct column, index);
@@ -59,6 +65,8 @@ static void claim_directory(struct record_output *output)
 	for (enum record_table table = 0; table < NR_RECORD_TABLES; table++)
 		make_way_for(output, tables[table].file);
 	make_way_for(output, "phases.csv");
+	make_way_for(output, WINDOWS_FILE);
+	make_way_for(output, ACTIVITY_FILE);
 }
 
 /* The file appears with @line in it, or not at all. Returns its path. */
@@ -75,18 +83,24 @@ static char *create_file(const struct record_output *output, const char *name, c
 	return path;
 }
 
-static void open_table(struct record_output *output, enum record_table table)
+static void open_file(struct record_output *output, const char *name, const char *header)
 {
 	struct appended_file *file = &output->appender.files[output->appender.nr_files++];
+
+	file->name = create_file(output, name, header);
+	file->fd = open(file->name, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+	if (file->fd < 0)
+		err(EXIT_FAILURE, "cannot write %s", file->name);
+}
+
+static void open_table(struct record_output *output, enum record_table table)
+{
 	g_autoptr(GString) header = g_string_new(NULL);
 
 	for (unsigned int i = 0; i < output->columns[table]->len; i++)
 		g_string_append_printf(header, "%s%s", i ? "," : "",
 				       column_at(output->columns[table], i)->key);
-	file->name = create_file(output, tables[table].file, header->str);
-	file->fd = open(file->name, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
-	if (file->fd < 0)
-		err(EXIT_FAILURE, "cannot write %s", file->name);
+	open_file(output, tables[table].file, header->str);
 }
 
 static void open_stream(struct record_output *output)
@@ -135,6 +149,10 @@ void record_output_open(struct record_output *output, json_t *description)
 		g_free(create_file(output, DESCRIPTION_FILE, text));
 		for (unsigned int i = 0; i < NR_RECORD_TABLES; i++)
 			open_table(output, order[i]);
+	}
+	if (output->has_windows) {
+		open_file(output, ACTIVITY_FILE, ACTIVITY_HEADER);
+		open_file(output, WINDOWS_FILE, WINDOWS_HEADER);
 	}
 	if (output->streams)
 		open_stream(output);
@@ -205,6 +223,17 @@ void record_output_write(struct record_output *output, struct record_batch *batc
 	}
 	if (json)
 		end_lines(json);
+	appender_commit(&output->appender);
+}
+
+void record_output_write_windows(struct record_output *output, struct window_log *log)
+{
+	FILE *activity = gather_lines(output, ACTIVITY_INDEX);
+	FILE *windows = gather_lines(output, WINDOWS_INDEX);
+
+	window_log_drain(log, windows, activity);
+	end_lines(activity);
+	end_lines(windows);
 	appender_commit(&output->appender);
 }
 

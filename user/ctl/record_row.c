@@ -79,13 +79,18 @@ void record_clock_check(void)
 	unix_offset_us += step_us;
 }
 
+uint64_t record_unix_us(uint64_t monotonic_ns)
+{
+	return monotonic_ns / NS_PER_US + unix_offset_us;
+}
+
 static union cell get_unix_time(void *row, size_t offset)
 {
 	uint64_t time_ns = column_number_at(row, offset).number;
 
 	if (time_ns == GERYON_UNKNOWN)
 		return (union cell){ .number = GERYON_UNKNOWN };
-	return (union cell){ .number = time_ns / NS_PER_US + unix_offset_us };
+	return (union cell){ .number = record_unix_us(time_ns) };
 }
 
 /* Every row begins with its span. Each end is rounded alone, so that the intervals tile. */
