@@ -34,7 +34,7 @@
 #include "package.h"
 #include "params.h"
 #include "probes.h"
-#include "rapl_driver.h"
+#include "rapl_perf.h"
 #include "readers.h"
 #include "sensor.h"
 #include "sheet.h"
@@ -55,7 +55,7 @@ static const struct stage {
 	{ params_check },
 	{ calibration_init },
 	{ tdp_init },
-	{ source_init, rapl_driver_unwatch },
+	{ source_init, rapl_perf_exit },
 	{ sensors_init, sensors_exit },
 	{ temperature_init },
 	{ counters_init },

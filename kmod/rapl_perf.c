@@ -11,6 +11,7 @@
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
+#include <linux/workqueue.h>
 
 #include "health.h"
 #include "package.h"
@@ -28,10 +29,14 @@ static const u64 configs[GERYON_NR_DOMAINS] = {
 /* Guards these three, and the opening and closing of events. Nests inside the hotplug lock. */
 static DEFINE_MUTEX(power_events_lock);
 static u32 pmu_type;
-static bool driver_is_changing;
+static enum {
+	DRIVER_STEADY,
+	DRIVER_CHANGING,
+	DRIVER_CHANGED /* and the events are yet to be opened */
+} driver_state;
 static DEFINE_PER_CPU(struct package *, served_package); /* while the CPU is in the accounts */
 
-static int find_pmu(void)
+static int find_pmu(u32 *type)
 {
 	struct file *file = filp_open(TYPE_FILE, O_RDONLY, 0);
 	char text[16] = "";
@@ -41,7 +46,7 @@ static int find_pmu(void)
 		return PTR_ERR(file);
 	kernel_read(file, text, sizeof(text) - 1, &position);
 	filp_close(file, NULL);
-	return kstrtou32(text, 10, &pmu_type);
+	return kstrtou32(text, 10, type);
 }
 
 static struct perf_event *open_event(enum geryon_domain domain, unsigned int cpu)
@@ -54,7 +59,7 @@ static struct perf_event *open_event(enum geryon_domain domain, unsigned int cpu
 	struct perf_event *event;
 
 	lockdep_assert_held(&power_events_lock);
-	if (driver_is_changing)
+	if (driver_state != DRIVER_STEADY)
 		return NULL;
 	event = perf_event_create_kernel_counter(&attributes, cpu, NULL, NULL, NULL);
 	if (IS_ERR(event))
@@ -76,6 +81,9 @@ static bool is_counted(enum geryon_domain domain, unsigned int cpu)
 	if (event) {
 		counted = (u32)local64_read(&event->hw.prev_count);
 		perf_event_release_kernel(event);
+	} else if (driver_state != DRIVER_STEADY && lane_of(domain) >= 0) {
+		/* It cannot be asked now. Packages are alike, but for psys. */
+		counted = domain != GERYON_DOMAIN_PSYS;
 	}
 	mutex_unlock(&power_events_lock);
 	return counted;
@@ -182,30 +190,59 @@ void rapl_perf_cpu_down(struct package *package, unsigned int cpu)
 	for (sensor = package->sensors; sensor != &package->sensors[nr_lanes]; sensor++) {
 		if (sensor->event && (READ_ONCE(sensor->event->cpu) == cpu || heir >= nr_cpu_ids))
 			move_event(package, sensor, heir, cpu);
+		/* The other driver keeps it here, and counts nothing while it moves it itself. */
+		if (sensor->event && READ_ONCE(sensor->event->cpu) == cpu)
+			health_count(HEALTH_DISCARDED_READINGS);
 	}
 	mutex_unlock(&power_events_lock);
 }
 
-static void on_driver_change(bool under_way)
+static void for_each_served_cpu(void (*action)(struct package *package, unsigned int cpu))
 {
-	struct package *package;
 	unsigned int cpu;
 
+	for_each_possible_cpu(cpu) {
+		if (per_cpu(served_package, cpu))
+			action(per_cpu(served_package, cpu), cpu);
+	}
+}
+
+/* A PMU that was registered afresh may have another type, and sysfs's locks come before ours. */
+static void reopen(struct work_struct *work)
+{
+	u32 type = pmu_type;
+
+	find_pmu(&type);
 	cpus_read_lock();
 	mutex_lock(&power_events_lock);
-	driver_is_changing = under_way;
-	/* A PMU that was registered afresh may have another type. */
-	if (!under_way)
-		find_pmu();
-	for_each_possible_cpu(cpu) {
-		package = per_cpu(served_package, cpu);
-		if (package && under_way)
-			close_events(package, cpu);
-		else if (package)
-			open_events(package, cpu);
+	if (driver_state != DRIVER_CHANGING) {
+		driver_state = DRIVER_STEADY;
+		pmu_type = type;
+		for_each_served_cpu(open_events);
 	}
 	mutex_unlock(&power_events_lock);
 	cpus_read_unlock();
+}
+
+static DECLARE_WORK(reopening, reopen);
+
+static void on_driver_change(bool under_way)
+{
+	cpus_read_lock();
+	mutex_lock(&power_events_lock);
+	driver_state = under_way ? DRIVER_CHANGING : DRIVER_CHANGED;
+	if (under_way)
+		for_each_served_cpu(close_events);
+	else
+		schedule_work(&reopening);
+	mutex_unlock(&power_events_lock);
+	cpus_read_unlock();
+}
+
+void rapl_perf_exit(void)
+{
+	rapl_driver_unwatch();
+	cancel_work_sync(&reopening);
 }
 
 unsigned long rapl_perf_find_domains(void)
@@ -214,7 +251,7 @@ unsigned long rapl_perf_find_domains(void)
 	unsigned long found = 0;
 	unsigned int cpu;
 
-	if (find_pmu() || rapl_driver_watch(on_driver_change))
+	if (find_pmu(&pmu_type) || rapl_driver_watch(on_driver_change))
 		return 0;
 	cpus_read_lock();
 	for_each_online_cpu(cpu) {
@@ -225,7 +262,7 @@ unsigned long rapl_perf_find_domains(void)
 	}
 	cpus_read_unlock();
 	if (!found)
-		rapl_driver_unwatch();
+		rapl_perf_exit();
 	return found;
 }
 

@@ -8,6 +8,7 @@ struct package;
 
 /* Returns a bit for each domain that the power PMU counts. If any, its driver is now watched. */
 unsigned long rapl_perf_find_domains(void);
+void rapl_perf_exit(void);
 /* For the calling CPU's package. */
 void rapl_perf_describe(struct sensor *sensor);
 /* On any CPU of the sensor's package, with its lock held. */

@@ -51,6 +51,8 @@ def test_the_rapl_driver_is_unbound_and_bound_again(guest):
     first, second = guest.run(RAPL_DRIVER + "; echo ${devices[@]}").stdout.split()
     parent = "echo silicon_vsec >/sys/bus/platform/drivers/silicon_vsec"
     earlier = client.books()
+    # It takes sysfs's kind of lock and then hotplug's, which lockdep will remember.
+    guest.run("cat /proc/vmstat")
 
     for step, expected in ((f"echo {first} >unbind", ["faulty", "live"]),
                            (f"echo {second} >unbind", ["faulty", "faulty"]),
@@ -60,7 +62,7 @@ def test_the_rapl_driver_is_unbound_and_bound_again(guest):
                            (f"{parent}/unbind", ["faulty", "faulty"]),
                            (f"{parent}/bind", ["live", "live"])):
         guest.run(f"{RAPL_DRIVER}; {step}")
-        assert states(client) == expected, step
+        eventually(lambda: states(client) == expected)
         later = client.books()
         assert_only_grew(earlier, later)
         earlier = later
@@ -87,6 +89,7 @@ def test_the_stock_perf_driver_gives_the_same_totals(guest):
     guest.set_silicon(paused=1)
 
     assert client.status()["source"] == "rapl_perf"
+    assert client.health()["discarded_readings"] > 0
     for domain in ("package", "dram"):
         assert total(client.books(), "total_uj", domain) == approx(shown_uj(guest, domain),
                                                                    rel=0.005)
