@@ -35,7 +35,6 @@
 #include "params.h"
 #include "probes.h"
 #include "rapl_perf.h"
-#include "readers.h"
 #include "sensor.h"
 #include "sheet.h"
 #include "slice.h"
@@ -61,16 +60,15 @@ static const struct stage {
 	{ counters_init },
 	{ totals_init, totals_exit },
 	{ cgroups_init, cgroups_exit },
-	{ readers_init, readers_exit },
 	{ exits_init, exits_exit },
-	{ measurements_init, measurements_exit },
+	{ NULL, measurements_exit },
 	{ threads_init, threads_exit },
 	{ slices_init },
 	{ sheets_init, sheets_exit },
 	{ gather_init, gather_exit },
 	{ packages_init, packages_exit },
 	{ NULL, external_exit },
-	{ stream_init, stream_exit },
+	{ NULL, stream_exit },
 	{ NULL, capture_exit },
 	{ windows_init, windows_exit },
 	{ worker_init, worker_exit },

@@ -4,8 +4,6 @@
  * creator's list of measurements, so neither a new session nor a new parent sheds it.
  * The list holds ids, not pointers, so a daemon does not keep an ended measurement.
  */
-#include <linux/netlink.h>
-#include <linux/notifier.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
@@ -62,7 +60,7 @@ static struct measured *extended(const struct measured *old, u64 id)
 	return measured;
 }
 
-struct measurement *measurement_start(const struct measurer *measurer, struct process *process)
+struct measurement *measurement_start(const struct asker *asker, struct process *process)
 {
 	struct measurement *measurement;
 	struct measured *measured;
@@ -79,23 +77,17 @@ struct measurement *measurement_start(const struct measurer *measurer, struct pr
 		return ERR_PTR(-ENOMEM);
 	}
 	measurement->id = last_id;
-	measurement->measurer = *measurer;
+	measurement->asker = *asker;
 	measured_put(process_swap_measured(process, measured));
 	health_count(HEALTH_MEASUREMENTS);
 	return measurement;
 }
 
-static bool belongs_to(const struct measurement *measurement, const struct measurer *measurer)
-{
-	return measurement->measurer.net == measurer->net &&
-	       measurement->measurer.portid == measurer->portid;
-}
-
-struct measurement *measurement_find(const struct measurer *measurer, u64 id)
+struct measurement *measurement_find(const struct asker *asker, u64 id)
 {
 	struct measurement *measurement = xa_load(&measurements, id);
 
-	return measurement && belongs_to(measurement, measurer) ? measurement : NULL;
+	return measurement && askers_match(&measurement->asker, asker) ? measurement : NULL;
 }
 
 void measurement_stop(struct measurement *measurement)
@@ -119,30 +111,19 @@ unsigned int measurement_processes(const struct measurement *measurement)
 	return processes;
 }
 
-static int on_socket_event(struct notifier_block *block, unsigned long event, void *data)
+void measurements_forget(const struct asker *asker)
 {
-	const struct netlink_notify *socket = data;
-	struct measurer measurer = { socket->net, socket->portid };
 	struct measurement *measurement;
 	unsigned long id;
 
-	if (event != NETLINK_URELEASE || socket->protocol != NETLINK_GENERIC ||
-	    !health_read(HEALTH_MEASUREMENTS))
-		return NOTIFY_DONE;
+	if (!health_read(HEALTH_MEASUREMENTS))
+		return;
 	mutex_lock(&ledger_lock);
 	xa_for_each(&measurements, id, measurement) {
-		if (belongs_to(measurement, &measurer))
+		if (askers_match(&measurement->asker, asker))
 			measurement_stop(measurement);
 	}
 	mutex_unlock(&ledger_lock);
-	return NOTIFY_OK;
-}
-
-static struct notifier_block socket_notifier = { .notifier_call = on_socket_event };
-
-int measurements_init(void)
-{
-	return netlink_register_notifier(&socket_notifier);
 }
 
 void measurements_exit(void)
@@ -150,7 +131,6 @@ void measurements_exit(void)
 	struct measurement *measurement;
 	unsigned long id;
 
-	netlink_unregister_notifier(&socket_notifier);
 	xa_for_each(&measurements, id, measurement)
 		measurement_stop(measurement);
 	xa_destroy(&measurements);

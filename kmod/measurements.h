@@ -5,9 +5,9 @@
 #include <linux/list.h>
 #include <linux/refcount.h>
 
+#include "asker.h"
 #include "tally.h"
 
-struct net;
 struct process;
 
 /* The measurements that follow a process. Never changed, and shared with its descendants. */
@@ -18,24 +18,18 @@ struct measured {
 	u64 ids[GERYON_MAX_NESTED_MEASUREMENTS];
 };
 
-/* The socket that started a measurement. */
-struct measurer {
-	const struct net *net;
-	u32 portid;
-};
-
 struct measurement {
 	u64 id;
-	struct measurer measurer;
+	struct asker asker;
 	struct bill bill;
 };
 
-int measurements_init(void);
+void measurements_forget(const struct asker *asker);
 void measurements_exit(void);
 
 /* The rest need ledger_lock. */
-struct measurement *measurement_start(const struct measurer *measurer, struct process *process);
-struct measurement *measurement_find(const struct measurer *measurer, u64 id);
+struct measurement *measurement_start(const struct asker *asker, struct process *process);
+struct measurement *measurement_find(const struct asker *asker, u64 id);
 void measurement_stop(struct measurement *measurement);
 unsigned int measurement_processes(const struct measurement *measurement);
 

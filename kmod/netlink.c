@@ -2,7 +2,10 @@
 /* The generic-netlink family: what may be asked, and how answers are framed. */
 #include <linux/module.h>
 
+#include "measurements.h"
 #include "netlink.h"
+#include "readers.h"
+#include "stream.h"
 
 static struct genl_family family;
 
@@ -133,12 +136,32 @@ static struct genl_family family __ro_after_init = {
 	.parallel_ops = true,
 };
 
+static int on_socket_event(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct netlink_notify *socket = data;
+	struct asker asker = { socket->net, socket->portid };
+
+	if (event != NETLINK_URELEASE || socket->protocol != NETLINK_GENERIC)
+		return NOTIFY_DONE;
+	measurements_forget(&asker);
+	readers_forget(&asker);
+	stream_leave(&asker);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block socket_notifier = { .notifier_call = on_socket_event };
+
 int geryon_netlink_init(void)
 {
-	return genl_register_family(&family);
+	int error = netlink_register_notifier(&socket_notifier) ?: genl_register_family(&family);
+
+	if (error)
+		netlink_unregister_notifier(&socket_notifier);
+	return error;
 }
 
 void geryon_netlink_exit(void)
 {
 	genl_unregister_family(&family);
+	netlink_unregister_notifier(&socket_notifier);
 }

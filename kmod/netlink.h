@@ -3,13 +3,25 @@
 #define GERYON_NETLINK_H
 
 #include <net/genetlink.h>
+#include <net/sock.h>
 
 #include "../uapi/geryon.h"
+#include "asker.h"
 
 int geryon_netlink_init(void);
 void geryon_netlink_exit(void);
 int syncs_init(void);
 void syncs_exit(void);
+
+static inline struct asker asker_of(struct genl_info *info)
+{
+	return (struct asker){ genl_info_net(info), info->snd_portid };
+}
+
+static inline struct asker asker_of_dump(const struct netlink_callback *dump)
+{
+	return (struct asker){ sock_net(dump->skb->sk), NETLINK_CB(dump->skb).portid };
+}
 
 /* Writes one message's attributes. Returns non-zero if they do not fit. */
 typedef int (*message_writer)(struct sk_buff *message, const void *subject);

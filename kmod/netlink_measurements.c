@@ -13,11 +13,6 @@ struct measurement_message {
 	unsigned int processes;
 };
 
-static struct measurer measurer_of(struct genl_info *info)
-{
-	return (struct measurer){ genl_info_net(info), info->snd_portid };
-}
-
 static int check_request(struct sk_buff *request, struct genl_info *info,
 			 enum geryon_attribute needed)
 {
@@ -72,7 +67,7 @@ static int write_id(struct sk_buff *message, const void *id)
 int measure_start(struct sk_buff *request, struct genl_info *info)
 {
 	int error = check_request(request, info, GERYON_A_PID);
-	struct measurer measurer = measurer_of(info);
+	struct asker asker = asker_of(info);
 	struct measurement *measurement;
 	struct process *process;
 	u64 id = 0;
@@ -81,7 +76,7 @@ int measure_start(struct sk_buff *request, struct genl_info *info)
 		return error;
 	mutex_lock(&ledger_lock);
 	process = find_process(min_t(u32, nla_get_u32(info->attrs[GERYON_A_PID]), INT_MAX));
-	measurement = IS_ERR(process) ? ERR_CAST(process) : measurement_start(&measurer, process);
+	measurement = IS_ERR(process) ? ERR_CAST(process) : measurement_start(&asker, process);
 	error = PTR_ERR_OR_ZERO(measurement);
 	if (!error)
 		id = measurement->id;
@@ -94,9 +89,9 @@ int measure_start(struct sk_buff *request, struct genl_info *info)
 
 static struct measurement *find_named(struct genl_info *info)
 {
-	struct measurer measurer = measurer_of(info);
+	struct asker asker = asker_of(info);
 	struct measurement *measurement =
-		measurement_find(&measurer, nla_get_u64(info->attrs[GERYON_A_ID]));
+		measurement_find(&asker, nla_get_u64(info->attrs[GERYON_A_ID]));
 
 	if (!measurement)
 		explain(info, -ENOENT);

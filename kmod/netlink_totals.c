@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/pid_namespace.h>
-#include <net/sock.h>
 
 #include "access.h"
 #include "accounts.h"
@@ -112,10 +111,11 @@ static void begin_page(struct netlink_callback *dump, enum geryon_grouping group
 
 static void end_dump(struct netlink_callback *dump, enum geryon_grouping grouping)
 {
+	struct asker asker = asker_of_dump(dump);
+
 	mutex_lock(&ledger_lock);
 	if (dump->args[GENERATION] == folding_generation(grouping))
-		readers_note(grouping, sock_net(dump->skb->sk), NETLINK_CB(dump->skb).portid,
-			     dump->args[STARTED_AT]);
+		readers_note(grouping, &asker, dump->args[STARTED_AT]);
 	folding_note_dump(grouping, false);
 	mutex_unlock(&ledger_lock);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The window stream on the wire: a window's rows, and then the message that completes it. */
 #include <linux/pid_namespace.h>
-#include <net/sock.h>
 
 #include "access.h"
 #include "cgroups.h"
@@ -49,7 +48,7 @@ static int write_sequence(struct sk_buff *message, const void *sequence)
 
 int window_start(struct sk_buff *request, struct genl_info *info)
 {
-	struct follower follower = { genl_info_net(info), info->snd_portid };
+	struct asker follower = asker_of(info);
 	int error = check_access(request, info->extack);
 	u64 sequence;
 
@@ -65,7 +64,7 @@ int window_start(struct sk_buff *request, struct genl_info *info)
 
 int window_stop(struct sk_buff *request, struct genl_info *info)
 {
-	struct follower follower = { genl_info_net(info), info->snd_portid };
+	struct asker follower = asker_of(info);
 	int error = access_check_read(request, info->extack);
 
 	if (error || stream_leave(&follower))
@@ -226,7 +225,7 @@ static void fill_page(struct sk_buff *page, struct netlink_callback *dump,
 
 int window_dump(struct sk_buff *page, struct netlink_callback *dump)
 {
-	struct follower follower = { sock_net(dump->skb->sk), NETLINK_CB(dump->skb).portid };
+	struct asker follower = asker_of_dump(dump);
 	struct nlattr **attributes = genl_info_dump(dump)->attrs;
 	struct window_cursor *cursor = (void *)dump->ctx;
 	int error = check_access(dump->skb, dump->extack);

@@ -7,8 +7,6 @@
  * reader can always tell that a record is gone.
  */
 #include <linux/mutex.h>
-#include <linux/netlink.h>
-#include <linux/notifier.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 
@@ -34,7 +32,7 @@ static DEFINE_SPINLOCK(ring_lock);
 static struct rings *rings; /* both locks to change */
 
 /* ring_lock */
-static struct follower followers[GERYON_MAX_FOLLOWERS]; /* a free place has no net */
+static struct asker followers[GERYON_MAX_FOLLOWERS]; /* a free place has no net */
 static unsigned int nr_followers;
 static u64 first_sequence, next_sequence = 1; /* the first in these rings, and the next to open */
 static u64 closed_sequence; /* the latest */
@@ -101,19 +99,19 @@ bool stream_copy_row(u64 position, struct stream_row *row)
 	return kept;
 }
 
-static struct follower *find_follower(const struct follower *wanted)
+static struct asker *find_follower(const struct asker *wanted)
 {
 	unsigned int i;
 
 	lockdep_assert_held(&ring_lock);
 	for (i = 0; i < ARRAY_SIZE(followers); i++) {
-		if (followers[i].net == wanted->net && followers[i].portid == wanted->portid)
+		if (askers_match(&followers[i], wanted))
 			return &followers[i];
 	}
 	return NULL;
 }
 
-bool stream_span(const struct follower *follower, u64 *oldest, u64 *end)
+bool stream_span(const struct asker *follower, u64 *oldest, u64 *end)
 {
 	bool follows;
 
@@ -165,12 +163,12 @@ static void free_unfollowed_rings(void)
 	mutex_unlock(&lifetime_lock);
 }
 
-static int add_follower(const struct follower *follower, u64 *sequence)
+static int add_follower(const struct asker *follower, u64 *sequence)
 {
-	struct follower *place;
+	struct asker *place;
 
 	spin_lock(&ring_lock);
-	place = find_follower(follower) ?: find_follower(&(struct follower){ 0 });
+	place = find_follower(follower) ?: find_follower(&(struct asker){ 0 });
 	if (place && !place->net) {
 		*place = *follower;
 		nr_followers++;
@@ -180,7 +178,7 @@ static int add_follower(const struct follower *follower, u64 *sequence)
 	return place ? 0 : -ENOSPC;
 }
 
-int stream_follow(const struct follower *follower, u64 *sequence)
+int stream_follow(const struct asker *follower, u64 *sequence)
 {
 	int error;
 
@@ -190,14 +188,14 @@ int stream_follow(const struct follower *follower, u64 *sequence)
 	return error;
 }
 
-bool stream_leave(const struct follower *follower)
+bool stream_leave(const struct asker *follower)
 {
-	struct follower *place;
+	struct asker *place;
 
 	spin_lock(&ring_lock);
 	place = find_follower(follower);
 	if (place) {
-		*place = (struct follower){ 0 };
+		*place = (struct asker){ 0 };
 		nr_followers--;
 	}
 	spin_unlock(&ring_lock);
@@ -206,24 +204,7 @@ bool stream_leave(const struct follower *follower)
 	return place;
 }
 
-static int on_socket_event(struct notifier_block *block, unsigned long event, void *data)
-{
-	const struct netlink_notify *socket = data;
-
-	if (event == NETLINK_URELEASE && socket->protocol == NETLINK_GENERIC && READ_ONCE(rings))
-		stream_leave(&(struct follower){ socket->net, socket->portid });
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block socket_notifier = { .notifier_call = on_socket_event };
-
-int stream_init(void)
-{
-	return netlink_register_notifier(&socket_notifier);
-}
-
 void stream_exit(void)
 {
-	netlink_unregister_notifier(&socket_notifier);
 	kvfree(rings);
 }

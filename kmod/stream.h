@@ -5,8 +5,8 @@
 #include <linux/sched.h>
 
 #include "arith/workload.h"
+#include "asker.h"
 
-struct net;
 struct package;
 
 /* What one thread did in one window; or the interrupts, or the untracked tasks. */
@@ -50,13 +50,6 @@ struct stream_window {
 	struct stream_energy lanes[GERYON_NR_DOMAINS];
 };
 
-/* A netlink socket. */
-struct follower {
-	const struct net *net; /* compared, never followed */
-	u32 portid;
-};
-
-int stream_init(void);
 void stream_exit(void);
 
 /*
@@ -68,10 +61,10 @@ void stream_add_row(struct stream_window *window, const struct stream_row *row);
 void stream_close_window(const struct stream_window *window);
 
 /* Gives the sequence of the first window that @follower will get whole. */
-int stream_follow(const struct follower *follower, u64 *sequence);
+int stream_follow(const struct asker *follower, u64 *sequence);
 /* These two return false if it does not follow. Windows are kept from @oldest up to @end. */
-bool stream_leave(const struct follower *follower);
-bool stream_span(const struct follower *follower, u64 *oldest, u64 *end);
+bool stream_leave(const struct asker *follower);
+bool stream_span(const struct asker *follower, u64 *oldest, u64 *end);
 /* These two return false if it has been overwritten. */
 bool stream_copy_window(u64 sequence, struct stream_window *window);
 bool stream_copy_row(u64 position, struct stream_row *row);
