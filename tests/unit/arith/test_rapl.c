@@ -142,6 +142,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_quirk_applies_to_its_models_and_domain_alone),
+		cmocka_unit_test(models_with_tpmi_are_left_to_the_kernel),
 		cmocka_unit_test(real_registers_decode_as_turbostat_decodes_them),
 		cmocka_unit_test(no_fraction_is_lost_over_many_wraps),
 		cmocka_unit_test(a_reset_is_not_taken_for_a_wrap),
