@@ -26,16 +26,16 @@ groups:
           description: Run 'geryonctl status' there, and read the exporter's log.
 
       - alert: GeryonExporterAway
-        # The second half finds a textfile that nothing writes any more.
+        # Also a textfile that node_exporter cannot read, or that nothing writes any more.
         expr: >
-          (up == 0 and on (job, instance) last_over_time(geryon_up[7d]))
+          (up and on (job, instance) last_over_time(geryon_up[7d]) unless on (job, instance) geryon_up)
           or time() - geryon_refresh_timestamp_seconds > 600
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} has stopped exporting"
-          description: Cgroups that end meanwhile are billed to their parents. Start geryon-exporter.
+          description: Start geryon-exporter, or see in its log whom it refuses.
 
       - alert: GeryonEnergyNotAccounted
         expr: >
@@ -49,13 +49,23 @@ groups:
           description: A register is stuck or a feed has stopped. Run 'geryonctl status' there.
 
       - alert: GeryonLosingDetail
-        expr: rate(geryon_losses_total[5m]) > 0
+        # The series keep what a folded row had, unless it is among totals_unread too.
+        expr: rate(geryon_losses_total{cause!="totals_folded"}[5m]) > 0
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} keeps counting {{ $labels.cause }}"
           description: See Health in accounting.md for the effect and the module's limits.
+
+      - alert: GeryonCgroupsNotSeen
+        expr: geryon_cgroup_layout_info{layout="v1"}
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has only cgroup v1, so is on no unit's bill"
+          description: Boot it with systemd.unified_cgroup_hierarchy=1.
 
       - alert: GeryonUnitsOverflowing
         expr: >
@@ -97,5 +107,5 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }} would miscount if its exporter restarted"
+          summary: "{{ $labels.instance }} would lose energy if its exporter restarted"
           description: Give the exporter a state_directory that it can write.

@@ -9,6 +9,7 @@ from scoreboard import Scoreboard
 
 CGROUPS = 500
 STALLED_READERS = 30
+ENDED_UNITS = 14000
 
 
 def spent_ns(guest: Guest, pid: int) -> int:
@@ -19,9 +20,31 @@ def peak_mb(guest: Guest, pid: int) -> float:
     return int(guest.run(f"grep VmHWM /proc/{pid}/status").stdout.split()[1]) * 1024 / 1e6
 
 
+def measure_ended_units(board: Scoreboard) -> None:
+    with counting_guest() as guest, loaded(guest):
+        guest.run(f"""
+            cd /sys/fs/cgroup
+            for batch in $(seq {ENDED_UNITS // 500}); do
+                mkdir $batch-{{1..500}}.service
+                (for unit in $batch-*; do echo 0 >$unit/cgroup.procs; done)
+                rmdir $batch-*
+            done""", timeout_s=3000)
+        exporter = Exporter(guest, "--interval 1h")
+        before_ns = spent_ns(guest, exporter.pid)
+        page = exporter.scrape(AS_PROMETHEUS)
+        cost_ns = spent_ns(guest, exporter.pid) - before_ns
+        resident_mb = peak_mb(guest, exporter.pid)
+        rows = guest.run("geryonctl list --by cgroup | wc -l", timeout_s=600).stdout
+    if int(rows) < ENDED_UNITS or page.values("geryon_unit_dynamic_joules_total", kind="unit"):
+        raise RuntimeError("the ended units must be in the module, and not on the page")
+    board.report(f"instructions a scrape beside {ENDED_UNITS:,} ended units", cost_ns / 1e6, "M")
+    board.report("peak resident memory beside them", resident_mb, "MB")
+
+
 def measure_scrape(board: Scoreboard) -> None:
     board.heading(f"The exporter, with {SLEEPERS:,} tasks in {CGROUPS} cgroups")
     with counting_guest() as guest, loaded(guest):
+        exporter = Exporter(guest, "--interval 1h")
         # Each is a cgroup, a unit, a container and a program of its own, so has eight series.
         guest.run(f"""
             echo {2 * SLEEPERS} >/proc/sys/kernel/threads-max; ulimit -u {2 * SLEEPERS}
@@ -30,8 +53,7 @@ def measure_scrape(board: Scoreboard) -> None:
                 (echo $BASHPID >$cgroup/cgroup.procs
                  exec workload -H -n program$i sleepers {SLEEPERS // CGROUPS - 1}) >/dev/null
             done""", timeout_s=600)
-        exporter = Exporter(guest, "--interval 1h")
-        exporter.scrape(fresh=False)
+        exporter.scrape()
         first = spent_ns(guest, exporter.pid)
         costs = []
         for _ in range(5):
@@ -55,3 +77,4 @@ def measure_scrape(board: Scoreboard) -> None:
     board.report("peak resident memory", scraped_mb, "MB", at_most=20)
     board.report(f"with {STALLED_READERS} stalled readers, each of another page", stalled_mb, "MB",
                  at_most=20)
+    measure_ended_units(board)

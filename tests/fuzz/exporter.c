@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The saved state is restored, counted on from, shown to a scraper and saved again. */
+#include <string.h>
+
 #include "exposition.h"
 #include "fuzz.h"
 #include "internal.h"
@@ -26,7 +28,7 @@ static void take_reading(struct registry *registry, uint64_t now_ns)
 	registry_take_totals(registry, ROWS_OF_CGROUPS,
 			     (struct geryon_total *[]){ &first, &second, NULL });
 	registry_take_figure(registry, METRIC_DOMAIN, "package=\"0\"", now_ns);
-	registry_commit(registry, now_ns);
+	registry_commit(registry, now_ns, now_ns - LINGER_NS / 8);
 }
 
 /* Prometheus refuses the whole page for one line that it cannot read. */
@@ -54,9 +56,24 @@ static void check_saved_again(const struct collector *collector, uint64_t now_ns
 	registry_clear(&registry);
 }
 
+/* Otherwise no mutation would get past it. */
+static GBytes *with_its_digest(struct input input)
+{
+	static const char header[] = "geryon-exporter state 2\n";
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
+	size_t digest_bytes = 16, offset = strlen(header) + digest_bytes;
+	guint8 *file = g_memdup2(input.bytes, input.size);
+
+	if (input.size >= offset && !memcmp(file, header, strlen(header))) {
+		g_checksum_update(checksum, file + offset, (gssize)(input.size - offset));
+		g_checksum_get_digest(checksum, file + strlen(header), &digest_bytes);
+	}
+	return g_bytes_new_take(file, input.size);
+}
+
 static bool read_state(struct input input)
 {
-	g_autoptr(GBytes) bytes = g_bytes_new(input.bytes, input.size);
+	g_autoptr(GBytes) bytes = with_its_digest(input);
 	struct geryon_status status = { .health = (struct geryon_health *[]){ NULL } };
 	struct collector collector = {
 		.reading = { .status = &status,
@@ -70,7 +87,7 @@ static bool read_state(struct input input)
 	fault = state_unpack(&collector.registry, &collector.audience, bytes, NOW_NS);
 	take_reading(&collector.registry, NOW_NS);
 	check_page(&collector);
-	registry_commit(&collector.registry, NOW_NS + LINGER_NS);
+	registry_commit(&collector.registry, NOW_NS + LINGER_NS, NOW_NS);
 	take_reading(&collector.registry, NOW_NS + 2 * LINGER_NS);
 	check_saved_again(&collector, NOW_NS + 2 * LINGER_NS);
 	registry_clear(&collector.registry);

@@ -44,6 +44,8 @@ tests:
       - {series: 'up{instance="good"}', values: 1x90}
       - {series: 'up{instance="away"}', values: 1x9 0x80}
       - {series: 'up{instance="not-ours"}', values: 0x90}
+      - {series: 'up{instance="unreadable"}', values: 1x90}
+      - {series: 'geryon_up{instance="unreadable"}', values: 1x9 stale}
       - {series: 'geryon_up{instance="good"}', values: 1x90}
       - {series: 'geryon_up{instance="bad"}', values: 1x90}
       - {series: 'geryon_up{instance="away"}', values: 1x9 stale}
@@ -52,7 +54,10 @@ tests:
       - {series: 'geryon_accounted_seconds_total{instance="good"}', values: 0+60x90}
       - {series: 'geryon_accounted_seconds_total{instance="bad"}', values: 600x90}
       - {series: 'geryon_losses_total{instance="good"}', values: 0x80 1x9}
-      - {series: 'geryon_losses_total{instance="bad"}', values: 0+1x90}
+      - {series: 'geryon_losses_total{instance="good", cause="totals_folded"}', values: 0+1x90}
+      - {series: 'geryon_losses_total{instance="bad", cause="totals_unread"}', values: 0+1x90}
+      - {series: 'geryon_cgroup_layout_info{instance="good", layout="v2"}', values: 1x90}
+      - {series: 'geryon_cgroup_layout_info{instance="bad", layout="v1"}', values: 1x90}
       - {series: 'geryon_exporter_state_saved{instance="good"}', values: 1x90}
       - {series: 'geryon_exporter_state_saved{instance="bad"}', values: 0x90}
       - {series: 'geryon_unit_dynamic_joules_total{instance="good", kind="unit", unit="web"}', values: 0+600x90}
@@ -80,6 +85,8 @@ tests:
         exp_samples:
           - {labels: '{alertname="GeryonExporterAway", instance="away"}', value: 1}
           - {labels: '{alertname="GeryonExporterAway", instance="bad"}', value: 1}
+          - {labels: '{alertname="GeryonExporterAway", instance="unreadable"}', value: 1}
+          - {labels: '{alertname="GeryonCgroupsNotSeen", instance="bad"}', value: 1}
           - {labels: '{alertname="GeryonEnergyNotAccounted", instance="bad"}', value: 1}
           - {labels: '{alertname="GeryonLosingDetail", instance="bad"}', value: 1}
           - {labels: '{alertname="GeryonUnitsOverflowing", instance="bad"}', value: 1}

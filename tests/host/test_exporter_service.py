@@ -251,7 +251,7 @@ def test_an_address_for_other_hosts_says_that_they_need_a_token(check, secrets):
     result = check("[exporter]\nlisten = :9873")
     assert result.returncode == 0 and "token_file" in result.stderr
     result = check("[exporter]\nlisten = :9873\n" + naming(secrets))
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0 and "token" not in result.stderr
 
 
 def test_the_textfile_is_kept_up_to_date(exporter, tmp_path):

@@ -40,8 +40,8 @@ def unit_joules(guest, field="energy_uj"):
 
 
 def test_every_breakdown_adds_up_and_hostile_names_stay_text(guest):
-    load(guest, static_mw=STATIC_MW)
     exporter = Exporter(guest, "--by " + ",".join((*BY, "process")))
+    load(guest, static_mw=STATIC_MW)
     guest.run(JOB + rf"""
         job $'x.slice/a"}} 1\\\e[2J\xff.service' -n $'"\n# x\\\xfe' spin 10
         job 'x.slice/a\x0ab.service' -n other spin 10
@@ -96,26 +96,86 @@ def test_a_unit_starts_from_zero_and_outlives_its_cgroups_and_the_exporter(guest
     assert exporter.scrape(AS_PROMETHEUS).value(UNIT, unit="web.service") == joules
 
 
+def short_jobs(first, last):
+    """Each is a unit, and a program, of its own."""
+    return f"""(cd /sys/fs/cgroup; mkdir -p x.slice/{{{first}..{last}}}.service
+        (for i in {{{first}..{last}}}; do
+            echo 0 >x.slice/$i.service/cgroup.procs; printf job$i >/proc/self/comm
+        done; echo 0 >programs/cgroup.procs)
+        rmdir x.slice/{{{first}..{last}}}.service)
+    """
+
+
 @pytest.mark.long
 def test_folding_moves_nothing_and_kept_units_stay_out_of_other(guest):
-    client = load(guest, static_mw=STATIC_MW, max_cgroups=32)
     guest.run("printf '[exporter]\\nmax_series=1\\nkeep_units=web\\ninterval=1\\n' >geryon.conf")
     exporter = Exporter(guest, "-c geryon.conf")
+    client = load(guest, static_mw=STATIC_MW, max_cgroups=64, max_names=128)
     guest.run(JOB + "for unit in web db web db; do job x.slice/$unit.service spin 50; done")
     joules = unit_joules(guest)
     assert len(joules) == 2
-    exporter.scrape()
-    # Short of room, the module folds removed cgroups after four seconds.
-    guest.run("mkdir /sys/fs/cgroup/x.slice/{1..16}")
-    eventually(lambda: not any("removed" in row for row in client.totals("cgroup")))
-    exporter.kill()
-    exporter.start()
+    for first in range(0, 160, 20):
+        guest.run(short_jobs(first, first + 19) + "workload spin 1200")
+        exporter.scrape()
+        if first == 80:
+            exporter.kill()
+            exporter.start()
+    assert client.health()["totals_folded"] > 100
+    guest.set_silicon(paused=1)
     page = exporter.scrape()
+    assert page.value("geryon_losses_total", cause="totals_folded") > 100
     assert page.value(UNIT, unit="web.service") == joules["web.service"]
-    assert page.value(UNIT, kind="other") >= joules["db.service"]
     assert not page.values(UNIT, unit="db.service")
-    assert sum(page.values(UNIT)) == approx(
-        sum(page.values("geryon_books_joules_total", part="tasks")), rel=0.02)
+    assert page.value(UNIT, kind="other") >= joules["db.service"]
+    assert page.value("geryon_exporter_overflow_joules_total", by="unit") >= joules["db.service"]
+
+
+@pytest.mark.long
+def test_rows_that_are_folded_are_counted_once_and_stay_with_their_group(guest):
+    exporter = Exporter(guest, "--interval 1")
+    client = load(guest, static_mw=STATIC_MW, max_cgroups=256, max_names=256)
+    guest.run(short_jobs(0, 209), timeout_s=300)
+    # The last are names and paths that come back.
+    for first in [*range(210, 290, 10), 0, 10, 20]:
+        exporter.scrape()
+        guest.run(short_jobs(first, first + 9))
+    assert client.health()["totals_folded"] > 100
+    guest.set_silicon(paused=1)
+    page = exporter.scrape()
+    for by in BY:
+        assert sum(page.values(f"geryon_{by}_dynamic_joules_total")) == approx(
+            sum(page.values("geryon_books_joules_total", part="tasks")), abs=0.01)
+    assert not page.values(UNIT, cgroup="/x.slice")
+
+
+@pytest.mark.long
+def test_short_jobs_beside_thousands_of_cgroups_are_not_billed_to_their_parent(guest):
+    load(guest, static_mw=STATIC_MW)
+    guest.run("cd /sys/fs/cgroup; mkdir -p x.slice/idle{1..8300}", timeout_s=900)
+    exporter = Exporter(guest, "--by unit --interval 1h")
+    guest.run(JOB + "for i in {1..10}; do job x.slice/$i.service spin 30; done; sleep 6",
+              timeout_s=300)
+    page = exporter.scrape()
+    joules = [page.value(UNIT, unit=f"{number}.service") for number in range(1, 11)]
+    assert min(joules) > 0 and not page.values(UNIT, cgroup="/x.slice")
+    assert page.value(UNIT, kind="other") == 0
+    assert page.value("geryon_losses_total", cause="totals_unread") == 0
+    guest.run("cd /sys/fs/cgroup; rmdir x.slice/idle*", timeout_s=900)
+
+
+@pytest.mark.long
+def test_a_thousand_ended_units_make_way_for_a_large_job(guest):
+    load(guest, static_mw=STATIC_MW)
+    exporter = Exporter(guest, "--by unit")
+    exporter.scrape(AS_PROMETHEUS)
+    guest.run(short_jobs(1, 1000), timeout_s=900)
+    assert len(exporter.scrape(AS_PROMETHEUS).values(UNIT)) > 1000
+    guest.run(JOB + "job x.slice/large.service -n vector spin 7000", timeout_s=300)
+    pages = [exporter.scrape(AS_PROMETHEUS) for _ in range(4)]
+    joules = unit_joules(guest)["large.service"]
+    shown = [value for page in pages for value in page.values(UNIT, unit="large.service")]
+    assert shown[0] == 0 and shown[-1] == joules > 100
+    assert pages[-1].value("geryon_exporter_evicted_series_total", by="unit") > 0
 
 
 @pytest.mark.long
@@ -134,12 +194,14 @@ def test_what_is_missing_modelled_or_refused_says_so(guest):
     guest.unload()
 
     load(guest, tdp_mw=100000)
-    guest.run(JOB + "job x.slice/web.service spin 50\n"
-              "geryon-exporter --once --textfile geryon.prom --state-directory none")
+    write = "geryon-exporter --once --textfile geryon.prom -c geryon.conf"
+    guest.run("printf '[exporter]\\ntextfile_hold=0' >geryon.conf")
+    guest.run(JOB + f"{write}; job x.slice/web.service spin 50; {write}")
     page = Page(guest.run("cat geryon.prom").stdout_bytes)
     page.check()
     assert page.value("geryon_measured") == 0 and page.value(UNIT, unit="web.service") > 0
     assert page.value("geryon_accounted_seconds_total", basis="modelled") > 0
+    assert once().value(UNIT, unit="web.service") == page.value(UNIT, unit="web.service")
     guest.unload()
 
     client = load(guest, source="feed", static_mw=0)
@@ -151,6 +213,46 @@ def test_what_is_missing_modelled_or_refused_says_so(guest):
     feed(client, energy_uj=1000, timeout_ms=1).check()
     eventually(lambda: not exporter.scrape().values("geryon_domain_info", state="live"))
     assert exporter.scrape().value(accounted) == exporter.scrape().value(accounted)
+
+
+def test_a_pair_of_scrapers_that_are_alike_each_get_the_zero(guest):
+    exporter = Exporter(guest, "--by unit")
+    load(guest, static_mw=STATIC_MW)
+    (header,) = map(": ".join, AS_PROMETHEUS.items())
+    figures = guest.run(JOB + rf"""
+        scrape() {{
+            sleep 1.05; printf 'GET /metrics HTTP/1.1\r\nHost: x\r\n{header}\r\n\r\n' >&$1
+            while read -ru $1 name value && [ $name != $'\r' ]; do
+                [ $name != Content-Length: ] || length=${{value%?}}
+            done
+            head -c $length <&$1 | sed -n 's/^{UNIT}.*web.service.* //p'
+        }}
+        exec 5<>/dev/tcp/127.0.0.1/{PORT} 6<>/dev/tcp/127.0.0.1/{PORT}
+        scrape 5; scrape 6; job x.slice/web.service spin 30; scrape 5; scrape 6; scrape 5
+        """, timeout_s=180).stdout.split()
+    assert list(map(float, figures)) == [0, 0, exporter.scrape().value(UNIT, unit="web.service")]
+
+
+@pytest.mark.long
+def test_a_host_with_only_cgroup_v1_gets_no_series_by_cgroup(spare_guest):
+    guest = spare_guest
+    load(guest, static_mw=STATIC_MW)
+    guest.run("""
+        mkdir -p /tmp/v1/{freezer,systemd}
+        mount -t cgroup -o freezer none /tmp/v1/freezer
+        mount -t cgroup -o none,name=systemd none /tmp/v1/systemd
+        mkdir /tmp/v1/systemd/a.service""")
+    hybrid = guest.run("geryon-exporter --once")
+    page = Page(hybrid.stdout_bytes)
+    assert page.value("geryon_cgroup_layout_info", layout="hybrid") and page.values(UNIT)
+    assert "not seen" in hybrid.stderr
+    only_v1 = guest.run("""sh -ec 'echo 0 >/tmp/v1/systemd/a.service/cgroup.procs
+        echo 0 >/sys/fs/cgroup/cgroup.procs; exec geryon-exporter --once'""")
+    page = Page(only_v1.stdout_bytes)
+    page.check()
+    assert page.value("geryon_cgroup_layout_info", layout="v1") and "cgroup v2" in only_v1.stderr
+    assert [by for by in BY if page.values(f"geryon_{by}_dynamic_joules_total")] == [
+        "user", "program"]
 
 
 def published_queries():

@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include "client.h"
 #include "collector.h"
 #include "metric_labels.h"
-#include "private_file.h"
 #include "quantity.h"
-#include "saved_state.h"
 
 /* Finer readings would give whoever can scrape a side channel (CVE-2020-8694). */
 #define MIN_REFRESH_NS NS_PER_S
-#define STATE_IS_LOST "a restart may make counters jump"
 
 struct module_rows {
 	struct geryon_total **totals[ROWS_OF_NAMES + 1];
@@ -29,64 +23,14 @@ uint64_t collector_now_ns(void)
 	return g_get_monotonic_time() * NS_PER_US;
 }
 
-static void restore_state(struct collector *collector)
-{
-	g_autoptr(GError) error = NULL;
-	g_autoptr(GBytes) bytes = NULL;
-	const char *fault;
-	char *contents;
-	size_t length;
-
-	if (!g_file_get_contents(collector->state_path, &contents, &length, &error)) {
-		if (error->code != G_FILE_ERROR_NOENT)
-			warnx("%s; counters may jump", error->message);
-		return;
-	}
-	bytes = g_bytes_new_take(contents, length);
-	fault = state_unpack(&collector->registry, &collector->audience, bytes, collector_now_ns());
-	if (fault)
-		warnx("cannot use %s: %s; counters may jump", collector->state_path, fault);
-}
-
-static void open_state(struct collector *collector, const char *directory)
-{
-	if (!g_mkdir_with_parents(directory, 0700))
-		collector->state_lock = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (collector->state_lock < 0 || flock(collector->state_lock, LOCK_EX | LOCK_NB)) {
-		warnx("cannot keep state in %s: %s; " STATE_IS_LOST "\n"
-		      "Choose another with --state-directory.",
-		      directory,
-		      errno == EWOULDBLOCK ? "another exporter does" : g_strerror(errno));
-		return;
-	}
-	collector->state_path = g_build_filename(directory, "state", NULL);
-	collector->state_saved = true;
-	restore_state(collector);
-}
-
-/* Before anyone sees the figures, so that not even a crash can take one back. */
-static void save_state(struct collector *collector)
-{
-	g_autoptr(GBytes) bytes = state_pack(&collector->registry, &collector->audience);
-	int error = private_file_replace(collector->state_path, bytes, 0600);
-
-	if (error) {
-		if (collector->state_saved)
-			warnx("cannot write %s: %s; " STATE_IS_LOST, collector->state_path,
-			      g_strerror(error));
-		unlink(collector->state_path);
-	}
-	collector->state_saved = !error;
-}
-
 void collector_open(struct collector *collector, const struct exporter_config *config)
 {
-	*collector = (struct collector){ .geryon = geryon_new(), .state_lock = -1 };
+	*collector = (struct collector){ .geryon = geryon_new() };
 	if (!collector->geryon)
 		errx(EXIT_FAILURE, "out of memory");
 	registry_init(&collector->registry, config);
-	if (config->state_directory)
-		open_state(collector, config->state_directory);
+	state_store_open(&collector->store, &collector->registry, &collector->audience,
+			 collector_now_ns());
 }
 
 static void reading_clear(struct module_reading *reading)
@@ -103,9 +47,7 @@ void collector_close(struct collector *collector)
 	reading_clear(&collector->reading);
 	registry_clear(&collector->registry);
 	geryon_free(collector->geryon);
-	g_free(collector->state_path);
-	if (collector->state_lock >= 0)
-		close(collector->state_lock);
+	state_store_close(&collector->store);
 }
 
 static int read_machine(struct geryon *geryon, struct module_reading *reading)
@@ -196,6 +138,9 @@ static void take_machine(struct registry *registry, const struct module_reading 
 	const struct geryon_external *external = reading->external;
 	uint64_t since_ns = MAX(registry->sets[PER_MACHINE].committed_ns, registry->loaded_ns);
 
+	/* The groups have none of that time's energy. */
+	if (!registry->is_followed[ROWS_OF_MACHINE] && !registry->counts_history)
+		since_ns = now_ns;
 	for (struct geryon_book **book = reading->books; *book; book++)
 		take_book(registry, *book);
 	if (external) {
@@ -223,7 +168,7 @@ static void take_reading(struct collector *collector, const struct module_rows *
 		collector->missed_exits += rows->missed_exits;
 	}
 	take_machine(registry, &collector->reading, collector->read_ns);
-	registry_commit(registry, collector->read_ns);
+	registry_commit(registry, collector->read_ns, collector->audience.had_ns);
 }
 
 static void follow_load(struct registry *registry, uint64_t loaded_ns)
@@ -245,6 +190,7 @@ static int read_module(struct collector *collector)
 	}
 	collector->read_ns = collector_now_ns();
 	collector->read_unix_us = g_get_real_time();
+	audience_review(&collector->audience, collector->registry.config, collector->read_ns);
 	if (!error)
 		take_reading(collector, &rows);
 	for (size_t table = 0; table < G_N_ELEMENTS(rows.totals); table++)
@@ -262,19 +208,25 @@ void collector_refresh(struct collector *collector)
 	if (collector->read_ns && collector_now_ns() - collector->read_ns < MIN_REFRESH_NS)
 		return;
 	reading_clear(&collector->reading);
+	state_store_review(&collector->store, registry, &collector->audience, collector_now_ns());
 	error = read_module(collector);
+	/* Whatever a module has once it comes, no scraper can have seen. */
+	if (error == -ENODEV && registry->loaded_ns == GERYON_UNKNOWN)
+		registry_reset(registry, GERYON_UNKNOWN);
+	if (!state_store_save(&collector->store, registry, &collector->audience, !error))
+		error = STATE_IS_STUCK;
 	if (error) {
 		reading_clear(&collector->reading);
 		collector->reading.error = error;
 	}
-	if (error && error != last_error)
+	if (error == last_error)
+		return;
+	if (error == STATE_IS_STUCK)
+		warnx("serving geryon_up 0: %s can be neither replaced nor removed, "
+		      "and a restart from it would count energy twice",
+		      collector->store.path);
+	else if (error)
 		warnx("serving geryon_up 0: %s", geryon_error(collector->geryon));
-	else if (error != last_error)
-		warnx("the " MODULE_NAME " module answers again");
-	/* Whatever a module has once it comes, no scraper can have seen. */
-	if (error == -ENODEV && registry->loaded_ns == GERYON_UNKNOWN)
-		registry_reset(registry, GERYON_UNKNOWN);
-	audience_review(&collector->audience, collector->read_ns, registry->config->linger_ns / 2);
-	if (collector->state_path)
-		save_state(collector);
+	else
+		warnx("serving the " MODULE_NAME " module's figures again");
 }

@@ -3,8 +3,7 @@
 #ifndef GERYON_EXPORTER_COLLECTOR_H
 #define GERYON_EXPORTER_COLLECTOR_H
 
-#include "audience.h"
-#include "registry.h"
+#include "state_store.h"
 
 /* The machine's counters, which the registry keeps by name. */
 #define METRIC_DOMAIN "geryon_domain_joules_total"
@@ -12,8 +11,11 @@
 #define METRIC_EXTERNAL "geryon_external_joules_total"
 #define METRIC_ACCOUNTED "geryon_accounted_seconds_total"
 
+/* No errno: the module answered, but its figures are withheld. */
+#define STATE_IS_STUCK 1
+
 struct module_reading {
-	int error; /* libgeryon's; unless it is zero, all below is NULL */
+	int error; /* libgeryon's, or that; unless it is zero, all below is NULL */
 	struct geryon_status *status;
 	struct geryon_book **books;
 	struct geryon_model **models;
@@ -28,9 +30,8 @@ struct collector {
 	uint64_t missed_exits;
 	struct registry registry;
 	struct audience audience;
-	char *state_path; /* NULL if there is none to be had */
-	int state_lock;
-	bool state_saved;
+	struct state_store store;
+	const char *cgroup_layout; /* its name, or NULL */
 };
 
 uint64_t collector_now_ns(void);

@@ -72,6 +72,8 @@ static void put_gauge(struct page *page, const char *name, const char *help, cha
 
 static const char *reason_for(int error)
 {
+	if (error == STATE_IS_STUCK)
+		return "state";
 	if (error == -ENODEV)
 		return "not-loaded";
 	return error == -EPERM || error == -EACCES ? "permission" : "error";
@@ -81,15 +83,20 @@ static void put_exporter(struct page *page, const struct collector *collector, c
 {
 	int error = collector->reading.error;
 
-	put_gauge(page, "geryon_up", "Whether the module answered.", NULL, !error);
+	put_gauge(page, "geryon_up", "Whether there are figures from the module.", NULL, !error);
 	if (error)
-		put_gauge(page, "geryon_down_info", "Why it did not.",
+		put_gauge(page, "geryon_down_info", "Why there are none.",
 			  labels_of("reason", reason_for(error), NULL), 1);
 	put_gauge(page, "geryon_exporter_info", "The exporter's version and the running kernel.",
 		  labels_of("version", GERYON_VERSION, "kernel", kernel, NULL), 1);
 	put_gauge(page, "geryon_exporter_state_saved",
 		  "Whether the counters would outlive a restart of the exporter.", NULL,
-		  collector->state_saved);
+		  collector->store.is_saved);
+	if (collector->cgroup_layout)
+		put_gauge(page, "geryon_cgroup_layout_info",
+			  "The host's cgroups. Under v1 there are no series by cgroup, unit, "
+			  "container or pod.",
+			  labels_of("layout", collector->cgroup_layout, NULL), 1);
 	begin(page, "geryon_refresh_timestamp_seconds", GAUGE, "When the module was asked.");
 	put_millionths(page, NULL, collector->read_unix_us);
 	begin(page, "geryon_exporter_missed_exits_total", COUNTER,
@@ -206,6 +213,22 @@ static void put_machine(struct page *page, const struct series_set *set)
 	}
 }
 
+static void put_overflow(struct page *page, const struct registry *registry)
+{
+	begin(page, "geryon_exporter_evicted_series_total", COUNTER,
+	      "Series that gave up their place for want of room.");
+	for (enum breakdown per = 0; per < NR_BREAKDOWNS; per++)
+		if (registry_has_set(registry, per))
+			put_whole(page, labels_of("by", breakdown_names[per], NULL),
+				  registry->sets[per].evictions);
+	begin(page, "geryon_exporter_overflow_joules_total", COUNTER,
+	      "Dynamic energy that went to other because its group had no series.");
+	for (enum breakdown per = 0; per < NR_BREAKDOWNS; per++)
+		if (registry->sets[per].known_ns[BILL_DYNAMIC] != GERYON_UNKNOWN)
+			put_millionths(page, labels_of("by", breakdown_names[per], NULL),
+				       registry->sets[per].overflow_uj);
+}
+
 static void put_breakdown(struct page *page, enum breakdown per, const struct series_set *set)
 {
 	static const struct {
@@ -251,6 +274,7 @@ GBytes *exposition_render(const struct collector *collector, uint64_t seen_ns)
 	put_models(&page, reading->models);
 	if (reading->external && reading->external->name)
 		put_external(&page, reading->external);
+	put_overflow(&page, registry);
 	put_machine(&page, &registry->sets[PER_MACHINE]);
 	for (enum breakdown per = 0; per < NR_BREAKDOWNS; per++)
 		if (registry_has_set(registry, per))

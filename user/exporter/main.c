@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cgroup_layout.h"
 #include "command.h"
 #include "exposition.h"
 #include "metrics_server.h"
@@ -46,12 +47,10 @@ static bool textfile_has_readers(const char *path)
 	return !stat(directory, &status) && status.st_mode & S_ISGID;
 }
 
-/* Nobody can tell when node_exporter is scraped, so new series wait for a set time. */
 static bool write_textfile(const struct collector *collector, bool complain)
 {
 	const struct exporter_config *config = collector->registry.config;
-	g_autoptr(GBytes) page = exposition_render(
-		collector, collector->read_ns - MIN(collector->read_ns, config->textfile_hold_ns));
+	g_autoptr(GBytes) page = exposition_render(collector, collector->audience.textfile_seen_ns);
 	int error = private_file_replace(config->textfile, page,
 					 textfile_has_readers(config->textfile) ? 0640 : 0600);
 
@@ -62,10 +61,18 @@ static bool write_textfile(const struct collector *collector, bool complain)
 
 static int export_once(struct collector *collector)
 {
+	const struct exporter_config *config = collector->registry.config;
 	g_autoptr(GBytes) page = NULL;
 
+	if (config->textfile && config->state_directory && !collector->store.directory) {
+		warnx("leaving %s to that exporter", config->textfile);
+		return EXIT_FAILURE;
+	}
+	if (config->textfile && !config->state_directory)
+		warnx("with no state directory each run starts from zero, so no group is counted");
+	collector->registry.counts_history = !config->textfile && !config->state_directory;
 	collector_refresh(collector);
-	if (collector->registry.config->textfile)
+	if (config->textfile)
 		return write_textfile(collector, true) ? EXIT_SUCCESS : EXIT_FAILURE;
 	page = exposition_render(collector, ALL_SEEN);
 	fwrite(g_bytes_get_data(page, NULL), 1, g_bytes_get_size(page), stdout);
@@ -100,7 +107,6 @@ static void serve(struct collector *collector, const struct admission *admission
 	if (config->textfile && !textfile_has_readers(config->textfile))
 		warnx("no other user can read %s until its directory has their group and is setgid",
 		      config->textfile);
-	collector_refresh(collector);
 	if (config->listen.ss_family != AF_UNSPEC) {
 		server = metrics_server_start(collector, admission, &config->listen);
 		events[1].fd = metrics_server_descriptor(server);
@@ -109,7 +115,7 @@ static void serve(struct collector *collector, const struct admission *admission
 		uint64_t now_ns = collector_now_ns();
 		int wait_ms;
 
-		/* Removed cgroups must be seen before the module folds them, scraped or not. */
+		/* Rows must be seen before the module folds them, scraped or not. */
 		if (now_ns >= due_ns) {
 			collector_refresh(collector);
 			if (config->textfile)
@@ -140,15 +146,32 @@ static void configure(struct config *config)
 	/* A look by hand leaves the service's counters alone. */
 	if (once && !exporter->textfile)
 		config_override(config, "exporter", "state-directory", "none");
+	if (once)
+		config_override(config, "exporter", "listen", "none");
 	config_override(config, "exporter", "state-directory", state_directory);
 	if (!once && !exporter->textfile && exporter->listen.ss_family == AF_UNSPEC)
 		usage_error("nothing to do: listen and textfile are both none");
 }
 
+static void heed_cgroup_layout(struct exporter_config *config, enum cgroup_layout layout)
+{
+	const unsigned int by_cgroup =
+		1U << PER_CGROUP | 1U << PER_UNIT | 1U << PER_CONTAINER | 1U << PER_POD;
+
+	if (!(config->breakdowns & by_cgroup) || !cgroup_layout_problem(layout))
+		return;
+	warnx("%s", cgroup_layout_problem(layout));
+	if (layout != CGROUP_LAYOUT_V1)
+		return;
+	warnx("serving no series by cgroup, unit, container or pod");
+	config->breakdowns &= ~by_cgroup;
+}
+
 static int run(char **operands G_GNUC_UNUSED)
 {
+	enum cgroup_layout layout = cgroup_layout_read();
 	int status = EXIT_SUCCESS;
-	struct admission admission = { 0 };
+	struct admission admission;
 	struct collector collector;
 	struct config config;
 
@@ -157,12 +180,12 @@ static int run(char **operands G_GNUC_UNUSED)
 		return status;
 	}
 	configure(&config);
-	if (!once) {
-		admission_init(&admission, &config.exporter);
-		metrics_server_check_tls(&admission);
-	}
+	heed_cgroup_layout(&config.exporter, layout);
+	admission_init(&admission, &config.exporter);
+	metrics_server_check_tls(&admission);
 	if (!check) {
 		collector_open(&collector, &config.exporter);
+		collector.cgroup_layout = cgroup_layout_name(layout);
 		if (once)
 			status = export_once(&collector);
 		else

@@ -43,8 +43,8 @@ struct visitor {
 	bool is_cut_off;
 	uint64_t began_ns; /* when it connected, or last asked for the page */
 	GBytes *page; /* while that is being sent */
-	uint64_t read_ns; /* of the page */
-	uint64_t scraper_id; /* zero unless a scraper is getting the series */
+	bool is_getting_series;
+	struct scraper scraper; /* with that page's times; its id is zero if it is none */
 };
 
 struct metrics_server {
@@ -110,6 +110,18 @@ static uint64_t identify_scraper(struct MHD_Connection *connection)
 	       (g_str_hash(timeout) * 33 + g_str_hash(agent ? agent : "")) | 1U << 31;
 }
 
+/* Two of a pair can be alike in every header, but each keeps its connection open. */
+static uint64_t apart_from_twins(const struct metrics_server *server, uint64_t id)
+{
+	for (GList *link = server->visitors.head; link;) {
+		bool is_taken = ((struct visitor *)link->data)->scraper.id == id;
+
+		id += is_taken;
+		link = is_taken ? server->visitors.head : link->next;
+	}
+	return id;
+}
+
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int status,
 			     const char *type, const void *body, size_t length)
 {
@@ -141,11 +153,14 @@ static enum MHD_Result reply_metrics(struct metrics_server *server,
 				     struct MHD_Connection *connection, bool is_get)
 {
 	struct visitor *visitor = visitor_of(connection);
-	uint64_t scraper_id = identify_scraper(connection);
+	uint64_t id = identify_scraper(connection);
 
-	visitor->page = g_bytes_ref(current_page(server, scraper_id));
-	visitor->read_ns = server->pages_read_ns;
-	visitor->scraper_id = is_get && !server->collector->reading.error ? scraper_id : 0;
+	if (!id || !visitor->scraper.id)
+		visitor->scraper.id = id ? apart_from_twins(server, id) : 0;
+	visitor->page = g_bytes_ref(current_page(server, id));
+	visitor->scraper.served_ns = server->pages_read_ns;
+	visitor->scraper.had_ns = server->collector->audience.seen_ns;
+	visitor->is_getting_series = is_get && !server->collector->reading.error;
 	visitor->began_ns = collector_now_ns();
 	g_queue_unlink(&server->visitors, &visitor->link);
 	g_queue_push_head_link(&server->visitors, &visitor->link);
@@ -209,10 +224,15 @@ static void on_request_end(void *context, struct MHD_Connection *connection,
 			   void **request G_GNUC_UNUSED, enum MHD_RequestTerminationCode outcome)
 {
 	struct visitor *visitor = visitor_of(connection);
-	struct metrics_server *server = context;
+	struct audience *audience = &((struct metrics_server *)context)->collector->audience;
 
-	if (visitor->page && visitor->scraper_id && outcome == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-		audience_note(&server->collector->audience, visitor->scraper_id, visitor->read_ns);
+	if (visitor->is_getting_series && outcome == MHD_REQUEST_TERMINATED_COMPLETED_OK) {
+		if (visitor->scraper.id)
+			audience_note(audience, visitor->scraper);
+		else
+			audience->plain_ns = MAX(audience->plain_ns, visitor->scraper.served_ns);
+	}
+	visitor->is_getting_series = false;
 	g_bytes_unref(g_steal_pointer(&visitor->page));
 }
 

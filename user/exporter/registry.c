@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The module's rows are not counters of anything that an operator names. A unit has a new cgroup
- * at each start, and the old one's figure is later folded into its parent's. So each row is
- * remembered, and only what it has gained is passed on to the series that it belongs to.
+ * The module's rows are not counters of anything that an operator names. A unit has many cgroups,
+ * and a row that finds no room is folded into another. So each row is remembered, and only what it
+ * has gained is passed on to the series that it belongs to.
+ *
+ * With nothing remembered, groups start from zero. Prometheus takes any fall for a restart from
+ * zero and any rise for new energy, so no other figure is safe without knowing what it last got.
  */
 #include <inttypes.h>
 #include <string.h>
@@ -11,6 +14,7 @@
 #include "registry.h"
 
 #define KEY_BYTES 64
+#define KEY_OF_KIND "kind %d"
 /* More than the module allows. It ends a loop in a damaged state file. */
 #define MAX_CGROUP_DEPTH 256
 /* A process leaves the live list a moment before it has an exit record. */
@@ -32,12 +36,17 @@ static void bind_row(struct counted_row *row, unsigned int per, struct series *s
 		series->rows++;
 }
 
+static void unbind_row(struct counted_row *row)
+{
+	for (unsigned int per = 0; per < NR_SERIES_SETS; per++)
+		bind_row(row, per, NULL);
+}
+
 static void row_free(void *pointer)
 {
 	struct counted_row *row = pointer;
 
-	for (unsigned int per = 0; per < NR_SERIES_SETS; per++)
-		bind_row(row, per, NULL);
+	unbind_row(row);
 	g_free(row->key);
 	g_free(row);
 }
@@ -108,15 +117,47 @@ static const char *key_of_id(char *room, uint64_t id)
 	return room;
 }
 
+/* A module that gives names and users no ids never folds them either. */
+static const char *key_without_id(char *room, const struct geryon_total *total)
+{
+	if (!total->name)
+		return key_of_id(room, total->uid);
+	g_snprintf(room, KEY_BYTES, "name %s", total->name);
+	return room;
+}
+
 static const char *key_of_total(char *room, const struct geryon_total *total)
 {
 	if (total->kind != GERYON_ROW_KIND_ORDINARY)
-		g_snprintf(room, KEY_BYTES, "kind %d", total->kind);
-	else if (total->name)
-		g_snprintf(room, KEY_BYTES, "name %s", total->name);
+		g_snprintf(room, KEY_BYTES, KEY_OF_KIND, total->kind);
+	else if (total->cgroup)
+		key_of_id(room, total->id);
+	else if (total->id != GERYON_UNKNOWN)
+		g_snprintf(room, KEY_BYTES, "id %" PRIx64, total->id);
 	else
-		key_of_id(room, total->cgroup ? total->id : total->uid);
+		key_without_id(room, total);
 	return room;
+}
+
+static struct counted_row *row_of_total(struct registry *registry, enum row_table table,
+					const struct geryon_total *total)
+{
+	GHashTable *rows = registry->rows[table];
+	char key[KEY_BYTES];
+	struct counted_row *row = g_hash_table_lookup(rows, key_of_total(key, total)), *twin;
+
+	if (row)
+		return row;
+	row = registry_row(registry, table, key);
+	if (total->cgroup || total->kind != GERYON_ROW_KIND_ORDINARY)
+		return row;
+	/* The state may be from an exporter that took no notice of the id. */
+	twin = g_hash_table_lookup(rows, key_without_id(key, total));
+	if (twin && twin != row) {
+		memcpy(row->bill_uj, twin->bill_uj, sizeof(row->bill_uj));
+		g_hash_table_remove(rows, key);
+	}
+	return row;
 }
 
 /* Turns @bill_uj into what the row has gained. */
@@ -128,6 +169,23 @@ static void advance(struct counted_row *row, uint64_t *bill_uj)
 		bill_uj[part] -= MIN(bill_uj[part], row->bill_uj[part]);
 		row->bill_uj[part] += bill_uj[part];
 	}
+}
+
+/* Leaves in @bill_uj what a group's series is to count, and returns whether that is anything. */
+static bool take_gain(const struct registry *registry, enum row_table table,
+		      struct counted_row *row, uint64_t *bill_uj)
+{
+	bool has_gained = false;
+
+	advance(row, bill_uj);
+	for (size_t part = 0; part < NR_BILL_PARTS; part++) {
+		if (bill_uj[part] == GERYON_UNKNOWN)
+			continue;
+		if (!registry->is_followed[table] && !registry->counts_history)
+			bill_uj[part] = 0;
+		has_gained |= bill_uj[part] != 0;
+	}
+	return has_gained;
 }
 
 static void read_bill(uint64_t *bill_uj, const struct geryon_task *figures)
@@ -149,29 +207,43 @@ static gboolean is_gone(void *key G_GNUC_UNUSED, void *row, void *absences)
 	return ((struct counted_row *)row)->absences >= GPOINTER_TO_UINT(absences);
 }
 
-/* A cgroup that has left the table is now in an ancestor's figure, but is no new energy. */
+/* A cgroup's nearest ancestor that is still in the table; for a name or a user, "other". */
+static struct counted_row *heir_of(struct counted_row *row, GHashTable *rows)
+{
+	char key[KEY_BYTES];
+
+	for (int level = 0; row && row->absences && level < MAX_CGROUP_DEPTH; level++) {
+		if (row->parent_id == GERYON_UNKNOWN)
+			g_snprintf(key, KEY_BYTES, KEY_OF_KIND, GERYON_ROW_KIND_OTHER);
+		else
+			key_of_id(key, row->parent_id);
+		row = g_hash_table_lookup(rows, key);
+	}
+	return row && !row->absences ? row : NULL;
+}
+
+/* A row that has left the table is now in its heir's figure, but is no new energy. */
 static void fold_if_gone(void *key G_GNUC_UNUSED, void *value, void *rows)
 {
-	struct counted_row *row = value, *heir = row;
-	char room[KEY_BYTES];
+	struct counted_row *row = value, *heir = row->absences ? heir_of(row, rows) : NULL;
 
-	if (!row->absences)
-		return;
-	for (int level = 0; heir && heir->absences && level < MAX_CGROUP_DEPTH; level++)
-		heir = g_hash_table_lookup(rows, key_of_id(room, heir->parent_id));
-	if (!heir || heir->absences)
-		return;
-	for (size_t part = 0; part < NR_BILL_PARTS; part++)
+	for (size_t part = 0; heir && part < NR_BILL_PARTS; part++)
 		heir->bill_uj[part] += row->bill_uj[part];
 }
 
 static void take_total(struct registry *registry, enum row_table table, struct counted_row *row,
 		       const struct geryon_total *total)
 {
+	/* A name or a user ends by using nothing. */
+	bool lives = total->kind != GERYON_ROW_KIND_ORDINARY || (total->cgroup && !total->removed);
 	uint64_t bill_uj[NR_BILL_PARTS];
 
 	read_bill(bill_uj, total->own);
-	advance(row, bill_uj);
+	/* The module keeps thousands of ended rows, which must cost no labels and no series. */
+	if (!take_gain(registry, table, row, bill_uj) && !lives) {
+		unbind_row(row);
+		return;
+	}
 	for (unsigned int per = 0; per < NR_BREAKDOWNS; per++) {
 		struct series_set *set = &registry->sets[per];
 
@@ -184,8 +256,7 @@ static void take_total(struct registry *registry, enum row_table table, struct c
 
 			bind_row(row, per, series_set_get(set, labels, rank));
 		}
-		/* The module never drops a name or a user, so those end by using nothing. */
-		series_set_add(set, row->series[per], bill_uj, total->cgroup && !total->removed);
+		series_set_add(set, row->series[per], bill_uj, lives);
 	}
 }
 
@@ -196,9 +267,7 @@ void registry_take_totals(struct registry *registry, enum row_table table,
 
 	g_hash_table_foreach(registry->rows[table], count_absence, NULL);
 	for (size_t i = 0; totals[i]; i++) {
-		char key[KEY_BYTES];
-		struct counted_row *row =
-			registry_row(registry, table, key_of_total(key, totals[i]));
+		struct counted_row *row = row_of_total(registry, table, totals[i]);
 
 		row->absences = 0;
 		row->parent_id = totals[i]->parent_id;
@@ -220,7 +289,7 @@ static void take_process(struct registry *registry, const struct geryon_task *pr
 
 	row->absences = 0;
 	read_bill(bill_uj, process);
-	advance(row, bill_uj);
+	take_gain(registry, ROWS_OF_PROCESSES, row, bill_uj);
 	/* Its name may have changed. */
 	bind_row(row, PER_PROCESS,
 		 series_set_get(set, labels_of_process(process), SERIES_ORDINARY));
@@ -262,12 +331,14 @@ void registry_take_figure(struct registry *registry, const char *name, const cha
 	registry_add_to_figure(registry, name, labels, bill_uj[0]);
 }
 
-void registry_commit(struct registry *registry, uint64_t now_ns)
+/* The machine's figures are the module's own, so they go on whether or not they were followed. */
+void registry_commit(struct registry *registry, uint64_t now_ns, uint64_t had_ns)
 {
 	for (unsigned int per = 0; per < NR_SERIES_SETS; per++)
 		if (registry_has_set(registry, per))
-			series_set_commit(&registry->sets[per], now_ns,
-					  !registry->is_followed[table_of[per]]);
+			series_set_commit(&registry->sets[per], now_ns, had_ns,
+					  per == PER_MACHINE &&
+						  !registry->is_followed[ROWS_OF_MACHINE]);
 	for (size_t table = 0; table < NR_ROW_TABLES; table++)
 		registry->is_followed[table] = registry_needs(registry, table);
 }

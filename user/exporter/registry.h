@@ -37,6 +37,8 @@ struct registry {
 	uint64_t next_exit;
 	/* The first reading of a table that is not followed holds all that went before. */
 	bool is_followed[NR_ROW_TABLES];
+	/* Groups count that too. A scraper may have had it already, so this is for a look by hand. */
+	bool counts_history;
 	GHashTable *rows[NR_ROW_TABLES];
 	struct series_set sets[NR_SERIES_SETS];
 };
@@ -62,6 +64,7 @@ void registry_take_figure(struct registry *registry, const char *name, const cha
 			  uint64_t value);
 void registry_add_to_figure(struct registry *registry, const char *name, const char *labels,
 			    uint64_t gain);
-void registry_commit(struct registry *registry, uint64_t now_ns);
+/* Scrapers have had the final figure of any series that has not grown since @had_ns. */
+void registry_commit(struct registry *registry, uint64_t now_ns, uint64_t had_ns);
 
 #endif /* GERYON_EXPORTER_REGISTRY_H */

@@ -10,5 +10,7 @@ GBytes *state_pack(const struct registry *registry, const struct audience *audie
 /* Into a new registry and audience. Returns what is wrong with @bytes, or NULL. */
 const char *state_unpack(struct registry *registry, struct audience *audience, GBytes *bytes,
 			 uint64_t now_ns);
+/* Makes both new again. */
+void state_forget(struct registry *registry, struct audience *audience);
 
 #endif /* GERYON_EXPORTER_SAVED_STATE_H */

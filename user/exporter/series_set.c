@@ -4,19 +4,17 @@
  * and the increases add up to what was used. A series that leaves takes its figure with it:
  * adding that to "other" would count it a second time.
  *
- * When the set is full, a newcomer takes the place of a series that has held still for long
- * enough to have been scraped. Failing that, it makes a much smaller one hold still, and waits.
+ * When the set is full, a newcomer takes the place of a series that has held still for minutes.
+ * Failing that, it takes that of a much smaller one, which holds still until the scrapers have had
+ * it. The newcomer keeps its energy meanwhile. Size fades with time, so of equals the oldest goes.
  */
 #include <math.h>
 #include <string.h>
 
 #include <libgeryon.h>
 
-#include "quantity.h"
 #include "series_set.h"
 
-/* Two scrapes at Prometheus's longest useful interval, and to spare. */
-#define FAREWELL_NS (300 * NS_PER_S)
 #define RECENT_S 900.0
 /* So that near equals do not take turns. */
 #define DISPLACING_FACTOR 2
@@ -81,12 +79,20 @@ static uint64_t pending_uj(const struct series *series)
 	       series->pending_uj[BILL_EXTERNAL];
 }
 
+bool series_is_holding(const struct series *series)
+{
+	return series->held_uj[BILL_DYNAMIC] || series->held_uj[BILL_STATIC] ||
+	       series->held_uj[BILL_EXTERNAL];
+}
+
 struct commit {
 	struct series_set *set;
 	uint64_t now_ns;
+	uint64_t had_ns;
 	uint64_t listed_ns;
 	GPtrArray *waiting;
 	GPtrArray *seated; /* the ordinary series that are listed, and not leaving */
+	unsigned int staying; /* of those */
 	unsigned int leaving;
 };
 
@@ -97,24 +103,30 @@ static void list_series(const struct commit *commit, struct series *series)
 	memcpy(series->opening_uj, series->counted_uj, sizeof(series->opening_uj));
 }
 
+static bool was_had(const struct commit *commit, const struct series *series)
+{
+	return series->grown_ns <= commit->had_ns;
+}
+
+/* increase() overshoots by up to a scrape interval's worth, so a series should not be brief. */
 static bool has_said_farewell(const struct commit *commit, const struct series *series)
 {
 	return commit->now_ns - series->grown_ns >= MIN(FAREWELL_NS, commit->set->linger_ns) &&
-	       (series->state == SERIES_LEAVING || !pending_uj(series));
+	       !pending_uj(series) && was_had(commit, series);
 }
 
 static bool has_expired(const struct commit *commit, const struct series *series)
 {
-	if (series->rank == SERIES_PERMANENT)
+	if (series->rank == SERIES_PERMANENT || !was_had(commit, series))
 		return false;
-	return commit->now_ns - series->lived_ns >= commit->set->linger_ns ||
-	       (series->state == SERIES_LEAVING && has_said_farewell(commit, series));
+	return series->state == SERIES_LEAVING ||
+	       commit->now_ns - series->lived_ns >= commit->set->linger_ns;
 }
 
 static void review(struct commit *commit, struct series *series, double fading)
 {
 	series->recent_uj = series->recent_uj * fading + (double)pending_uj(series);
-	if (series->lives || pending_uj(series))
+	if (series->lives || pending_uj(series) || series_is_holding(series))
 		series->lived_ns = commit->now_ns;
 	if (series->state == SERIES_LEAVING && series->rank != SERIES_ORDINARY)
 		series->state = SERIES_LISTED;
@@ -126,7 +138,8 @@ static void review(struct commit *commit, struct series *series, double fading)
 	} else if (series->state == SERIES_LISTED) {
 		if (series->rank == SERIES_ORDINARY)
 			g_ptr_array_add(commit->seated, series);
-	} else if (series->rank == SERIES_PERMANENT || pending_uj(series)) {
+	} else if (series->rank == SERIES_PERMANENT || pending_uj(series) ||
+		   series_is_holding(series)) {
 		if (series->rank == SERIES_ORDINARY)
 			g_ptr_array_add(commit->waiting, series);
 		else
@@ -150,81 +163,103 @@ static int largest_first(const void *slot_a, const void *slot_b)
 	return a->recent_uj < b->recent_uj ? 1 : -1;
 }
 
-/* Returns how many are still listed. */
-static unsigned int unlist_the_still(struct commit *commit)
+static void evict(struct commit *commit, struct series *series)
 {
-	unsigned int taken = commit->seated->len + commit->leaving;
-
-	for (unsigned int i = commit->seated->len;
-	     i-- && taken + commit->waiting->len > commit->set->limit;) {
-		struct series *series = commit->seated->pdata[i];
-
-		if (has_said_farewell(commit, series)) {
-			series->state = SERIES_UNLISTED;
-			taken--;
-		}
-	}
-	return taken;
+	series->state = was_had(commit, series) ? SERIES_UNLISTED : SERIES_LEAVING;
+	commit->leaving += series->state == SERIES_LEAVING;
+	commit->staying--;
+	commit->set->evictions++;
 }
 
-/* Those from @next on have no place coming. A limit that was lowered needs places given up too. */
-static void displace_the_smallest(struct commit *commit, unsigned int next, unsigned int taken)
+/* Places that are free, or will be. */
+static unsigned int vacancies(const struct commit *commit)
 {
-	unsigned int staying = taken - commit->leaving;
+	return commit->set->limit - MIN(commit->set->limit, commit->staying);
+}
 
-	for (unsigned int i = commit->seated->len; i--;) {
+static bool lacks_room(const struct commit *commit)
+{
+	return commit->staying + commit->waiting->len > commit->set->limit;
+}
+
+static void evict_the_still(struct commit *commit)
+{
+	for (unsigned int i = commit->seated->len; i-- && lacks_room(commit);)
+		if (has_said_farewell(commit, commit->seated->pdata[i]))
+			evict(commit, commit->seated->pdata[i]);
+}
+
+/* A limit that was lowered needs places given up too. */
+static void evict_the_smallest(struct commit *commit)
+{
+	for (unsigned int i = commit->seated->len; i-- && lacks_room(commit);) {
 		struct series *smallest = commit->seated->pdata[i];
-		const struct series *rival;
 
 		if (smallest->state != SERIES_LISTED)
 			continue;
-		if (staying > commit->set->limit) {
-			staying--;
-		} else {
-			rival = next < commit->waiting->len ? commit->waiting->pdata[next++] : NULL;
-			if (!rival || rival->recent_uj <= DISPLACING_FACTOR * smallest->recent_uj)
+		if (commit->staying <= commit->set->limit) {
+			const struct series *rival = commit->waiting->pdata[vacancies(commit)];
+
+			if (rival->recent_uj <= DISPLACING_FACTOR * smallest->recent_uj)
 				return;
 		}
-		smallest->state = SERIES_LEAVING;
+		evict(commit, smallest);
 	}
 }
 
 static void share_out_places(struct commit *commit)
 {
-	unsigned int taken, next = 0;
-
-	if (!commit->waiting->len && commit->seated->len <= commit->set->limit)
+	commit->staying = commit->seated->len;
+	if (!commit->waiting->len && !lacks_room(commit))
 		return;
 	g_ptr_array_sort(commit->waiting, largest_first);
 	g_ptr_array_sort(commit->seated, largest_first);
-	taken = unlist_the_still(commit);
-	for (; next < commit->waiting->len && taken < commit->set->limit; taken++)
-		list_series(commit, commit->waiting->pdata[next++]);
-	displace_the_smallest(commit, next + commit->leaving, taken);
+	evict_the_still(commit);
+	evict_the_smallest(commit);
+	for (unsigned int i = 0; i < MIN(commit->waiting->len, vacancies(commit)); i++) {
+		struct series *series = commit->waiting->pdata[i];
+
+		if (i + commit->leaving < vacancies(commit))
+			list_series(commit, series);
+		else
+			series->is_promised = true;
+	}
+}
+
+static void count_held(const struct commit *commit, struct series *series)
+{
+	struct series *counter = series->state == SERIES_LISTED ? series : commit->set->other;
+
+	if (counter != series)
+		commit->set->overflow_uj += series->held_uj[BILL_DYNAMIC];
+	counter->grown_ns = commit->now_ns;
+	for (size_t part = 0; part < NR_BILL_PARTS; part++)
+		counter->counted_uj[part] += series->held_uj[part];
+	memset(series->held_uj, 0, sizeof(series->held_uj));
 }
 
 /* Returns whether the series can be forgotten. */
-static gboolean count_pending(void *labels G_GNUC_UNUSED, void *value, void *context)
+static gboolean count_pending(void *labels G_GNUC_UNUSED, void *value, void *commit)
 {
-	const struct commit *commit = context;
 	struct series *series = value;
-	struct series *counter = series->state == SERIES_LISTED ? series : commit->set->other;
 
-	if (pending_uj(series)) {
-		counter->grown_ns = commit->now_ns;
-		for (size_t part = 0; part < NR_BILL_PARTS; part++)
-			counter->counted_uj[part] += series->pending_uj[part];
-		memset(series->pending_uj, 0, sizeof(series->pending_uj));
-	}
+	for (size_t part = 0; part < NR_BILL_PARTS; part++)
+		series->held_uj[part] += series->pending_uj[part];
+	memset(series->pending_uj, 0, sizeof(series->pending_uj));
+	if (series_is_holding(series) && !series->is_promised)
+		count_held(commit, series);
 	series->lives = false;
-	return series->state == SERIES_UNLISTED && !series->rows;
+	series->is_promised = false;
+	return series->state == SERIES_UNLISTED && !series->rows && !series_is_holding(series);
 }
 
-void series_set_commit(struct series_set *set, uint64_t now_ns, bool is_history)
+void series_set_commit(struct series_set *set, uint64_t now_ns, uint64_t had_ns, bool is_history)
 {
 	g_autoptr(GPtrArray) waiting = g_ptr_array_new();
 	g_autoptr(GPtrArray) seated = g_ptr_array_new();
-	struct commit commit = { set, now_ns, is_history ? 0 : now_ns, waiting, seated, 0 };
+	struct commit commit = {
+		set, now_ns, had_ns, is_history ? 0 : now_ns, waiting, seated, 0, 0
+	};
 	double fading = exp(-(double)(now_ns - set->committed_ns) / NS_PER_S / RECENT_S);
 	GHashTableIter each;
 	void *series;

@@ -8,6 +8,11 @@
 
 #include <glib.h>
 
+#include "quantity.h"
+
+/* Two scrapes at Prometheus's longest useful interval, and to spare. */
+#define FAREWELL_NS (300 * NS_PER_S)
+
 enum bill_part {
 	BILL_DYNAMIC,
 	BILL_STATIC,
@@ -35,7 +40,9 @@ struct series {
 	enum series_state state;
 	unsigned int rows; /* that point here */
 	bool lives; /* in this reading */
+	bool is_promised; /* in this reading: a place that another is leaving */
 	uint64_t pending_uj[NR_BILL_PARTS]; /* of this reading */
+	uint64_t held_uj[NR_BILL_PARTS]; /* of earlier ones, until it has that place */
 	uint64_t counted_uj[NR_BILL_PARTS];
 	uint64_t opening_uj[NR_BILL_PARTS]; /* counted_uj at listed_ns */
 	uint64_t listed_ns;
@@ -52,6 +59,8 @@ struct series_set {
 	uint64_t committed_ns;
 	uint64_t known_ns[NR_BILL_PARTS]; /* since when; GERYON_UNKNOWN if not yet */
 	bool is_known[NR_BILL_PARTS];
+	uint64_t evictions; /* series that gave up their place before they had lingered */
+	uint64_t overflow_uj; /* dynamic energy that went to "other" for want of a place */
 };
 
 /* Takes @other_labels, which may be NULL. */
@@ -64,8 +73,12 @@ struct series *series_set_get(struct series_set *set, char *labels, enum series_
 /* Any part may be GERYON_UNKNOWN. A series that @lives is not ended, even if it uses nothing. */
 void series_set_add(struct series_set *set, struct series *series, const uint64_t *bill_uj,
 		    bool lives);
-/* Ends a reading. If it @is_history, scrapers may know its series already, so none is new. */
-void series_set_commit(struct series_set *set, uint64_t now_ns, bool is_history);
+/*
+ * Ends a reading. Only series that have not grown since @had_ns may leave. If it @is_history,
+ * scrapers may know its series already, so none is new.
+ */
+void series_set_commit(struct series_set *set, uint64_t now_ns, uint64_t had_ns, bool is_history);
+bool series_is_holding(const struct series *series);
 
 /* The listed series, sorted by their labels. */
 GPtrArray *series_set_listed(const struct series_set *set);

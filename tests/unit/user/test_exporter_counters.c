@@ -163,10 +163,10 @@ static void read_module(void)
 
 	g_ptr_array_set_free_func(totals, NULL);
 	g_ptr_array_add(totals, NULL);
+	audience_review(&world.audience, &world.config, world.now_ns);
 	registry_take_totals(&world.registry, ROWS_OF_CGROUPS,
 			     (struct geryon_total **)totals->pdata);
-	registry_commit(&world.registry, world.now_ns);
-	audience_review(&world.audience, world.now_ns, world.config.linger_ns / 2);
+	registry_commit(&world.registry, world.now_ns, world.audience.had_ns);
 }
 
 static void restart_exporter(void)
@@ -214,7 +214,8 @@ static void scrape(size_t who)
 	}
 	assert_in_range(ordinary, 0, world.config.max_series);
 	scraper->expects_reset = false;
-	audience_note(&world.audience, who + 1, world.now_ns);
+	audience_note(&world.audience,
+		      (struct scraper){ who + 1, world.now_ns, world.audience.seen_ns });
 }
 
 /* One scraper comes every 15 s, and the other every minute. */
@@ -228,9 +229,10 @@ static void step(void)
 		scrape(1);
 }
 
+/* Time for a series to leave, and for the one that waited for its place to be seen twice. */
 static void let_scrapers_catch_up(void)
 {
-	for (int i = 0; i < 9; i++)
+	for (int i = 0; i < 18; i++)
 		step();
 }
 
@@ -311,19 +313,19 @@ TEST(without_room_nothing_is_lost_or_counted_twice)
 
 TEST(a_large_newcomer_displaces_a_trickle_within_minutes)
 {
-	uint64_t other_uj = 0;
-
 	begin_world(1);
-	for (int i = 0; i < 60; i++) {
+	for (int i = 0; i < 30; i++) {
 		use(1, 10, false);
 		if (i >= 10)
 			use(2, 1000000, false);
 		step();
-		if (i == 10 + 22)
-			other_uj = increase_uj(0, "kind=\"other\"");
+		restart_exporter();
 	}
-	assert_in_range(increase_uj(0, "u2.service"), 28000000, 31000000);
-	assert_in_range(increase_uj(0, "kind=\"other\"") - other_uj, 1, 1000);
+	assert_int_equal(increase_uj(0, "u2.service"), world.used_uj[2]);
+	assert_int_equal(increase_uj(0, "u1.service"), 10 * 10);
+	assert_int_equal(increase_uj(0, "kind=\"other\""), 20 * 10);
+	assert_int_equal(world.registry.sets[PER_UNIT].overflow_uj, 20 * 10);
+	assert_int_equal(world.registry.sets[PER_UNIT].evictions, 1);
 	end_world();
 }
 
@@ -397,17 +399,163 @@ TEST(what_ends_and_is_folded_while_the_exporter_is_away_goes_to_the_parent)
 	end_world();
 }
 
-TEST(a_first_reading_is_not_passed_off_as_new_energy)
+TEST(a_lost_state_never_counts_anything_twice)
+{
+	for (unsigned int max_series = 0; max_series < 4; max_series++) {
+		begin_world(max_series);
+		for (unsigned int round = 0; round < 3; round++) {
+			for (unsigned int unit = 1; unit <= 3; unit++) {
+				use(unit, 100 << (unit + round) % 3, false);
+				stop(unit);
+			}
+			let_scrapers_catch_up();
+			let_scrapers_catch_up();
+			state_forget(&world.registry, &world.audience);
+			world.scrapers[0].expects_reset = world.scrapers[1].expects_reset = true;
+			read_module();
+			scrape(0);
+			scrape(1);
+		}
+		for (size_t who = 0; who < SCRAPERS; who++)
+			assert_int_equal(increase_uj(who, ""), 3 * 700);
+		end_world();
+	}
+}
+
+/* Its row stays, as it does while the module has room. */
+static void run_job(unsigned int number, uint64_t energy_uj)
+{
+	g_autofree char *name = g_strdup_printf("job%u.scope", number);
+	struct fake_cgroup *cgroup = make_cgroup(world.slice, name);
+
+	*dynamic_uj(&cgroup->own) = energy_uj;
+	cgroup->total.removed = true;
+}
+
+TEST(ended_units_make_way_for_a_large_job_once_they_have_been_had)
+{
+	for (int steps_between = 1; steps_between < 14; steps_between += 12) {
+		begin_world(1000);
+		step();
+		for (unsigned int job = 0; job < 1000; job++)
+			run_job(job, 1000 + job);
+		for (int i = 0; i < steps_between; i++)
+			step();
+		use(1, 100000000, false);
+		stop(1);
+		let_scrapers_catch_up();
+		for (size_t who = 0; who < SCRAPERS; who++) {
+			assert_int_equal(increase_uj(who, "u1.service"), 100000000);
+			assert_int_equal(increase_uj(who, "job0.scope"), 1000);
+			assert_int_equal(increase_uj(who, "kind=\"other\""), 0);
+		}
+		assert_int_equal(world.registry.sets[PER_UNIT].evictions, 1);
+		assert_null(g_hash_table_lookup(
+			world.registry.sets[PER_UNIT].by_labels,
+			"kind=\"unit\",unit=\"job0.scope\",cgroup=\"/system.slice/job0.scope\""));
+		assert_non_null(g_hash_table_lookup(
+			world.registry.sets[PER_UNIT].by_labels,
+			"kind=\"unit\",unit=\"job1.scope\",cgroup=\"/system.slice/job1.scope\""));
+		end_world();
+	}
+}
+
+TEST(removed_rows_that_stay_take_no_series)
+{
+	begin_world(5);
+	for (unsigned int job = 0; job < 300; job++)
+		run_job(job, 7);
+	for (uint64_t ns = 0; ns <= world.config.linger_ns; ns += STEP_NS) {
+		step();
+		/* Beside the listed: "other", and the two live cgroups */
+		if (ns)
+			assert_in_range(
+				g_hash_table_size(world.registry.sets[PER_CGROUP].by_labels), 3,
+				3 + 5);
+	}
+	assert_int_equal(count_listed(PER_CGROUP), 0);
+	assert_int_equal(increase_uj(0, ""), 300 * 7);
+	assert_int_equal(world.registry.sets[PER_UNIT].overflow_uj, 295 * 7);
+	end_world();
+}
+
+TEST(an_outage_of_the_scrapers_loses_nothing)
 {
 	begin_world(5);
 	use(1, 100, false);
 	let_scrapers_catch_up();
-	registry_clear(&world.registry);
-	registry_init(&world.registry, &world.config);
-	use(1, 5, false);
+	for (unsigned int unit = 1; unit <= 2; unit++) {
+		use(unit, 20, false);
+		stop(unit);
+	}
+	for (uint64_t ns = 0; ns < 4 * world.config.linger_ns; ns += STEP_NS) {
+		world.now_ns += STEP_NS;
+		read_module();
+	}
 	let_scrapers_catch_up();
-	assert_int_equal(increase_uj(0, "u1.service"), 105);
+	assert_int_equal(increase_uj(0, "u1.service"), 120);
+	assert_int_equal(increase_uj(0, "u2.service"), 20);
+	assert_int_equal(count_listed(PER_UNIT), 0);
 	end_world();
+}
+
+TEST(a_longer_textfile_hold_takes_no_figure_back)
+{
+	begin_world(5);
+	step();
+	world.config.textfile_hold_ns = 600 * NS_PER_S;
+	restart_exporter();
+	step();
+	assert_int_equal(world.audience.textfile_seen_ns, world.now_ns - STEP_NS);
+	end_world();
+}
+
+/* Reads "other", and the row of "cc" or of uid 7 unless its figure is zero. */
+static void read_group(enum row_table table, uint64_t id, uint64_t own_uj, uint64_t other_uj)
+{
+	struct task own = { .external_uj = GERYON_UNKNOWN }, rest = own;
+	struct geryon_total other = { GERYON_ROW_KIND_OTHER, .id = GERYON_UNKNOWN,
+				      .parent_id = GERYON_UNKNOWN, .own = &rest.visible };
+	struct geryon_total row = { GERYON_ROW_KIND_ORDINARY,
+				    .name = table == ROWS_OF_NAMES ? "cc" : NULL,
+				    .uid = 7,
+				    .id = id,
+				    .parent_id = GERYON_UNKNOWN,
+				    .own = &own.visible };
+
+	*dynamic_uj(&own) = own_uj;
+	*dynamic_uj(&rest) = other_uj;
+	registry_take_totals(&world.registry, table,
+			     (struct geryon_total *[]){ &other, own_uj ? &row : NULL, NULL });
+	registry_commit(&world.registry, world.now_ns += STEP_NS, 0);
+}
+
+static void assert_counted(enum row_table table, uint64_t own_uj, uint64_t other_uj)
+{
+	bool is_name = table == ROWS_OF_NAMES;
+	const struct series_set *set = &world.registry.sets[is_name ? PER_PROGRAM : PER_USER];
+	const struct series *series =
+		g_hash_table_lookup(set->by_labels, is_name ? "kind=\"program\",program=\"cc\"" :
+							      "kind=\"user\",uid=\"7\"");
+
+	assert_int_equal(series->counted_uj[BILL_DYNAMIC], own_uj);
+	assert_int_equal(set->other->counted_uj[BILL_DYNAMIC], other_uj);
+}
+
+TEST(a_name_or_user_that_is_folded_and_returns_is_counted_once)
+{
+	for (enum row_table table = ROWS_OF_USERS; table <= ROWS_OF_NAMES; table++) {
+		begin_world(5);
+		world.config.breakdowns = 1U << PER_USER | 1U << PER_PROGRAM;
+		read_group(table, 7, 100, 0);
+		read_group(table, 8, 30, 100);
+		assert_counted(table, 130, 0);
+		restart_exporter();
+		read_group(table, 0, 0, 135);
+		read_group(table, 9, 500, 135);
+		assert_counted(table, 630, 5);
+		end_world();
+	}
 }
 
 TEST(a_model_that_is_loaded_later_starts_from_zero)
@@ -431,17 +579,19 @@ TEST(a_model_that_is_loaded_later_starts_from_zero)
 
 TEST(a_scraper_that_has_gone_holds_nothing_up)
 {
+	const struct exporter_config config = { .linger_ns = 2000 * NS_PER_S };
 	struct audience audience = { 0 };
 
-	audience_note(&audience, 1, 100 * NS_PER_S);
-	audience_note(&audience, 2, 200 * NS_PER_S);
-	audience_review(&audience, 201 * NS_PER_S, 1000 * NS_PER_S);
+	audience_note(&audience, (struct scraper){ 1, 100 * NS_PER_S, 0 });
+	audience_note(&audience, (struct scraper){ 2, 200 * NS_PER_S, 0 });
+	audience_review(&audience, &config, 201 * NS_PER_S);
 	assert_int_equal(audience.seen_ns, 100 * NS_PER_S);
-	audience_note(&audience, 2, 260 * NS_PER_S);
-	audience_review(&audience, 261 * NS_PER_S, 1000 * NS_PER_S);
+	audience_note(&audience, (struct scraper){ 2, 260 * NS_PER_S, 100 * NS_PER_S });
+	audience_review(&audience, &config, 261 * NS_PER_S);
 	assert_int_equal(audience.seen_ns, 260 * NS_PER_S);
-	audience_review(&audience, 2000 * NS_PER_S, 1000 * NS_PER_S);
-	assert_int_equal(audience.seen_ns, 1000 * NS_PER_S);
+	assert_int_equal(audience.had_ns, 100 * NS_PER_S);
+	audience_review(&audience, &config, 90000 * NS_PER_S);
+	assert_int_equal(audience.seen_ns, 89000 * NS_PER_S);
 }
 
 TEST(a_process_is_counted_once_on_its_way_to_an_exit_record)
@@ -461,7 +611,7 @@ TEST(a_process_is_counted_once_on_its_way_to_an_exit_record)
 		*dynamic_uj(&process) += 10;
 		process.visible.name = readings[i].name;
 		registry_take_processes(&world.registry, readings[i].live, readings[i].exits);
-		registry_commit(&world.registry, world.now_ns += STEP_NS);
+		registry_commit(&world.registry, world.now_ns += STEP_NS, 0);
 		restart_exporter();
 	}
 	listed = series_set_listed(&world.registry.sets[PER_PROCESS]);
@@ -498,9 +648,48 @@ TEST(state_that_is_newer_damaged_or_from_another_boot_is_not_used)
 	assert_int_equal(count_listed(PER_UNIT), 0);
 	for (size_t cut = 0; cut < length; cut += 7)
 		assert_non_null(unpack_anew(saved, cut, world.now_ns));
-	*strchr(saved, '1') = '2';
+	for (size_t at = 0; at < length; at++) {
+		saved[at] ^= 4;
+		assert_non_null(unpack_anew(saved, length, world.now_ns));
+		saved[at] ^= 4;
+	}
+	*strchr(saved, '2') = '3';
 	assert_string_equal(unpack_anew(saved, length, world.now_ns), "it is from a newer version");
 	end_world();
+}
+
+TEST(version_1_state_goes_on_with_or_without_ids)
+{
+	/* As the first release wrote it, with 100 uJ for "cc" and for uid 7. */
+	static const char sample[] =
+		"Z2VyeW9uLWV4cG9ydGVyIHN0YXRlIDEKAMqaOwAAAAAAAAAAAAAAAAAAAAAAAAAAAQAAAAAAAAAAKC6M"
+		"0QAAAAAAAAAAAAAAAQAAAAEAAAA3AAAAAAAAAP//////////AAAAAAAAAABkAAAAAAAAAAAAAAAAAAAA"
+		"AAAAAAAAAAACMQAAAAAAAAIAAAABAAAAbmFtZSBjYwD//////////wAAAAAAAAAAZAAAAAAAAAAAAAAA"
+		"AAAAAAAAAAAAAAAACDEAAAAAAAADAAAAAAAAAAQAAAABAAAACEKCkJgAAAAEAAAAAAAAAAAoLozRAAAA"
+		"ACgujNEAAAAAKC6M0QAAAP//////////a2luZD0ib3RoZXIiLHVpZD0ib3RoZXIiAAAAAAIAAAABAAAA"
+		"AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+		"ACgujNEAAAAAAAAAAAAAAAAAAAAAAAAAGQAAAAAAAABraW5kPSJ1c2VyIix1aWQ9IjciAAAAAAABAAAA"
+		"AAAAAGQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAFlA"
+		"ACgujNEAAAAAKC6M0QAAAAAoLozRAAAAFHnxAAAAAAAFAAAAAAAAAAAoLozRAAAAACgujNEAAAAAKC6M"
+		"0QAAAP//////////a2luZD0icHJvZ3JhbSIscHJvZ3JhbT0iY2MiAAAAAAABAAAAAAAAAGQAAAAAAAAA"
+		"AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAFlAACgujNEAAAAAKC6M"
+		"0QAAAAAoLozRAAAAHAAAAAAAAABraW5kPSJvdGhlciIscHJvZ3JhbT0ib3RoZXIiAAAAAAIAAAABAAAA"
+		"AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAKC6M"
+		"0QAAAAAAAAAAAAAAAAAAAAAAAAAdefkAAAAAAAcAAAAAAAAAACgujNEAAAD/////////////////////"
+		"//////////8bAUMCcALFACgA";
+	size_t length;
+	g_autofree guchar *saved = g_base64_decode(sample, &length);
+
+	for (int i = 0; i < 4; i++) {
+		enum row_table table = i % 2 ? ROWS_OF_NAMES : ROWS_OF_USERS;
+
+		begin_world(5);
+		world.config.breakdowns = 1U << PER_USER | 1U << PER_PROGRAM;
+		assert_null(unpack_anew(saved, length, world.now_ns));
+		read_group(table, i / 2 ? 7 : GERYON_UNKNOWN, 120, 3);
+		assert_counted(table, 120, 3);
+		end_world();
+	}
 }
 
 TEST(state_with_a_series_that_cannot_be_is_not_used)
@@ -592,7 +781,13 @@ int main(void)
 		cmocka_unit_test(an_ended_unit_lingers_and_is_then_forgotten),
 		cmocka_unit_test(
 			what_ends_and_is_folded_while_the_exporter_is_away_goes_to_the_parent),
-		cmocka_unit_test(a_first_reading_is_not_passed_off_as_new_energy),
+		cmocka_unit_test(a_lost_state_never_counts_anything_twice),
+		cmocka_unit_test(ended_units_make_way_for_a_large_job_once_they_have_been_had),
+		cmocka_unit_test(removed_rows_that_stay_take_no_series),
+		cmocka_unit_test(an_outage_of_the_scrapers_loses_nothing),
+		cmocka_unit_test(a_longer_textfile_hold_takes_no_figure_back),
+		cmocka_unit_test(a_name_or_user_that_is_folded_and_returns_is_counted_once),
+		cmocka_unit_test(version_1_state_goes_on_with_or_without_ids),
 		cmocka_unit_test(a_model_that_is_loaded_later_starts_from_zero),
 		cmocka_unit_test(a_scraper_that_has_gone_holds_nothing_up),
 		cmocka_unit_test(a_process_is_counted_once_on_its_way_to_an_exit_record),

@@ -68,6 +68,9 @@ class Exporter:
                 kill -0 $! || {{ cat exporter.log >&2; exit 1; }}
                 sleep 0.1
             done
+            # It answers once it has taken its first reading.
+            (exec 4<>/dev/tcp/127.0.0.1/{PORT}; printf 'GET / HTTP/1.0\\r\\n\\r\\n' >&4
+             cat <&4 || true) &>/dev/null
             echo $!""").stdout)
 
     def kill(self) -> None:
