@@ -34,7 +34,7 @@ enum need {
 };
 
 struct candidate {
-	struct total *total;
+	u64 id; /* a row can be folded as another's parent before its own turn comes */
 	unsigned long used_at;
 	unsigned long magnitude;
 };
@@ -109,7 +109,8 @@ static struct candidate candidate_of(struct total *total)
 	unsigned long used_at = READ_ONCE(total->used_at);
 	u64 size = size_uj(total);
 
-	return (struct candidate){ total, used_at, size ? fls64(size) + used_at / HALF_LIFE : 0 };
+	return (struct candidate){ total->id, used_at,
+				   size ? fls64(size) + used_at / HALF_LIFE : 0 };
 }
 
 static bool is_leaf(const struct round *round, const struct total *total)
@@ -133,9 +134,9 @@ static void rank(struct round *round, const uid_t *maker)
 	round->largest = count ? round->candidates[round->count - 1].magnitude : 0;
 }
 
-static bool may_take(const struct round *round, const struct candidate *candidate, enum need need)
+static bool may_take(const struct round *round, const struct total *total,
+		     const struct candidate *candidate, enum need need)
 {
-	const struct total *total = candidate->total;
 	bool is_removed = READ_ONCE(total->removed);
 	bool is_live = total->parent && !is_removed;
 
@@ -146,13 +147,14 @@ static bool may_take(const struct round *round, const struct candidate *candidat
 	       (candidate->used_at < round->read_at && !is_live);
 }
 
-static bool fold(const struct round *round, const struct candidate *candidate, enum need need)
+static bool fold(const struct round *round, struct total *total, const struct candidate *candidate,
+		 enum need need)
 {
-	struct total *total = candidate->total, *heir = total->parent ?: round->table->other;
+	struct total *heir = total->parent ?: round->table->other;
 	bool is_unread = round->has_readers && candidate->used_at >= round->read_at;
 	bool removed;
 
-	if (!may_take(round, candidate, need))
+	if (!may_take(round, total, candidate, need))
 		return false;
 	rcu_read_lock();
 	removed = total_remove(total, candidate->used_at);
@@ -170,13 +172,12 @@ static bool fold(const struct round *round, const struct candidate *candidate, e
 /* A parent that is left childless takes its child's place, if it is as small as the others. */
 static void fold_branch(struct round *round, struct candidate *candidate, enum need need)
 {
-	struct total *parent;
+	struct total *total, *parent;
 
-	while (candidate->total) {
-		parent = candidate->total->parent;
-		if (!fold(round, candidate, need))
+	while ((total = total_by_id(round->table, candidate->id))) {
+		parent = total->parent;
+		if (!fold(round, total, candidate, need))
 			return;
-		candidate->total = NULL;
 		if (parent && is_leaf(round, parent) &&
 		    candidate_of(parent).magnitude <= round->largest)
 			*candidate = candidate_of(parent);

@@ -4,7 +4,7 @@ import pytest
 
 from harness.client import decode_task, encode
 from support import (AS_NOBODY, CGROUPS, STATIC_MW, energy_uj, eventually, in_cgroup, job, load,
-                     outweighing_start_up, row_of, total)
+                     on_parallel_cpus, outweighing_start_up, row_of, total)
 
 pytestmark = pytest.mark.usefixtures("test_cgroups")
 
@@ -146,3 +146,16 @@ def test_a_deep_tree_with_another_users_leaves_is_folded_too(guest):
               f"find {CGROUPS}/test -depth -type d -delete; {LET_IT_FOLD}")
 
     eventually(lambda: len(paths(client.totals("cgroup"))) <= 56)
+
+
+@on_parallel_cpus
+def test_cgroups_gain_and_lose_children_while_they_are_folded(guest):
+    client = load(guest, static_mw=STATIC_MW, max_cgroups=64)
+    guest.run(f"""
+        mkdir -p {CGROUPS}/test/{{1..60}}
+        while [ $SECONDS -lt 6 ]; do
+            mkdir {CGROUPS}/test/{{1..60}}/child
+            rmdir {CGROUPS}/test/{{1..60}}/child
+        done""")
+
+    assert_adds_up(client, "cgroup")
