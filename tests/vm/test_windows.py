@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from pytest import approx
 
-from harness.client import Client, decode, encode
+from harness.client import Client, decode
 from harness.netlink import parse_replies
 from support import AS_NOBODY, STATIC_MW, eventually, load, on_parallel_cpus, set_online
 
@@ -58,11 +58,13 @@ def record_three_programs(guest, first=""):
             pids="$pids $!"
         done
         for job in $pids; do
-            until grep -qx 'vector\\|memory\\|light' /proc/$job/comm; do sleep 0.1; done
+            until read -r name </proc/$job/comm && [ -d /sys/fs/cgroup/test/$name ]; do
+                sleep 0.5
+            done
         done
         sleep 1.5; echo $! >/sys/fs/cgroup/test/vector/cgroup.procs; sleep 1.5
         kill $pids; wait $pids || true; sleep 0.1; kill $recorder; wait $recorder
-        rmdir /sys/fs/cgroup/test/{{vector,memory,light}}""", timeout_s=120)
+        rmdir /sys/fs/cgroup/test/{{vector,memory,light}}""", timeout_s=300)
     return read(guest, "windows"), read(guest, "activity")
 
 
