@@ -72,7 +72,8 @@ bool capture_begin(const struct package *package, struct workload *workload)
 
 static void identify(struct stream_row *row, const struct runner *runner)
 {
-	const struct thread *thread = container_of(runner->estimates, struct thread, tally.lanes[0]);
+	const struct thread *thread =
+		container_of(runner->estimates, struct thread, tally.lanes[0]);
 	const struct account *account =
 		container_of(runner->pooled, struct account, bill.tally.lanes[0]);
 	const struct total *name = total_of_name(account->owner.name_id);
