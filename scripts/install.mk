@@ -88,6 +88,7 @@ uninstall:
 
 # dpkg-buildpackage cleans the tree that it runs in and writes beside it, so it gets a copy.
 deb:
+	scripts/install-deps packages
 	rm -rf build/deb
 	mkdir -p build/deb/source
 	cp -a Documentation Kbuild LICENSE Makefile README.md VERSION debian dkms.conf kmod scripts \
