@@ -9,7 +9,8 @@ CORE_GUEST_TESTS = $(SLOW_CORE_TESTS) $(patsubst %,tests/vm/test_%.py,activity l
 SLOW_CORE_TESTS = $(patsubst %,tests/vm/test_%.py,totals stress install)
 
 .PHONY: test test-all lint test-without-guests test-unit test-unit-arith test-host \
-	test-long test-kernels test-arm64 test-debug test-soak demo bench print-user-cppflags
+	test-long test-acceptance test-readme test-oldest-libraries \
+	test-kernels test-arm64 test-debug test-soak demo bench print-user-cppflags
 
 # A guest often waits, so the kernels run side by side, and the rest takes the time that is left.
 test:
@@ -21,7 +22,7 @@ test-without-guests:
 	MAKEFLAGS= nice $(MAKE) lint test-unit test-fuzz test-host
 
 test-all:
-	$(MAKE) -j1 test test-long test-kernels test-arm64 test-debug test-soak fuzz
+	$(MAKE) -j1 test test-long test-readme test-kernels test-arm64 test-debug test-soak fuzz
 
 lint:
 	scripts/lint
@@ -59,9 +60,28 @@ test-quick-%:
 test-core-%:
 	$(PYTEST) $(CORE_GUEST_TESTS) --kernel $*
 
-test-long:
-	scripts/install-deps test packages
-	$(PYTEST) tests/vm --long -m long
+test-long: test-oldest-libraries
+	scripts/install-deps long
+	$(PYTEST) tests/vm --long -m long --ignore=tests/vm/test_readme.py
+
+test-acceptance:
+	scripts/install-deps long
+	$(PYTEST) -rP tests/vm/test_acceptance.py --long
+
+# One of the README's commands is `make test`.
+test-readme:
+	scripts/install-deps long
+	$(PYTEST) tests/vm/test_readme.py --long
+
+# RHEL 9's compiler, with headers no newer than its own or Ubuntu 22.04's. GLib's are this
+# machine's, held back by OLDEST_GLIB. libnl's are 3.4's, which lack a const that both have.
+test-oldest-libraries: USER_PACKAGES = glib-2.0
+test-oldest-libraries:
+	scripts/install-deps long
+	root=$$(scripts/fetch-oldest-headers) && \
+	gcc-11 -fsyntax-only --sysroot=$$root $(USER_CPPFLAGS) \
+		$(addprefix -isystem $$root/usr/include/,libnl3 libsmartcols) \
+		$(USER_FLAGS) -Werror -Wno-discarded-qualifiers $$(find user kmod/arith -name '*.c')
 
 test-kernels:
 	scripts/install-deps test other-kernels

@@ -6,4 +6,7 @@ mkfifo /run/boot
 /bin/bash /boot/agent "$(tail -n 1 /boot/paths)/.jobs" &
 read -r </run/boot
 echo $$ >/sys/fs/cgroup/cgroup.procs
-exec env -i /usr/sbin/chroot /run/root /lib/systemd/systemd
+# As switch_root does. In a mere chroot, no service could have a user namespace.
+cd /run/root || exit
+/boot/busybox mount --move . /
+exec env -i /usr/sbin/chroot . /lib/systemd/systemd

@@ -1,18 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The packages, and 'make install' from a clone, in a clean Debian root that a guest then boots.
+"""The packages, in a clean Debian root that a guest then boots.
 
 These need root, and Debian's mirror. DKMS runs on the host, in a chroot that cannot load modules.
 """
 import json
-import os
-import shlex
 import shutil
-import subprocess
-from contextlib import contextmanager
 
 import pytest
 
-from harness import CHECKOUT, Guest, find_kernel
+from debian_root import (AS_MEMBER, add_stock_modules, booted, build_packages, clean_root, inside,
+                         on_host, traces)
+from harness import CHECKOUT, find_kernel
 from support import eventually
 
 pytestmark = pytest.mark.long
@@ -25,62 +23,9 @@ MODEL = {"format": "geryon-model", "version": 1, "name": "kept", "interval_ms": 
 CAP_PERFMON = 1 << 38
 
 
-def on_host(*command):
-    environment = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
-    result = subprocess.run(command, cwd=CHECKOUT, env=environment, text=True, capture_output=True)
-    assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]
-    return result.stdout
-
-
-def inside(root, script):
-    return on_host("scripts/enter-root", root, "bash", "-ec", script)
-
-
-@contextmanager
-def clean_root(directory):
-    root = directory / "root"
-    on_host("cp", "-a", on_host("scripts/build-clean-root").strip(), root)
-    try:
-        yield root
-    finally:
-        shutil.rmtree(root)
-
-
-def traces(root):
-    """Whatever bears Geryon's name, but for the test's own inputs."""
-    return set(on_host("find", root, "-path", root / "tmp", "-prune", "-o", "-name", "*geryon*",
-                       "-printf", "%P\n").split())
-
-
-@contextmanager
-def booted(root, kernel):
-    """Gives a guest in which the root's systemd has started, and a way to run commands there."""
-    arguments = f"BASH_ENV={CHECKOUT}/tests/vm/boot-root.bash systemd.mask=getty.target"
-    with Guest(kernel, "client", kernel_arguments=arguments) as guest:
-        def run(script):
-            return guest.run(f"env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin chroot /run/root "
-                             f"bash -ec {shlex.quote(script)}", timeout_s=300).stdout
-
-        guest.run(f"""
-            modprobe overlay
-            mkdir /run/root /run/changes /run/work
-            mount -t tmpfs none /run/changes
-            mkdir /run/changes/{{upper,work}}
-            mount -t overlay none /run/root \\
-                -o lowerdir=/host{root},upperdir=/run/changes/upper,workdir=/run/changes/work
-            cp /run/build/vm/bin/workload /run/root/usr/local/bin
-            cp /usr/lib/*/liburing.so.2 /run/root/usr/lib
-            echo >/run/boot
-            until [ -S /run/root/run/systemd/private ]; do sleep 1; done""", timeout_s=300)
-        run("systemctl is-system-running --wait || { systemctl --failed; journalctl -e; false; }")
-        yield guest, run
-        guest.check_log()
-
-
 def assert_gives_joules_for_a_pid(guest, run):
     pid = int(run("workload -H -n vector spin 1500"))
-    row, = json.loads(run(f"setpriv --reuid 65534 --regid 65534 --groups geryon "
-                          f"geryonctl pid {pid} --domain package --json"))["rows"]
+    row, = json.loads(run(f"{AS_MEMBER} geryonctl pid {pid} --domain package --json"))["rows"]
     drawn_uj = sum(task["package_uj"] for task in guest.truth("tasks") if task["pid"] == pid)
     assert row["energy_uj"] == pytest.approx(drawn_uj, rel=0.2)
 
@@ -108,14 +53,13 @@ def set_up_as_a_user_would(root):
 
 @pytest.fixture(scope="module")
 def packages():
-    on_host("make", "deb")
-    return CHECKOUT / "build/deb"
+    return build_packages()
 
 
 @pytest.fixture(scope="module")
 def installed(packages, tmp_path_factory):
     """A root with the packages, and with a second kernel's headers that came after them."""
-    with clean_root(tmp_path_factory.mktemp("packages")) as root:
+    with clean_root("server", tmp_path_factory.mktemp("packages")) as root:
         shutil.copytree(packages, root / "tmp/packages")
         inside(root, f"""
             apt-get update -qq
@@ -124,6 +68,8 @@ def installed(packages, tmp_path_factory):
             dpkg -i /later-kernel/no-image_*.deb
             apt-get install -y /later-kernel/linux-*.deb""")
         assert not list(root.glob("boot/vmlinuz*"))
+        for kernel in ("6.1", "6.12"):
+            add_stock_modules(root, kernel)
         set_up_as_a_user_would(root)
         yield root
 
@@ -145,6 +91,13 @@ def test_a_later_kernel_gets_the_module_too(installed):
         assert status.endswith(": installed\n")
     with booted(installed, "6.12") as (guest, run):
         assert_gives_joules_for_a_pid(guest, run)
+
+
+def test_the_group_may_read_after_a_load_from_the_initramfs(installed):
+    module = f"/run/root/usr/lib/modules/{find_kernel('6.1').release}/updates/dkms/geryon.ko"
+    with booted(installed, "6.1", in_initramfs=f"insmod {module} window_ms=30") as (guest, run):
+        run("udevadm settle")
+        assert json.loads(run(f"{AS_MEMBER} geryonctl status --json"))["window_ns"] == 30_000_000
 
 
 def test_the_module_and_the_services_start_at_boot(installed):
@@ -197,24 +150,3 @@ def test_an_upgrade_keeps_the_users_files_and_a_purge_leaves_nothing(installed, 
     inside(root, f"apt-get purge -y {NAMES}")
     assert traces(root) == {"etc/modprobe.d/geryon-local.conf"}
     shutil.rmtree(root)
-
-
-def test_make_install_from_a_clone(tmp_path):
-    with clean_root(tmp_path) as root:
-        on_host("git", "clone", "-q", "--bare", "--no-local", CHECKOUT, root / "tmp/origin.git")
-        inside(root, """
-            apt-get update -qq
-            apt-get install -y git
-            git clone file:///tmp/origin.git /tmp/clone
-            cd /tmp/clone
-            scripts/install-deps
-            make install""")
-        set_up_as_a_user_would(root)
-        with booted(root, "6.1") as (guest, run):
-            assert_gives_joules_for_a_pid(guest, run)
-            run("systemctl start geryon-exporter")
-            eventually(lambda: "\ngeryon_up 1\n" in scrape(guest))
-
-        inside(root, "make -C /tmp/clone uninstall")
-        assert traces(root) == {"etc/modprobe.d/geryon-local.conf", "etc/geryon",
-                                "etc/geryon/geryon.conf"}
