@@ -15,7 +15,8 @@ geryon-y := $(addprefix kmod/, \
 
 geryon-y += $(addprefix kmod/arith/, \
 	wide.o share.o rapl_units.o odometer.o static_power.o books.o \
-	workload.o regression.o unit_model.o seats.o gains.o estimator.o attribution.o \
+	workload.o regression.o unit_model.o kalman.o noise.o tracking.o \
+	costs.o limit.o learning.o estimator.o attribution.o \
 	perf_count.o tdp_model.o network.o prediction.o)
 
 geryon-y += kmod/compat/cgroup_by_id.o $(if $(CONFIG_X86),kmod/rapl.o,kmod/compat/no_rapl.o)

@@ -15,6 +15,7 @@ struct account {
 	struct owner owner;
 	const struct measured *measured;
 	u64 program; /* zero if its name has no row */
+	u64 cgroup; /* its path's row, which a restarted service comes back to */
 	unsigned int bucket;
 	struct bill bill;
 };

@@ -5,12 +5,14 @@
 
 #include "accounts.h"
 #include "adopt.h"
+#include "cgroups.h"
 #include "compat/arch.h"
 #include "counters.h"
 #include "gather.h"
 #include "health.h"
 #include "package.h"
 #include "sheet.h"
+#include "temperature.h"
 #include "thread.h"
 
 #define MIN_RUNNERS 256
@@ -68,7 +70,7 @@ static int make_room(unsigned int tasks)
 }
 
 static __always_inline struct runner *add_runner(const struct reading *reading, enum payee payee,
-						 struct task_state *state, u64 program,
+						 const void *task, u64 program, u64 cgroup,
 						 struct estimates *estimates,
 						 struct estimates *pooled)
 {
@@ -78,7 +80,8 @@ static __always_inline struct runner *add_runner(const struct reading *reading, 
 	runner->counted_ns = runner->core_uj = 0;
 	runner->counts = (struct counts){ 0 };
 	runner->program = program;
-	runner->state = state;
+	runner->cgroup = cgroup;
+	runner->task = task;
 	runner->estimates = estimates;
 	runner->pooled = pooled;
 	runner->payee = payee;
@@ -88,11 +91,11 @@ static __always_inline struct runner *add_runner(const struct reading *reading, 
 
 /* An index left over from an earlier window does not point back, so none is ever reset. */
 static __always_inline struct runner *find_runner(const struct reading *reading, unsigned int index,
-						  const struct task_state *state)
+						  const void *task)
 {
 	struct runner *runner = &runners[index];
 
-	if (index < reading->workload->nr_runners && runner->state == state &&
+	if (index < reading->workload->nr_runners && runner->task == task &&
 	    runner->core_kind == reading->core_kind)
 		return runner;
 	return NULL;
@@ -101,15 +104,14 @@ static __always_inline struct runner *find_runner(const struct reading *reading,
 static struct runner *standing_runner(const struct reading *reading, enum payee payee)
 {
 	static unsigned int indices[NR_PAYEES][NR_CORE_KINDS];
-	struct task_state *state = &reading->package->standing_states[payee];
 	unsigned int *index = &indices[payee][reading->core_kind];
-	struct runner *runner = find_runner(reading, *index, state);
+	struct runner *runner = find_runner(reading, *index, index);
 
 	if (runner)
 		return runner;
 	*index = reading->workload->nr_runners;
 	/* No name's id is this small. */
-	return add_runner(reading, payee, state, payee, nobodys_estimates, nobodys_estimates);
+	return add_runner(reading, payee, index, payee, 0, nobodys_estimates, nobodys_estimates);
 }
 
 static __always_inline void add_to_tally(struct tally *tally, const struct slot *slot,
@@ -134,6 +136,8 @@ static struct account *account_of(struct slot *slot, struct process *process)
 	struct account *account = account_for(&slot->owner, process->measured);
 
 	account->program = name->program;
+	if (!account->cgroup)
+		account->cgroup = total_of_cgroup(slot->owner.cgroup_id, slot->owner.uid)->id;
 	return account;
 }
 
@@ -152,13 +156,13 @@ static __always_inline struct runner *runner_of(struct reading *reading, struct 
 		reading->account = account = account_of(slot, process);
 	add_to_tally(&account->bill.tally, slot, interrupt_ns, reading->counted);
 
-	runner = find_runner(reading, thread->runner, &thread->state);
+	runner = find_runner(reading, thread->runner, thread);
 	if (runner && runner->pooled == account->bill.tally.lanes)
 		return runner;
 	thread->runner = reading->workload->nr_runners;
-	return add_runner(reading, PAYEE_TASK, &thread->state,
-			  account->program ?: READ_ONCE(process->name.program), thread->tally.lanes,
-			  account->bill.tally.lanes);
+	return add_runner(reading, PAYEE_TASK, thread,
+			  account->program ?: READ_ONCE(process->name.program), account->cgroup,
+			  thread->tally.lanes, account->bill.tally.lanes);
 }
 
 static void add_interrupts(struct reading *reading, const struct slot *slot, u64 interrupt_ns)
@@ -290,6 +294,8 @@ void gather(struct activity *activity, struct package *package, struct window *w
 	workload->duration_ns = window->busy.duration_ns;
 	workload->cpus = window->online_cpus;
 	workload->nominal_khz = arch_nominal_khz();
+	workload->has_temperature = window->temperature_mc != TEMPERATURE_UNKNOWN;
+	workload->temperature_mc = window->temperature_mc;
 	workload_begin(workload);
 
 	for_each_cpu(cpu, &window->cpus) {

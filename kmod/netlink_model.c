@@ -44,7 +44,7 @@ int model_set(struct sk_buff *request, struct genl_info *info)
 
 static const struct estimator *estimator_of(const struct package_lane *which)
 {
-	return &which->package->attribution.estimators[gain_kind_of(lane_domains[which->lane])];
+	return &which->package->attribution.estimators[cost_kind_of(lane_domains[which->lane])];
 }
 
 int put_sharing(struct sk_buff *message, const struct package_lane *which)
@@ -54,9 +54,9 @@ int put_sharing(struct sk_buff *message, const struct package_lane *which)
 	if (source_is_modelled())
 		return 0;
 	return nla_put_u32(message, GERYON_A_SHARING,
-			   estimator->fallen_back ? GERYON_SHARING_CPU_TIME :
-			   estimator->holding	  ? GERYON_SHARING_HOLDING :
-						    GERYON_SHARING_LEARNING);
+			   estimator->fallen_back     ? GERYON_SHARING_CPU_TIME :
+			   estimator->learner.holding ? GERYON_SHARING_HOLDING :
+							GERYON_SHARING_LEARNING);
 }
 
 static int put_uw(struct sk_buff *message, enum geryon_attribute attribute, fixed power_w)
@@ -93,11 +93,11 @@ static int write_model(struct sk_buff *message, const void *subject)
 		return 0;
 	if (put_uw(message, GERYON_A_DYNAMIC_UW, regression->mean_w) ||
 	    put_uw(message, GERYON_A_REGRESSION_ERROR_UW, regression->error_w) ||
-	    nla_put_u32(message, GERYON_A_PROGRAMS, attribution->seats.taken))
+	    nla_put_u32(message, GERYON_A_PROGRAMS, attribution->tracking.count))
 		return -EMSGSIZE;
 	if ((domain == GERYON_DOMAIN_PACKAGE || domain == GERYON_DOMAIN_DRAM) &&
-	    (put_uw(message, GERYON_A_GAINED_ERROR_UW, estimator->error_w) ||
-	     put_uw(message, GERYON_A_TIME_ERROR_UW, estimator->time_error_w)))
+	    (put_uw(message, GERYON_A_GAINED_ERROR_UW, estimator->by_model.error_w) ||
+	     put_uw(message, GERYON_A_TIME_ERROR_UW, estimator->by_time.error_w)))
 		return -EMSGSIZE;
 	for_each_set_bit(term, &terms, NR_TERMS) {
 		if (attribution->history.products[term][term] &&

@@ -87,6 +87,7 @@ struct package *package_of(unsigned int cpu)
 	package->settled_ns = ktime_get_ns();
 	raw_spin_lock_init(&package->lock);
 	attribution_init(&package->attribution);
+	package->attribution.tdp_mw = package->tdp_mw;
 	health_add(HEALTH_TABLE_BYTES, sizeof(*package));
 	window_clock_init(&package->clock);
 	for (lane = 0; lane < nr_lanes; lane++)

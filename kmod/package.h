@@ -39,7 +39,6 @@ struct package {
 	u32 frequency_khz; /* kept only where cycles are not counted */
 	u64 settled_ns;
 	u64 last_busy_ns; /* the end of the last window with real work in it */
-	struct task_state standing_states[NR_PAYEES]; /* of the interrupts, and of unknown tasks */
 	struct attribution attribution;
 };
 

@@ -46,7 +46,6 @@ struct thread {
 	/* ledger_lock */
 	unsigned int runner; /* in the window being settled, if it ran there */
 	unsigned int claim; /* on the external model's interval, if it ran in that */
-	struct task_state state;
 	struct tally tally; /* last: it is cut short */
 };
 

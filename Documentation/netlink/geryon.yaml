@@ -111,9 +111,9 @@ definitions:
     type: enum
     entries:
       - name: learning
-        doc: By the model, times gains.
+        doc: By the learned costs.
       - name: holding
-        doc: The same, but power is flat, so the gains hold still.
+        doc: The same, but power is flat and there is no PMU, so they hold still.
       - name: cpu-time
         doc: By CPU time, which predicts better than the model does.
   - name: scope
@@ -354,13 +354,13 @@ attribute-sets:
         doc: The regression's recent mean absolute error.
       - name: gained-error-uw
         type: u64
-        doc: The same with gains; package and DRAM only.
+        doc: The same by the learned costs; package and DRAM only.
       - name: time-error-uw
         type: u64
         doc: The same by CPU time alone; package and DRAM only.
       - name: programs
         type: u32
-        doc: Programs with a gain of their own on this package.
+        doc: Workloads with costs of their own on this package.
       - name: coefficient
         type: nest
         multi-attr: true

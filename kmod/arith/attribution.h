@@ -5,19 +5,23 @@
 #include "books.h"
 #include "estimates.h"
 #include "estimator.h"
+#include "regression.h"
 
-/* All that one package has learned. Zero it, and call attribution_init(). */
+/* All that one package has learned. Zero it, and call attribution_init(); it must not move then. */
 struct attribution {
 	u64 windows;
-	bool has_counters;
-	bool has_misses;
+	u32 tdp_mw; /* the caller's to set, if it is known */
+	struct evidence evidence;
 	struct typical_rates typical;
 	struct history history;
-	struct seats seats;
-	u32 reseated[NR_GAIN_KINDS];
 	struct regression regressions[GERYON_NR_DOMAINS];
-	struct estimator estimators[NR_GAIN_KINDS];
-	u64 weight_sums[NR_GAIN_KINDS];
+	struct tracking tracking;
+	struct estimator estimators[NR_COST_KINDS];
+	u64 weight_sums[NR_COST_KINDS];
+
+	/* The filters' memory. */
+	fine package_covariance[TRIANGLE(STATE_OWN + MAX_OWN_STATES * MAX_TRACKED)];
+	fine dram_covariance[TRIANGLE(STATE_OWN + MAX_TRACKED)];
 };
 
 /* What one domain has to share out for one window. */
@@ -30,7 +34,9 @@ struct pot {
 	u64 static_share_uj; /* static x CPU time / capacity */
 	/* To learn from: the debt and the floor at zero would bias dynamic_uj. */
 	u64 measured_uj;
+	struct static_power *static_power; /* if this package keeps the domain's books */
 	u64 static_uw;
+	u64 static_deviation_uj; /* how far the static part may be out */
 	bool partial;
 };
 
@@ -39,10 +45,9 @@ void pot_divide(struct pot *pot, u64 static_uj, u64 dynamic_uj, const struct wor
 void pot_fill(struct pot *pot, struct books *books, struct power_sample *busy,
 	      const struct workload *workload);
 
-/* The cores, the GPU and the platform go by the package's gains. */
-static inline enum gain_kind gain_kind_of(enum geryon_domain domain)
+static inline enum cost_kind cost_kind_of(enum geryon_domain domain)
 {
-	return domain == GERYON_DOMAIN_DRAM ? GAIN_DRAM : GAIN_PACKAGE;
+	return domain == GERYON_DOMAIN_DRAM ? COST_DRAM : COST_PACKAGE;
 }
 
 /* A bit for each term that the domain's regression may use. */

@@ -4,7 +4,7 @@
 
 #include "wide.h"
 
-#define DOUBT_BITS 8
+#define UNCERTAINTY_BITS 8
 
 /* What each estimator has billed someone, in one domain. */
 struct estimates {
@@ -12,8 +12,7 @@ struct estimates {
 	u64 usage_uj;
 	u64 ratio_uj;
 	u64 regression_uj;
-	/* The sum of energy_uj x its relative variance, with DOUBT_BITS binary places. */
-	u64 doubt;
+	u64 uncertainty; /* microjoules, with UNCERTAINTY_BITS binary places */
 };
 
 static inline void estimates_add(struct estimates *sum, const struct estimates *part)
@@ -22,13 +21,13 @@ static inline void estimates_add(struct estimates *sum, const struct estimates *
 	sum->usage_uj += part->usage_uj;
 	sum->ratio_uj += part->ratio_uj;
 	sum->regression_uj += part->regression_uj;
-	sum->doubt += part->doubt;
+	sum->uncertainty += part->uncertainty;
 }
 
 /* One standard deviation, taking the errors of all windows to be in the same direction. */
 static inline u64 estimates_uncertainty_uj(const struct estimates *estimates)
 {
-	return wide_sqrt((wide_t)estimates->energy_uj * estimates->doubt >> DOUBT_BITS);
+	return estimates->uncertainty >> UNCERTAINTY_BITS;
 }
 
 #endif

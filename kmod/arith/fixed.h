@@ -73,4 +73,38 @@ static inline fixed fixed_sqrt(fixed value)
 	return value > 0 ? wide_sqrt((wide_t)value << 32) : 0;
 }
 
+/*
+ * A covariance has 48 binary places, as it is the small difference of large products. The
+ * filter's inner loops are made of these, which wrap where its caller could not check.
+ */
+typedef s64 fine;
+
+static inline fine fine_of(fixed value)
+{
+	return (fine)((u64)value << 16);
+}
+
+static inline fixed fine_round(fine value)
+{
+	return value >> 16;
+}
+
+/* With 24 binary places, so that the product of two takes one word. */
+typedef s64 coarse;
+
+static inline coarse coarse_of(fixed value)
+{
+	return (value + 128) >> 8;
+}
+
+static inline fine fine_add_product(fine sum, coarse a, coarse b)
+{
+	return (fine)((u64)sum + (u64)a * (u64)b);
+}
+
+static inline fixed fixed_add_product(fixed sum, fine a, fine b)
+{
+	return (fixed)((u64)sum + (u64)((__int128)a * b >> 64));
+}
+
 #endif

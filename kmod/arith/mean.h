@@ -33,6 +33,16 @@ static inline fixed times(fixed a, fixed b)
 	return fixed_round(fixed_product(a, b));
 }
 
+/* The sum of a[i] x b[i] for @from <= i < @to, which is known to fit. */
+static inline fixed fixed_dot(const fixed *a, const fixed *b, unsigned int from, unsigned int to)
+{
+	fixed_sum sum = 0;
+
+	for (; from < to; from++)
+		sum += fixed_product(a[from], b[from]);
+	return fixed_round(sum);
+}
+
 /* value x factor as a whole number, for showing. */
 static inline u64 fixed_scaled(fixed value, u64 factor)
 {

@@ -17,7 +17,6 @@
  */
 #include "regression.h"
 
-#define SMOOTHING_NS (60 * NSEC_PER_MSEC)
 #define ERROR_MEMORY_NS (2 * NSEC_PER_SEC)
 #define FIT_PERIOD_NS (200 * NSEC_PER_MSEC)
 #define WARM_UP_NS (20 * NSEC_PER_SEC)

@@ -3,10 +3,13 @@
  * Learns what a domain draws when the machine is idle.
  *
  * The level is the mean power over the last minute or so of idle time. Until
- * the package has been seen idle it is extrapolated: a line through the two
- * lightest loads seen, followed down to no load. With 80 W at 30% and 90 W at
- * 40%, that is 50 W. The level cannot be above 80 W, and the curve may well be
- * twice as steep where it was not seen, so the range is 20 to 80 W.
+ * the package has been seen idle it is extrapolated, as the intercept of the
+ * learned costs. That includes being awake, which only sleep can tell apart.
+ *
+ * A domain with no costs of its own has a line through the two lightest loads
+ * seen, followed down to no load. With 80 W at 30% and 90 W at 40%, that is 50 W.
+ * The level cannot be above 80 W, and the curve may well be twice as steep where
+ * it was not seen, so the range is 20 to 80 W.
  */
 #include "static_power.h"
 #include "wide.h"
@@ -17,6 +20,11 @@
 #define EXTRAPOLATION_PERIOD_NS NSEC_PER_SEC
 #define LOWERING_TIME_NS NSEC_PER_SEC
 #define FULL_LOAD 65536
+/* Awake with nothing to do, Sapphire Rapids draws 0.53 of its TDP, and a laptop about 0.05. */
+#define LEAST_PERCENT_OF_TDP 3
+#define MOST_PERCENT_OF_TDP 60
+/* Ice Lake draws up to this many times as much awake as idle. */
+#define AWAKE_OVER_IDLE 3
 
 static void add_sample(struct power_sample *sum, const struct power_sample *sample)
 {
@@ -88,6 +96,11 @@ static bool is_fixed(const struct static_power *power)
 	       power->method == GERYON_STATIC_METHOD_CALIBRATED;
 }
 
+bool static_power_is_known(const struct static_power *power)
+{
+	return power->method == GERYON_STATIC_METHOD_IDLE || is_fixed(power);
+}
+
 static void adopt_idle_level(struct static_power *power)
 {
 	if (is_fixed(power) || power->idle.duration_ns < ENOUGH_NS)
@@ -102,10 +115,16 @@ void static_power_set(struct static_power *power, u64 level_uw, enum geryon_stat
 	power->level_uw = level_uw;
 }
 
+void static_power_recall(struct static_power *power, u64 level_uw)
+{
+	if (!static_power_is_known(power))
+		static_power_set(power, level_uw, GERYON_STATIC_METHOD_IDLE);
+}
+
 void static_power_unset(struct static_power *power)
 {
 	power->method = GERYON_STATIC_METHOD_UNKNOWN;
-	power->level_uw = 0;
+	power->level_uw = power->guessed_ns = 0;
 	adopt_idle_level(power);
 }
 
@@ -132,7 +151,7 @@ void static_power_observe_load(struct static_power *power, const struct power_sa
 	unsigned int bin;
 	u64 seen_ns = 0;
 
-	if (power->method == GERYON_STATIC_METHOD_IDLE || is_fixed(power))
+	if (static_power_is_known(power) || power->guessed_ns)
 		return;
 	add_sample(&power->by_load[load_of(sample) * STATIC_POWER_BINS / (FULL_LOAD + 1)], sample);
 	power->since_extrapolation_ns += sample->duration_ns;
@@ -147,6 +166,36 @@ void static_power_observe_load(struct static_power *power, const struct power_sa
 		for (bin = 0; bin < STATIC_POWER_BINS; bin++)
 			halve_sample(&power->by_load[bin]);
 	}
+}
+
+void static_power_guess(struct static_power *power, u64 intercept_uw, u64 deviation_uw, u64 tdp_uw,
+			u64 duration_ns)
+{
+	u64 least_uw = tdp_uw / 100 * LEAST_PERCENT_OF_TDP;
+	u64 most_uw = tdp_uw ? tdp_uw / 100 * MOST_PERCENT_OF_TDP : GERYON_MAX_STATIC_MW * 1000ULL;
+
+	power->guessed_ns =
+		lesser(power->guessed_ns + lesser(duration_ns, ENOUGH_NS), 2 * ENOUGH_NS);
+	if (static_power_is_known(power) || power->guessed_ns < 2 * ENOUGH_NS)
+		return;
+	power->method = GERYON_STATIC_METHOD_EXTRAPOLATED;
+	power->level_uw = lesser(greater(intercept_uw, least_uw), most_uw);
+	power->low_uw =
+		greater(surplus(power->level_uw, 2 * deviation_uw) / AWAKE_OVER_IDLE, least_uw);
+	power->high_uw = lesser(power->level_uw + 2 * deviation_uw, most_uw);
+}
+
+u64 static_power_deviation_uj(const struct static_power *power, const struct power_sample *sample)
+{
+	if (static_power_is_known(power))
+		return 0;
+	/* Any of it may be static. */
+	if (power->method == GERYON_STATIC_METHOD_UNKNOWN)
+		return sample->energy_uj / 2;
+	return energy_uj_of(greater(surplus(power->level_uw, power->low_uw),
+				    surplus(power->high_uw, power->level_uw)) /
+				    2,
+			    sample->duration_ns);
 }
 
 void static_power_lower(struct static_power *power, u64 excess_uj, u64 duration_ns)

@@ -49,9 +49,9 @@ u64 tdp_model_weigh(const struct tdp_model *model, u64 top_uw, u32 usual_khz,
 		u64 energy_nj = scale(tdp_model_power_uw(model, top_uw, khz), runner->own_ns,
 				      NSEC_PER_MSEC);
 
-		runner->gained_weights[GAIN_PACKAGE] = energy_nj;
+		runner->weights[COST_PACKAGE] = energy_nj;
 		runner->modelled = 0;
-		runner->doubt = 0;
+		runner->deviations[COST_PACKAGE] = 0;
 		sum_nj += energy_nj;
 	}
 	return sum_nj;

@@ -12,13 +12,12 @@
  */
 #include "workload.h"
 
-#define MAX_SPEED FRACTION(4, 1)
-#define MAX_INSTRUCTIONS_PER_CYCLE 12
 #define MAX_MISSES_PER_NS FRACTION(1, 2)
 #define MAX_CORE_UJ_PER_NS FRACTION(1, 10)
 /* One unit of each: ten misses a microsecond, and ten watts. */
 #define MISSES_SCALE 100
-#define CORE_ENERGY_SCALE 100
+#define CORE_ENERGY_SCALE (1000 / CORE_ENERGY_UNIT_W)
+#define MAX_NAME_LENGTH 15 /* what the kernel keeps */
 #define TYPICAL_MEMORY_NS (10 * NSEC_PER_SEC)
 
 static fixed rate(u64 count, u64 duration_ns, fixed highest)
@@ -74,6 +73,7 @@ static void measure_runner(struct runner *runner, const struct scales *scales,
 	speed_squared = times(speed, speed);
 	weighted_time = times(time, (ONE + speed_squared) / 2);
 
+	runner->speed = speed;
 	features[FEATURE_TIME] = time;
 	features[FEATURE_CYCLES] = times(weighted_time, speed);
 	features[FEATURE_FAST_CYCLES] = times(times(time, speed), speed_squared);
@@ -95,6 +95,7 @@ void workload_measure(struct workload *workload, struct typical_rates *typical)
 	u64 cpu_ns = 0, own_ns = 0, counted_ns = 0;
 	struct counts counts = { 0 };
 	struct scales scales;
+	fixed cycles;
 	unsigned int i;
 
 	scales.ns_per_cycle = fixed_ratio(NSEC_PER_MSEC, greater(workload->nominal_khz, 100000));
@@ -109,6 +110,8 @@ void workload_measure(struct workload *workload, struct typical_rates *typical)
 	}
 	if (counted_ns)
 		update_typical(typical, &counts, counted_ns, scales.max_cycles);
+	cycles = counted_ns ? rate(counts.cycles, counted_ns, scales.max_cycles) : typical->cycles;
+	workload->speed = cycles ? times(cycles, scales.ns_per_cycle) : ONE;
 	workload->cpu_ns = cpu_ns;
 	workload->own_ns = own_ns;
 	/* The CPUs' clocks and the window's can disagree, but no CPU is more than busy. */
@@ -139,4 +142,21 @@ const char *term_name(unsigned int term)
 	};
 
 	return names[term];
+}
+
+/* FNV-1a. */
+u64 hash_bytes(const void *data, size_t size)
+{
+	u64 hash = 0xcbf29ce484222325ULL;
+	const u8 *byte = data;
+
+	while (size--)
+		hash = (hash ^ *byte++) * 0x100000001b3ULL;
+	return hash;
+}
+
+/* Two names that collide share their costs, and nothing else. */
+u64 program_id(const char *name)
+{
+	return hash_bytes(name, strnlen(name, MAX_NAME_LENGTH)) | 1ULL << 63;
 }

@@ -18,6 +18,18 @@ enum feature {
 	NR_FEATURES
 };
 
+/* Three windows, over which a register's lag mostly cancels. */
+#define SMOOTHING_NS (60 * NSEC_PER_MSEC)
+#define MAX_SPEED FRACTION(4, 1)
+#define MAX_INSTRUCTIONS_PER_CYCLE 12
+#define CORE_ENERGY_UNIT_W 10
+
+/* A second SMT sibling makes a core draw 1 to 1.7 times as much, so each draws about 2/3. */
+static inline fixed work_of(const fixed *features)
+{
+	return times(2 * features[FEATURE_CYCLES] + features[FEATURE_SOLO_CYCLES], ONE / 3);
+}
+
 enum core_kind {
 	CORE_PERFORMANCE,
 	CORE_EFFICIENCY,
@@ -29,22 +41,12 @@ enum core_kind {
 #define TERM_AWAKE (NR_CORE_KINDS * NR_FEATURES)
 #define NR_TERMS (TERM_AWAKE + 1)
 
-enum gain_kind {
-	GAIN_PACKAGE,
-	GAIN_DRAM,
+/* The cores, the GPU and the platform go by the package's costs. */
+enum cost_kind {
+	COST_PACKAGE,
+	COST_DRAM,
 
-	NR_GAIN_KINDS
-};
-
-struct gain {
-	fixed value;
-	fixed variance;
-};
-
-/* Kept by the caller for each task, and zero at first. */
-struct task_state {
-	u64 program; /* whose gains these are relative to */
-	struct gain gains[NR_GAIN_KINDS];
+	NR_COST_KINDS
 };
 
 struct counts {
@@ -61,7 +63,7 @@ enum payee {
 	NR_PAYEES
 };
 
-#define RUNNER_DOUBT_BITS 16
+#define RUNNER_DEVIATION_BITS 16
 
 struct estimates;
 
@@ -74,19 +76,22 @@ struct runner {
 	struct counts counts;
 	u64 core_uj; /* its part of what per-core sensors measured */
 	u64 program; /* not zero */
-	struct task_state *state;
+	u64 cgroup; /* any number that tells it from the others */
+	const void *task; /* the caller's, to know it by */
 	struct estimates *estimates; /* by lane */
 	struct estimates *pooled; /* its group's, which get all but usage_uj and ratio_uj */
 	u8 payee;
 	u8 core_kind;
 
 	/* The models' working. */
-	u8 seat;
+	u8 tracked; /* its workload's place among the tracked ones, from one; or zero */
 	u64 time_fraction; /* of all tasks' CPU time, with 64 binary places */
+	fixed speed; /* its frequency over the nominal one */
 	fixed features[NR_FEATURES];
 	fixed modelled; /* its fraction of the whole, by the model last applied */
-	u64 doubt; /* the variance of its gains, with RUNNER_DOUBT_BITS binary places */
-	u64 gained_weights[NR_GAIN_KINDS];
+	u64 weights[NR_COST_KINDS]; /* by which energy_uj is shared */
+	/* One standard deviation, as a fraction of its share, with RUNNER_DEVIATION_BITS places. */
+	u32 deviations[NR_COST_KINDS];
 };
 
 struct workload {
@@ -96,11 +101,14 @@ struct workload {
 	unsigned int cpus;
 	u32 nominal_khz;
 	fixed asleep; /* the part of the window in which no CPU was busy */
+	bool has_temperature;
+	s32 temperature_mc;
 
 	/* Set by workload_measure(). */
 	u64 cpu_ns;
 	u64 own_ns;
 	fixed time;
+	fixed speed; /* the counted tasks' mean */
 	fixed totals[NR_TERMS];
 };
 
@@ -126,5 +134,7 @@ static inline void workload_add_cpu(struct workload *workload, u64 busy_ns)
 
 void workload_measure(struct workload *workload, struct typical_rates *typical);
 const char *term_name(unsigned int term);
+u64 hash_bytes(const void *data, size_t size);
+u64 program_id(const char *name);
 
 #endif

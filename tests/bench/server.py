@@ -19,10 +19,14 @@ def scenarios() -> list[str]:
     return list(json.loads(subprocess.check_output([_program("integer")])))
 
 
+def run(program: Path, scenario: str, seed: int, *, seconds: int, counters: bool) -> Any:
+    return json.loads(subprocess.check_output(
+        [program, scenario, str(seed), str(seconds), str(int(counters))]))
+
+
 def simulate(scenario: str, seed: int = 1, *, seconds: int = 60, counters: bool = True,
              arithmetic: str = "integer") -> Any:
-    return json.loads(subprocess.check_output(
-        [_program(arithmetic), scenario, str(seed), str(seconds), str(int(counters))]))
+    return run(_program(arithmetic), scenario, seed, seconds=seconds, counters=counters)
 
 
 def floating_point_difference(scenario: str, field: str, *, seconds: int = 60,

@@ -16,19 +16,28 @@ def test_programs_on_a_large_server_are_told_apart(counters, limit):
     assert outcome["within_two_sigma"] > 0.9
 
 
-def test_a_short_job_gets_the_gain_of_its_earlier_runs():
+def test_a_short_job_gets_the_cost_of_its_earlier_runs():
     error = simulate("short-lived", seconds=30)["misattributed"]
     assert error["energy"] < error["regression"] / 2
 
 
 @pytest.mark.parametrize("counters", [True, False])
-def test_gains_hold_still_at_a_power_cap(counters):
+def test_what_was_learned_lasts_at_a_power_cap(counters):
     outcome = simulate("200-of-12-capped-later", counters=counters)
-    assert outcome["gain_travel"] < 0.01
-    assert outcome["misattributed"]["energy"] < outcome["misattributed"]["time"] / 2
+    assert outcome["misattributed"]["energy"] < outcome["misattributed"]["time"] / 4
+    assert (outcome["holding"] > 0.6) == (not counters)
 
 
-@pytest.mark.parametrize("scenario", ["steady", "always-busy", "200-unrelated-capped"])
+def test_with_no_cpu_ever_idle_programs_are_still_told_apart():
+    error = simulate("always-busy", seconds=30)["misattributed"]
+    assert error["energy"] < error["time"] / 4
+
+
+def test_with_no_idle_moment_the_bills_are_near_the_truth():
+    assert simulate("200-of-12-never-idle", seconds=30)["misattributed"]["energy"] < 0.07
+
+
+@pytest.mark.parametrize("scenario", ["steady", "200-unrelated-capped"])
 def test_where_nothing_can_be_learned_it_is_no_worse_than_cpu_time_and_says_it_is_unsure(scenario):
     outcome = simulate(scenario, seconds=20)
     assert outcome["misattributed"]["energy"] < outcome["misattributed"]["time"] + 0.01
@@ -43,7 +52,7 @@ def test_what_was_learned_before_the_static_level_was_known_does_not_mislead():
         assert sum(error[method] for error in errors) < 0.8 * by_time
 
 
-def test_gains_from_before_the_static_level_was_known_are_forgotten():
+def test_nor_does_it_mislead_with_no_counters():
     errors = [simulate("2-on-2-steady-later", seed, seconds=20, counters=False)["misattributed"]
               for seed in range(1, 11)]
     assert sum(error["energy"] - error["time"] for error in errors) / len(errors) < 0.01

@@ -22,6 +22,15 @@ typedef double small_sum;
 #define fixed_ratio(numerator, denominator) fixed_div((double)(numerator), (double)(denominator))
 #define fixed_weight(value) ((u64)((value)*0x1p32))
 
+typedef double fine;
+typedef double coarse;
+
+#define fine_of(value) (value)
+#define fine_round(value) (value)
+#define coarse_of(value) (value)
+#define fine_add_product(sum, a, b) ((sum) + (a) * (b))
+#define fixed_add_product fine_add_product
+
 static inline double fixed_div(double dividend, double divisor)
 {
 	return divisor > 0 ? dividend / divisor : copysign(FIXED_LIMIT, dividend);

@@ -26,7 +26,7 @@ static json_t *describe(const struct run *run)
 			 "regression", error[BY_REGRESSION], "energy", error[BY_ENERGY],
 			 "within_two_sigma", outcome.within_two_sigma, "interrupts_error",
 			 outcome.interrupts_error, "fallen_back", outcome.fallen_back, "holding",
-			 outcome.holding, "gain_travel", outcome.gain_travel, "energy_uj",
+			 outcome.holding, "uncertainty", outcome.uncertainty, "energy_uj",
 			 take_array(outcome.energy_uj, run->scenario->tasks), "regression_uj",
 			 take_array(outcome.regression_uj, run->scenario->tasks));
 }

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
+
 #include "server.h"
 
 #define POOLED .threads = 128, .tasks = 200, .programs = 12, .burst_ms = 40, .gap_ms = 60
@@ -31,6 +33,9 @@ const struct scenario scenarios[] = {
 	{ "steady-core-sensors", .threads = 128, .tasks = 48, .programs = 12, .burst_ms = 100000000,
 	  .core_sensors = true },
 	{ "200-unrelated-core-sensors", UNRELATED, .core_sensors = true },
+	{ "200-of-12-never-idle", POOLED, .first_idle_ms = UINT_MAX },
+	{ "4-steady-never-idle", .threads = 8, .tasks = 4, .programs = 4, .burst_ms = 100000000,
+	  .first_idle_ms = UINT_MAX },
 };
 
 const unsigned int nr_scenarios = ARRAY_SIZE(scenarios);

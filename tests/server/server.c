@@ -7,7 +7,6 @@
 #include "physics.h"
 #include "server.h"
 
-#define CAP_NOTICE_STEPS 3000
 #define STEP_NS 1000000ULL
 #define WINDOW_STEPS 20
 #define IDLE_NS (1200 * STEP_NS)
@@ -30,7 +29,6 @@ struct task {
 	u64 steps_left;
 	bool running;
 
-	struct task_state state;
 	struct runner *runners[NR_CORE_KINDS]; /* in this window */
 	struct estimates estimates[NR_LANES];
 	double by_time_uj;
@@ -62,7 +60,6 @@ struct server {
 	struct books books[NR_LANES];
 	u64 read_uj[NR_LANES];
 	struct estimates pooled[NR_LANES];
-	fixed gains_at_cap[NR_SEATS];
 	struct outcome outcome;
 };
 
@@ -96,7 +93,6 @@ static enum core_kind kind_of(const struct server *server, unsigned int cpu)
 static void give_birth(struct server *server, struct task *task)
 {
 	task->load = physics_task_load(task->name, ++server->births, server->run->seed);
-	task->state = (struct task_state){ 0 };
 }
 
 /* As Linux does, prefer a CPU whose sibling is idle too. */
@@ -148,7 +144,6 @@ static struct runner *runner_of(struct server *server, struct task *task, enum c
 		task->runners[kind] = &server->workload.runners[server->workload.nr_runners++];
 		*task->runners[kind] = (struct runner){
 			.program = program_id(task->name),
-			.state = &task->state,
 			.estimates = task->estimates,
 			.pooled = server->pooled,
 			.payee = task == interrupts(server) ? PAYEE_INTERRUPTS : PAYEE_TASK,
@@ -287,8 +282,8 @@ static void settle_window(struct server *server)
 			task->runners[kind] = NULL;
 		}
 	}
-	server->outcome.fallen_back += server->attribution.estimators[GAIN_PACKAGE].fallen_back;
-	server->outcome.holding += server->attribution.estimators[GAIN_PACKAGE].holding;
+	server->outcome.fallen_back += server->attribution.estimators[COST_PACKAGE].fallen_back;
+	server->outcome.holding += server->attribution.estimators[COST_PACKAGE].learner.holding;
 	workload->duration_ns = WINDOW_STEPS * STEP_NS;
 	workload_begin(workload);
 }
@@ -313,15 +308,11 @@ static void rest(struct server *server)
 static void turn_knobs(struct server *server)
 {
 	const struct scenario *scenario = server->scenario;
-	const struct program_gains *gains = &server->attribution.estimators[GAIN_PACKAGE].programs;
 
 	if (server->step == scenario->first_idle_ms)
 		rest(server);
 	if (server->step == scenario->cap_from_s * 1000ULL)
 		server->physics.settings.cap_mw = scenario->cap_w * 1000;
-	if (server->step == scenario->cap_from_s * 1000ULL + CAP_NOTICE_STEPS)
-		memcpy(server->gains_at_cap, &gains->states[STATE_FIRST_SEAT],
-		       sizeof(server->gains_at_cap));
 	if (scenario->frequency_step_ms && server->step % scenario->frequency_step_ms == 0)
 		server->physics.settings.frequency_mhz = 1200 + draw(server, 2400);
 }
@@ -357,7 +348,6 @@ static void power_on(struct server *server)
 
 static void score(struct server *server)
 {
-	const struct program_gains *gains = &server->attribution.estimators[GAIN_PACKAGE].programs;
 	struct outcome *outcome = &server->outcome;
 	double true_uj = 0;
 
@@ -382,19 +372,15 @@ static void score(struct server *server)
 		if (fabs(billed_uj[BY_ENERGY] - task->true_uj) <=
 		    2 * (double)estimates_uncertainty_uj(&sum))
 			outcome->within_two_sigma += task->true_uj;
+		outcome->uncertainty += (double)estimates_uncertainty_uj(&sum);
 		true_uj += task->true_uj;
 	}
 	for (int method = 0; method < NR_METHODS; method++)
 		outcome->misattributed[method] /= true_uj;
 	outcome->within_two_sigma /= true_uj;
+	outcome->uncertainty /= true_uj;
 	outcome->fallen_back /= (double)server->attribution.windows;
 	outcome->holding /= (double)server->attribution.windows;
-	for (unsigned int seat = 0;
-	     server->scenario->cap_from_s && seat < server->attribution.seats.taken; seat++)
-		outcome->gain_travel = fmax(outcome->gain_travel,
-					    fabs((double)gains->states[STATE_FIRST_SEAT + seat] /
-							 (double)server->gains_at_cap[seat] -
-						 1));
 }
 
 static void *allocate(size_t count, size_t size)

@@ -22,7 +22,7 @@ struct scenario {
 	bool wild_counters;
 	bool steady_after_idle;
 	unsigned int counters_lie_from_s;
-	/* Until then the static level is not known, and nothing is scored. */
+	/* Until then the static level is not known. If that time comes, scoring starts from it. */
 	unsigned int first_idle_ms;
 };
 
@@ -49,7 +49,7 @@ struct outcome {
 	double interrupts_error;
 	double fallen_back; /* of the windows */
 	double holding;
-	double gain_travel; /* the largest move of a program's gain from 3 s into the cap */
+	double uncertainty; /* the sum of the tasks', as a fraction of the energy */
 	double *energy_uj; /* by task; the caller frees these two */
 	double *regression_uj;
 };

@@ -4,7 +4,7 @@
 
 #include "attribute_bills.h"
 
-/* A thread that wakes after one or two of these has lost only what was learned of it alone. */
+/* A thread that wakes after one or two of these is looked up afresh. */
 #define AGE_NS (30 * NSEC_PER_SEC)
 
 struct thread_key {
@@ -121,6 +121,8 @@ struct replayed_thread *bills_find_thread(struct bills *bills, const struct trac
 	    strcmp(known->cgroup, row->cgroup) != 0) {
 		set_text(&known->name, row->name);
 		set_text(&known->cgroup, row->cgroup);
+		known->thread.program = program_id(row->name);
+		known->thread.cgroup = hash_bytes(row->cgroup, strlen(row->cgroup));
 		known->thread.bill = find_bill(bills, row);
 	}
 	known->ran = true;

@@ -22,7 +22,7 @@ struct replayed_bill {
 };
 
 struct replayed_thread {
-	struct task_state state; /* zero at first */
+	uint64_t program, cgroup; /* hashes */
 	struct replayed_bill *bill;
 };
 

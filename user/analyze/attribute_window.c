@@ -36,7 +36,6 @@ static void make_runner(struct runner *runner, struct replayed_package *package,
 		.counts = { row->cycles, row->instructions, row->cache_misses },
 		.core_uj = row->core_uj,
 		.program = payee,
-		.state = &package->standing_states[payee],
 		.estimates = package->nobodys,
 		.pooled = package->nobodys,
 		.payee = payee,
@@ -45,8 +44,8 @@ static void make_runner(struct runner *runner, struct replayed_package *package,
 	if (payee == PAYEE_TASK) {
 		struct replayed_thread *thread = bills_find_thread(bills, row);
 
-		runner->program = program_id(row->name);
-		runner->state = &thread->state;
+		runner->program = thread->program;
+		runner->cgroup = thread->cgroup;
 		runner->pooled = thread->bill->lanes;
 	}
 }
@@ -57,6 +56,8 @@ static void make_workload(struct workload *workload, struct replayed_package *pa
 	workload->duration_ns = window->duration_ns - window->idle_ns;
 	workload->cpus = window->cpus;
 	workload->nominal_khz = window->nominal_khz;
+	workload->has_temperature = window->has_temperature;
+	workload->temperature_mc = window->temperature_mc;
 	workload_begin(workload);
 	for (unsigned int i = 0; i < window->nr_activity; i++) {
 		make_runner(&workload->runners[workload->nr_runners++], package,
@@ -114,6 +115,7 @@ void attribute_window(struct replayed_package *package, const struct trace_windo
 	g_autofree struct runner *runners = g_new(struct runner, window->nr_activity + 1);
 	struct workload workload = { .runners = runners };
 
+	package->attribution.tdp_mw = window->tdp_mw;
 	make_workload(&workload, package, window, bills);
 	attribution_begin(&package->attribution, &settings, &workload);
 	for (enum trace_domain lane = 0; lane < NR_TRACE_DOMAINS; lane++)

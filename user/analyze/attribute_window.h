@@ -9,7 +9,6 @@ struct replayed_package {
 	bool has_domain[NR_TRACE_DOMAINS];
 	struct books books[NR_TRACE_DOMAINS];
 	struct attribution attribution;
-	struct task_state standing_states[NR_PAYEES]; /* of the interrupts, and of unknown tasks */
 	struct estimates nobodys[NR_TRACE_DOMAINS];
 };
 

@@ -84,9 +84,9 @@ static void describe_attribution(const struct geryon_status *status, struct gery
 		describe_sharing(books, GERYON_SHARING_CPU_TIME,
 				 "fallen back to CPU time, which predicts better than the model");
 	holding = describe_sharing(books, GERYON_SHARING_HOLDING,
-				   "gains are holding still, because power is flat");
+				   "costs are holding still, because power is flat");
 	if (!fallen_back && !holding)
-		puts("Sharing:     by the learned model and gains");
+		puts("Sharing:     by the learned costs");
 }
 
 static void describe_external(const struct geryon_external *external)

@@ -383,7 +383,7 @@ const struct column task_columns[] = {
 	{ "ratio_uj", "RATIO", ESTIMATOR(RATIO),
 	  .help = "all energy x its share of the busy time" },
 	{ "regression_uj", "REGRESSION", ESTIMATOR(REGRESSION),
-	  .help = "as ENERGY, by the learned model with no gains" },
+	  .help = "as ENERGY, by the regression alone" },
 	{ "external_uj", "EXTERNAL", ESTIMATOR(EXTERNAL),
 	  .help = "by a model trained offline, if the module has one" },
 	{ "modelled", "MODELLED", COLUMN_BOOLEAN, OF_VIEW(modelled),

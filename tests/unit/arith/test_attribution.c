@@ -23,10 +23,10 @@ struct machine {
 	struct attribution attribution;
 	struct workload workload;
 	struct runner runners[MAX_TASKS];
-	struct task_state states[MAX_TASKS];
 	struct estimates estimates[MAX_TASKS][GERYON_NR_DOMAINS];
 	struct estimates groups[NR_GROUPS][GERYON_NR_DOMAINS];
 	u64 static_uw; /* as far as it is known */
+	struct static_power static_power;
 	bool partial;
 };
 
@@ -39,6 +39,7 @@ static struct machine *new_machine(unsigned int cpus)
 					       .cpus = cpus,
 					       .nominal_khz = 2000000 };
 	attribution_init(&machine->attribution);
+	static_power_set(&machine->static_power, 0, GERYON_STATIC_METHOD_SET);
 	return machine;
 }
 
@@ -59,7 +60,6 @@ static struct runner *run(struct machine *machine, unsigned int task, u64 progra
 		.counted_ns = cpu_ns,
 		.counts = { 2 * cpu_ns, 2 * cpu_ns, cpu_ns / 1000 },
 		.program = program + 1,
-		.state = &machine->states[task],
 		.estimates = machine->estimates[task],
 		.pooled = machine->groups[task % NR_GROUPS],
 	};
@@ -91,6 +91,7 @@ static void pay_and_check(struct machine *machine, enum geryon_domain domain, u6
 		.lane = domain,
 		.dynamic_uj = energy_uj,
 		.measured_uj = energy_uj,
+		.static_power = &machine->static_power,
 		.static_uw = machine->static_uw,
 		.partial = machine->partial,
 	};
@@ -113,7 +114,7 @@ static void pay_and_check(struct machine *machine, enum geryon_domain domain, u6
 	/* A negative weight would wrap, and hand one task more than there is. */
 	for (unsigned int i = 0; due_uj && i < machine->workload.nr_runners; i++) {
 		assert_true(fixed_weight(machine->runners[i].modelled) < 1ULL << 34);
-		assert_true(machine->runners[i].gained_weights[gain_kind_of(domain)] < 1ULL << 56);
+		assert_true(machine->runners[i].weights[cost_kind_of(domain)] < 1ULL << 60);
 	}
 }
 
@@ -130,6 +131,7 @@ static void run_at_random(struct machine *machine, unsigned int task, u64 cpu_ns
 	struct runner *runner = run(machine, task, task % 50, cpu_ns);
 
 	runner->shared_ns = random_bits() % (cpu_ns + 1);
+	runner->cgroup = task / 50 % 3;
 	runner->core_kind = task % 3 == 0;
 	runner->payee = task < NR_PAYEES ? task : PAYEE_TASK;
 	if (counters == SANE)
@@ -192,6 +194,13 @@ TEST(any_window_at_all_is_shared_out_exactly)
 				run_at_random(machine, task, random_magnitude(time_bits),
 					      random_bits() % NR_COUNTER_KINDS);
 			machine->static_uw = trial % 5 ? 0 : random_magnitude(40);
+			if (window == 100 * (trial % 8))
+				static_power_unset(&machine->static_power);
+			if (window == 250)
+				static_power_set(&machine->static_power, 0,
+						 GERYON_STATIC_METHOD_SET);
+			machine->workload.has_temperature = random_bits() % 2;
+			machine->workload.temperature_mc = (s32)random_magnitude(32);
 			machine->partial = !(random_bits() % 50);
 			close_window(machine, random_magnitude(trial % 3 ? 24 : 50),
 				     random_magnitude(24));
@@ -290,22 +299,29 @@ TEST(the_settings_take_effect)
 TEST(a_model_that_predicts_worse_than_cpu_time_is_set_aside_and_comes_back)
 {
 	struct machine *machine = new_machine(4);
-	const struct estimator *estimator = &machine->attribution.estimators[GAIN_PACKAGE];
+	const struct estimator *estimator = &machine->attribution.estimators[COST_PACKAGE];
+	bool was_set_aside;
+	int set_aside = 0;
 
 	machine->settings.memory_ms = GERYON_MAX_MODEL_MEMORY_MS;
 	run_linear_silicon(machine, 20000);
 	assert_false(estimator->fallen_back);
-	/* Power now goes by time alone, and the counter is noise. */
+	/* Every CPU is now busy and power is flat, as at a limit, but the counts are noise. */
 	for (int window = 0; window < 750; window++) {
 		open_window(machine, MS(20));
-		for (unsigned int task = 0; task < 2; task++)
-			run(machine, task, task, MS(10))->counts.instructions =
-				random_bits() % MS(200);
+		for (unsigned int task = 0; task < 4; task++)
+			run(machine, task, task, MS(20))->counts =
+				(struct counts){ random_bits() % MS(80), random_bits() % MS(80),
+						 0 };
 		memset(machine->estimates, 0, sizeof(machine->estimates));
-		close_window(machine, 200000, 0);
+		was_set_aside = estimator->fallen_back;
+		close_window(machine, 400000, 0);
+		if (was_set_aside)
+			assert_int_equal(machine->estimates[0][GERYON_DOMAIN_PACKAGE].energy_uj,
+					 100000);
+		set_aside += was_set_aside;
 	}
-	assert_true(estimator->fallen_back);
-	assert_int_equal(machine->estimates[0][GERYON_DOMAIN_PACKAGE].energy_uj, 100000);
+	assert_true(set_aside > 100);
 	run_linear_silicon(machine, 1000);
 	assert_false(estimator->fallen_back);
 	test_free(machine);

@@ -168,6 +168,40 @@ TEST(a_load_that_never_changes_or_is_capped_is_not_called_static)
 	assert_in_range(capped.static_power.level_uw, 0, WATTS(50));
 }
 
+static void guess(struct books *books, double intercept_w, double tdp_w)
+{
+	static_power_guess(&books->static_power, WATTS(intercept_w), WATTS(5), WATTS(tdp_w),
+			   MS(200));
+}
+
+TEST(a_models_intercept_is_held_to_what_the_tdp_allows_and_yields_to_idleness)
+{
+	struct power_sample second = drawing(300, MS(1000), 1);
+	struct books books = { 0 };
+	const struct static_power *power = &books.static_power;
+
+	guess(&books, 90, 200);
+	assert_int_equal(power->method, GERYON_STATIC_METHOD_UNKNOWN);
+	guess(&books, 90, 200);
+	assert_int_equal(power->method, GERYON_STATIC_METHOD_EXTRAPOLATED);
+	assert_int_equal(power->level_uw, WATTS(90));
+	/* Being awake may be two thirds of it. */
+	assert_in_range(WATTS(30), power->low_uw, power->high_uw);
+	assert_in_range(static_power_deviation_uj(power, &second), WATTS(30), WATTS(45));
+
+	guess(&books, 190, 200);
+	assert_int_equal(power->level_uw, WATTS(120));
+	guess(&books, 0, 200);
+	assert_int_equal(power->level_uw, WATTS(6));
+	guess(&books, 190, 0);
+	assert_int_equal(power->level_uw, WATTS(190));
+
+	rest(&books, drawing(42, MS(1200), 0));
+	guess(&books, 90, 200);
+	assert_int_equal(power->level_uw, WATTS(42));
+	assert_int_equal(static_power_deviation_uj(power, &second), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -181,6 +215,8 @@ int main(void)
 		cmocka_unit_test(a_stuck_register_or_a_missed_reading_teaches_nothing),
 		cmocka_unit_test(a_server_that_is_never_idle_is_extrapolated),
 		cmocka_unit_test(a_load_that_never_changes_or_is_capped_is_not_called_static),
+		cmocka_unit_test(
+			a_models_intercept_is_held_to_what_the_tdp_allows_and_yields_to_idleness),
 	};
 
 	return cmocka_run_group_tests_name("books", tests, NULL, NULL);

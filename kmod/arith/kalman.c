@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A Kalman filter's algebra. States x, of covariance P, are read through inputs h. A reading
+ * that differs from h'x by e, of which S is the variance, corrects them:
+ *
+ *	k = Ph        x += k e / S        P -= k k' / S
+ *
+ * Two states that always have the same input keep the difference that they had, and P goes
+ * on saying that it is unknown. Each step takes time in proportion to the square of the size.
+ */
+#include "kalman.h"
+
+/* Less is lost in the rounding of a few hundred products. */
+#define MIN_VARIANCE FRACTION(1, 1000000)
+
+static fine *row_of(const struct kalman *filter, unsigned int state)
+{
+	return filter->covariance + TRIANGLE(state);
+}
+
+static fine *entry(const struct kalman *filter, unsigned int a, unsigned int b)
+{
+	return a < b ? row_of(filter, b) + a : row_of(filter, a) + b;
+}
+
+fixed kalman_variance(const struct kalman *filter, unsigned int state)
+{
+	return fine_round(row_of(filter, state)[state]);
+}
+
+void kalman_widen(struct kalman *filter, unsigned int state, fixed deviation)
+{
+	coarse step = coarse_of(bounded(deviation, 0, MAX_DEVIATION));
+	fine *variance = entry(filter, state, state);
+
+	if (fine_round(*variance) < squared(MAX_DEVIATION))
+		*variance = fine_add_product(*variance, step, step);
+}
+
+void kalman_set(struct kalman *filter, unsigned int state, fixed value, fixed deviation)
+{
+	unsigned int i;
+
+	for (i = 0; i < filter->size; i++)
+		*entry(filter, state, i) = 0;
+	filter->states[state] = bounded(value, -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
+	kalman_widen(filter, state, deviation);
+}
+
+void kalman_copy(struct kalman *filter, unsigned int to, unsigned int from, fixed factor)
+{
+	fine variance = times(times(*entry(filter, from, from), factor), factor);
+	unsigned int i;
+
+	for (i = 0; i < filter->size; i++) {
+		if (i != to)
+			*entry(filter, to, i) = times(*entry(filter, from, i), factor);
+	}
+	*entry(filter, to, to) = variance;
+	filter->states[to] = times(filter->states[from], factor);
+}
+
+/* P += sign x scratch x scratch'. */
+static void add_square(struct kalman *filter, int sign)
+{
+	const coarse *vector = filter->scratch;
+	size_t i, j;
+
+	for (i = 0; i < filter->size; i++) {
+		coarse factor = sign * vector[i];
+		fine *row = row_of(filter, i);
+
+		if (!factor)
+			continue;
+#pragma GCC unroll 8
+		for (j = 0; j <= i; j++)
+			row[j] = fine_add_product(row[j], factor, vector[j]);
+	}
+}
+
+void kalman_widen_together(struct kalman *filter, const fixed *deviations)
+{
+	unsigned int i;
+
+	for (i = 0; i < filter->size; i++) {
+		if (kalman_variance(filter, i) >= squared(MAX_DEVIATION))
+			return;
+		filter->scratch[i] =
+			coarse_of(bounded(deviations[i], -MAX_DEVIATION, MAX_DEVIATION));
+	}
+	add_square(filter, 1);
+}
+
+fixed kalman_value_of(const struct kalman *filter, const struct kalman_sum *sum)
+{
+	fixed value = 0;
+	unsigned int i;
+
+	for (i = 0; i < sum->count; i++)
+		value += times(filter->states[sum->states[i]], sum->weights[i]);
+	return value;
+}
+
+fixed kalman_variance_of(const struct kalman *filter, const struct kalman_sum *sum)
+{
+	const fixed *weights = sum->weights;
+	fixed variance = 0;
+	unsigned int i, j;
+
+	for (i = 0; i < sum->count; i++) {
+		const fine *row = row_of(filter, sum->states[i]);
+		fixed half = fixed_add_product(0, row[sum->states[i]], fine_of(weights[i] / 2));
+
+		for (j = 0; j < i; j++)
+			half = fixed_add_product(half, row[sum->states[j]], fine_of(weights[j]));
+		variance = saturated(variance + 2 * fixed_mul(half, weights[i]));
+	}
+	return variance;
+}
+
+bool kalman_keep_below(struct kalman *filter, const struct kalman_sum *sum, fixed most)
+{
+	fixed excess = kalman_value_of(filter, sum) - most, variance, step;
+	unsigned int i, j;
+
+	if (excess <= 0)
+		return false;
+	variance = kalman_variance_of(filter, sum);
+	if (variance < MIN_VARIANCE)
+		return false;
+	step = fixed_div(excess, variance);
+	for (i = 0; i < filter->size; i++) {
+		fixed covariance = 0;
+
+		for (j = 0; j < sum->count; j++)
+			covariance =
+				fixed_add_product(covariance, *entry(filter, sum->states[j], i),
+						  fine_of(sum->weights[j]));
+		filter->states[i] = bounded(filter->states[i] - fixed_mul(covariance, step),
+					    -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
+	}
+	return true;
+}
+
+fixed kalman_project(struct kalman *filter)
+{
+	fine *inputs = filter->scratch;
+	fixed *gains = filter->gains;
+	fixed variance = 0;
+	size_t i, j;
+
+	for (i = 0; i < filter->size; i++) {
+		const fine *row = row_of(filter, i);
+		fine input = inputs[i] = fine_of(filter->inputs[i]);
+		fixed sum = fixed_add_product(0, row[i], input);
+
+#pragma GCC unroll 8
+		for (j = 0; j < i; j++) {
+			sum = fixed_add_product(sum, row[j], inputs[j]);
+			gains[j] = fixed_add_product(gains[j], row[j], input);
+		}
+		gains[i] = sum;
+	}
+	for (i = 0; i < filter->size; i++)
+		variance = saturated(variance + fixed_mul(gains[i], filter->inputs[i]));
+	return variance;
+}
+
+bool kalman_correct(struct kalman *filter, fixed surprise, fixed deviation)
+{
+	fixed per_deviation = fixed_div(ONE, deviation);
+	unsigned int i;
+
+	for (i = 0; i < filter->size; i++) {
+		fixed step = fixed_mul(filter->gains[i], per_deviation);
+
+		/* A reading cannot tell more of a state than was unknown. */
+		if (squared(step) > kalman_variance(filter, i) + MIN_VARIANCE)
+			return false;
+		filter->scratch[i] = coarse_of(step);
+		filter->states[i] = bounded(filter->states[i] + fixed_mul(step, surprise),
+					    -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
+	}
+	add_square(filter, -1);
+	return true;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_ARITH_LIMIT_H
+#define GERYON_ARITH_LIMIT_H
+
+#include "costs.h"
+
+/* Watches whether a package's power moves. */
+struct limit {
+	u64 seen_ns; /* since power last stepped */
+	fixed smooth_w, mean_w, movement_w;
+	fixed shown_w; /* what is no task's work, as learned while power moved */
+	u64 held_ns; /* not zero if the model has lately had to be held back */
+};
+
+void limit_watch(struct limit *limit, fixed power_w, u64 duration_ns);
+bool limit_is_reached(const struct limit *limit);
+/* After each reading. On a typical server, @typical_w above @static_w would be no task's work. */
+void limit_guard(struct limit *limit, struct kalman *filter, fixed static_w, fixed typical_w,
+		 u64 duration_ns);
+
+#endif
