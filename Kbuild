@@ -10,13 +10,13 @@ geryon-y := $(addprefix kmod/, \
 	accounts.o totals.o names.o cgroups.o folding.o readers.o exits.o measurements.o \
 	rows.o access.o netlink.o netlink_status.o netlink_books.o \
 	netlink_model.o netlink_figures.o netlink_tasks.o netlink_totals.o netlink_exits.o \
-	netlink_measurements.o netlink_external.o netlink_power.o netlink_sync.o debugfs.o \
+	netlink_measurements.o netlink_external.o netlink_power.o netlink_learned.o netlink_sync.o debugfs.o \
 	stream.o capture.o netlink_windows.o)
 
 geryon-y += $(addprefix kmod/arith/, \
 	wide.o share.o rapl_units.o odometer.o static_power.o books.o \
 	workload.o regression.o unit_model.o kalman.o noise.o tracking.o \
-	costs.o limit.o learning.o estimator.o attribution.o \
+	costs.o limit.o learning.o estimator.o attribution.o saved.o \
 	perf_count.o tdp_model.o network.o prediction.o)
 
 geryon-y += kmod/compat/cgroup_by_id.o $(if $(CONFIG_X86),kmod/rapl.o,kmod/compat/no_rapl.o)

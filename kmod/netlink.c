@@ -57,6 +57,12 @@ static const struct nla_policy feed_policy[] = {
 	[GERYON_A_TIMEOUT_MS] = NLA_POLICY_FULL_RANGE(NLA_U32, &timeout_range),
 };
 
+static const struct nla_policy learned_policy[] = {
+	[GERYON_A_PACKAGE] = { .type = NLA_U32 },
+	[GERYON_A_DIE] = { .type = NLA_U32 },
+	[GERYON_A_LEARNED] = { .type = NLA_BINARY, .len = GERYON_MAX_LEARNED_BYTES },
+};
+
 /* For commands that take no attributes: with no policy, a dump would ignore them. */
 static const struct nla_policy empty_policy[GERYON_A_PAD + 1];
 
@@ -123,6 +129,8 @@ static const struct genl_ops operations[] = {
 	{ .cmd = GERYON_CMD_WINDOW_START, .doit = window_start, POLICY(empty_policy) },
 	{ .cmd = GERYON_CMD_WINDOW_GET, .dumpit = window_dump, POLICY(cursor_policy) },
 	{ .cmd = GERYON_CMD_WINDOW_STOP, .doit = window_stop, POLICY(empty_policy) },
+	{ .cmd = GERYON_CMD_LEARNED_GET, .dumpit = learned_dump, POLICY(empty_policy) },
+	{ .cmd = GERYON_CMD_LEARNED_SET, .doit = learned_set, POLICY(learned_policy) },
 };
 
 static struct genl_family family __ro_after_init = {

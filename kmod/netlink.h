@@ -92,6 +92,8 @@ int package_dump(struct sk_buff *page, struct netlink_callback *dump);
 int external_get(struct sk_buff *request, struct genl_info *info);
 int external_load(struct sk_buff *request, struct genl_info *info);
 int external_unload(struct sk_buff *request, struct genl_info *info);
+int learned_dump(struct sk_buff *page, struct netlink_callback *dump);
+int learned_set(struct sk_buff *request, struct genl_info *info);
 int feed_books(struct sk_buff *request, struct genl_info *info);
 int window_start(struct sk_buff *request, struct genl_info *info);
 int window_dump(struct sk_buff *page, struct netlink_callback *dump);

@@ -39,6 +39,7 @@ struct package {
 	u32 frequency_khz; /* kept only where cycles are not counted */
 	u64 settled_ns;
 	u64 last_busy_ns; /* the end of the last window with real work in it */
+	bool has_recalled; /* what was learned before this load */
 	struct attribution attribution;
 };
 

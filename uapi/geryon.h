@@ -17,6 +17,7 @@
 #define GERYON_MAX_MODEL_PPM 1000000
 #define GERYON_MAX_NESTED_MEASUREMENTS 16
 #define GERYON_MAX_FEED_TIMEOUT_MS 600000
+#define GERYON_MAX_LEARNED_BYTES 16384
 #define GERYON_MAX_FOLLOWERS 32 /* sockets, of the window stream */
 
 /* An external model. Its last layer counts, and has one output. */
@@ -54,6 +55,8 @@ enum geryon_command {
 	GERYON_CMD_WINDOW_START, /* do: follows the window stream; replies with SEQUENCE */
 	GERYON_CMD_WINDOW_GET, /* dump: [SEQUENCE], the first window wanted */
 	GERYON_CMD_WINDOW_STOP, /* do */
+	GERYON_CMD_LEARNED_GET, /* dump: a message per package */
+	GERYON_CMD_LEARNED_SET, /* do: PACKAGE DIE LEARNED */
 };
 
 enum geryon_domain {
@@ -272,6 +275,8 @@ enum geryon_attribute {
 	GERYON_A_TEMPERATURE_MC, /* s32: the package's, at the window's end */
 	GERYON_A_STATIC_UW, /* u64: the level */
 	GERYON_A_PARTIAL, /* flag: a reading was missed */
+
+	GERYON_A_LEARNED, /* binary: what a package has learned, for a later load to read */
 
 	__GERYON_A_MAX,
 	GERYON_A_MAX = __GERYON_A_MAX - 1

@@ -36,6 +36,9 @@ definitions:
   - name: max-followers
     type: const
     value: 32
+  - name: max-learned-bytes
+    type: const
+    value: 16384
   - name: max-inputs
     type: const
     value: 8
@@ -507,6 +510,9 @@ attribute-sets:
       - name: partial
         type: flag
         doc: A reading was missed, so some of the energy was not seen.
+      - name: learned
+        type: binary
+        doc: What a package has learned. Only the module reads it; it has a version and a checksum.
   - name: input
     subset-of: geryon
     attributes:
@@ -913,3 +919,24 @@ operations:
       doc: ENOENT unless this socket follows the window stream.
       attribute-set: geryon
       do: {}
+    - name: learned-get
+      doc: A message for each package whose energy is measured, with die zero where it has one.
+      attribute-set: geryon
+      dump:
+        reply:
+          attributes:
+            - package
+            - die
+            - learned
+    - name: learned-set
+      doc: |
+        Gives a package back the idle levels that it does not know. The first in the five minutes
+        after a load gives it back its costs too. Needs CAP_SYS_ADMIN. EXDEV if the hardware
+        differs, EBADMSG if learned is damaged, and EPROTONOSUPPORT if a newer module wrote it.
+      attribute-set: geryon
+      do:
+        request:
+          attributes:
+            - package
+            - die
+            - learned

@@ -109,13 +109,15 @@ enum saved_fault saved_state_read(const struct saved_state *saved, size_t size,
 		return SAVED_FAULT_VERSION;
 	if (size != sizeof(*saved) || !is_whole(saved))
 		return SAVED_FAULT_DAMAGED;
-	if (memcmp(&saved->hardware, hardware, sizeof(*hardware)) != 0)
+	if (memcmp(&saved->hardware, hardware, offsetof(struct hardware, has_counters)) != 0)
 		return SAVED_FAULT_HARDWARE;
 
 	for (i = 0; i < GERYON_NR_DOMAINS; i++) {
 		if (levels[i] && saved->idle_uw[i] != NOT_SEEN)
 			static_power_recall(levels[i], saved->idle_uw[i]);
 	}
+	if (!attribution || saved->hardware.has_counters != hardware->has_counters)
+		return SAVED_FAULT_NONE;
 	attribution->evidence = (struct evidence){ saved->evidence & 1, saved->evidence >> 1 & 1,
 						   saved->evidence >> 2 & 1 };
 	memset(&attribution->tracking, 0, sizeof(attribution->tracking));

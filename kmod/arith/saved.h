@@ -12,7 +12,7 @@ struct hardware {
 	u32 model; /* any number that tells one kind of CPU from another */
 	u32 cpus;
 	u32 nominal_khz;
-	u32 has_counters;
+	u32 has_counters; /* only the costs depend on it */
 };
 
 struct saved_workload {
@@ -44,7 +44,7 @@ enum saved_fault {
 /* @levels goes by domain, and has NULL for those that the package lacks. */
 void saved_state_write(struct saved_state *saved, const struct hardware *hardware,
 		       const struct attribution *attribution, struct static_power *const *levels);
-/* Replaces the costs, and the levels that are not known. After a fault nothing has changed. */
+/* Replaces the levels that are not known, and any @attribution's costs. A fault changes nothing. */
 enum saved_fault saved_state_read(const struct saved_state *saved, size_t size,
 				  const struct hardware *hardware, struct attribution *attribution,
 				  struct static_power *const *levels);

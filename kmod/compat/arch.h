@@ -26,6 +26,11 @@ static inline bool arch_may_be_guest(void)
 	return boot_cpu_has(X86_FEATURE_HYPERVISOR);
 }
 
+static inline u32 arch_cpu_model(void)
+{
+	return boot_cpu_data.x86_vendor << 16 | boot_cpu_data.x86 << 8 | boot_cpu_data.x86_model;
+}
+
 static inline u32 arch_nominal_khz(void)
 {
 	return tsc_khz;
@@ -45,6 +50,12 @@ static inline bool arch_is_efficiency_core(void)
 #else
 #define HAS_VECTOR_TRACEPOINTS false
 #define check_trace_callback_type_vector(function) ((void)(function))
+
+/* Its cores may differ, so the count of CPUs has to do. */
+static inline u32 arch_cpu_model(void)
+{
+	return 0;
+}
 
 /* No flag says so. */
 static inline bool arch_may_be_guest(void)

@@ -46,7 +46,7 @@ _geryonctl_operands() {
 			_geryonctl_paths -f "$current"
 			return
 		fi
-		words='load unload restore check'
+		words='load unload save restore check'
 		;;
 	replay | meter | join | score | frontier | report)
 		_geryonctl_paths -f "$current"

@@ -35,6 +35,7 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/lib/systemd/system/geryon-feed.service",
         "opt/g/lib/systemd/system/geryon-guests.service",
         "opt/g/lib/systemd/system/geryon-model.service",
+        "opt/g/lib/systemd/system/geryon-save.service",
         "opt/g/lib/sysusers.d/geryon-services.conf",
         "opt/g/lib/sysusers.d/geryon.conf",
         "opt/g/lib/udev/rules.d/60-geryon-group.rules",

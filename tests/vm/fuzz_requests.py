@@ -5,10 +5,11 @@ from random import Random
 
 from hand_models import an_input, layer, model
 from harness import netlink
-from harness.client import ATTRIBUTES, COMMANDS, encode
+from harness.client import ATTRIBUTES, COMMANDS, encode, raw
 
 # What each command takes, with values that it accepts.
 DUMPS: dict[str, dict[str, int]] = {
+    "learned_get": {},
     "books_get": {}, "model_get": {}, "package_get": {}, "task_get": {"scope": 1},
     "total_get": {"grouping": 2}, "exit_get": {"sequence": 1}, "window_get": {"sequence": 1}}
 DOS: dict[str, dict[str, int]] = {
@@ -21,6 +22,7 @@ DOS: dict[str, dict[str, int]] = {
     "measure_start": {"pid": 1}, "measure_get": {"id": 1}, "measure_stop": {"id": 2},
     "feed": {"timeout_ms": 1, "energy_uj": 1000}}
 WIDE = ("id", "sequence", "energy_uj")
+LEARNED_COSTS_AT = 72
 MAX_ATTRIBUTE_BYTES = 65531
 INPUTS = ("cpu_use", "frequency", "cycles", "instructions", "cache-misses")
 
@@ -54,6 +56,22 @@ def _model(random: Random) -> bytes:
                  limit_mw=random.choice((1, 10**6, 10**8)))
 
 
+def sealed(state: bytes) -> bytes:
+    """A learned state with its checksum put right."""
+    checksum = 0xcbf29ce484222325
+    for byte in state[:-8]:
+        checksum = (checksum ^ byte) * 0x100000001b3 % 2**64
+    return state[:-8] + struct.pack("=Q", checksum)
+
+
+def _learned(random: Random, state: bytes) -> bytes:
+    """This machine's, with wild numbers in it."""
+    words = [struct.pack("=Q", _number(random, 64))
+             if start >= LEARNED_COSTS_AT and random.random() < 0.5 else state[start:start + 8]
+             for start in range(0, len(state), 8)]
+    return encode(package=0, die=0) + raw("learned", sealed(b"".join(words)))
+
+
 def _reshape(random: Random, payload: bytes) -> bytes:
     """Changes one attribute, at any depth, and keeps the framing right."""
     parts = list(netlink.attributes(payload)) or [(random.choice(list(ATTRIBUTES.values())), b"")]
@@ -78,10 +96,12 @@ def _garble(random: Random, payload: bytes) -> bytes:
     return payload[:start] + random.randbytes(random.choice((0, 1, 4))) + payload[end:]
 
 
-def make_request(random: Random) -> tuple[str, bytes]:
+def make_request(random: Random, learned: bytes) -> tuple[str, bytes]:
     """Gives the command's name too."""
     if random.random() < 0.25:
         name, dump, payload = "external_load", False, _model(random)
+    elif random.random() < 0.05:
+        name, dump, payload = "learned_set", False, _learned(random, learned)
     else:
         dump = random.random() < 0.2
         name, values = random.choice(list((DUMPS if dump else DOS).items()))

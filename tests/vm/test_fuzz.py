@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from fuzz_requests import make_request
-from harness.client import COMMANDS, encode
-from harness.netlink import parse_replies
+from harness.client import ATTRIBUTES, COMMANDS, encode
+from harness.netlink import attributes, parse_replies
 from support import assert_only_grew, load
 
 REQUESTS_PER_SEED = 500
@@ -18,9 +18,11 @@ def fuzz(guest, seeds, **parameters):
     client = load(guest, **parameters)
     guest.start("workload -n memory bursty 0 10 10")
     books, accepted, refused = client.books(), set(), set()
+    states = client.send(client.request("learned_get", dump=True)).payloads
+    learned = dict(attributes(states[0]))[ATTRIBUTES["learned"]] if states else b""
     for seed in seeds:
         random = Random(seed)
-        names, requests = zip(*(make_request(random) for _ in range(REQUESTS_PER_SEED)))
+        names, requests = zip(*(make_request(random, learned) for _ in range(REQUESTS_PER_SEED)))
         (guest.share / "requests").write_text("".join(f"{each.hex()}\n" for each in requests))
         replies = parse_replies(
             guest.run(f"netlink-relay -q <{guest.share}/requests", timeout_s=600).stdout)
@@ -49,5 +51,7 @@ def test_a_quick_round(guest):
     ({"source": "feed"}, range(17, 21))], ids=["rapl", "tdp", "feed"])
 def test_many_rounds(guest, parameters, seeds):
     accepted, refused = fuzz(guest, seeds, **parameters)
-    assert refused == set(COMMANDS) and accepted >= set(COMMANDS) - {"feed", "measure_stop"}
+    assert refused == set(COMMANDS)
+    assert accepted >= set(COMMANDS) - {"feed", "measure_stop", "learned_set"}
     assert ("feed" in accepted) == (parameters.get("source") == "feed")
+    assert ("learned_set" in accepted) == (parameters.get("source") != "tdp-model")

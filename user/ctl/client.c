@@ -94,11 +94,18 @@ void client_read_external(struct client *client)
 		geryon_external_free(g_steal_pointer(&client->external));
 }
 
+struct client client_connect_only(void)
+{
+	struct client client = { .geryon = geryon_new() };
+
+	if (!client.geryon)
+		errx(EXIT_FAILURE, "out of memory");
+	return client;
+}
+
 void client_open(struct client *client)
 {
-	*client = (struct client){ .geryon = geryon_new() };
-	if (!client->geryon)
-		errx(EXIT_FAILURE, "out of memory");
+	*client = client_connect_only();
 	client_sync(client);
 	client_read_status(client);
 	client_read_books(client);

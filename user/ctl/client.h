@@ -15,6 +15,8 @@ struct client {
 	struct geryon_external *external; /* NULL unless a trained model is loaded */
 };
 
+/* Asks nothing yet. */
+struct client client_connect_only(void);
 /* Brings the figures up to date, and reads the status, the books and the model. */
 void client_open(struct client *client);
 void client_close(struct client *client);

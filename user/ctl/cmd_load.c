@@ -11,7 +11,7 @@
 #include "calibration_file.h"
 #include "client.h"
 #include "command.h"
-#include "model_store.h"
+#include "learned_store.h"
 #include "module.h"
 
 #define LOCKDOWN_PATH "/sys/kernel/security/lockdown"
@@ -162,6 +162,7 @@ static int run_load(char **parameters)
 		exit_refused(error, parameters[0]);
 	kmod_module_unref(module);
 	/* The module is loaded and counting, so a model that it refuses is only a warning. */
+	learned_restore();
 	model_restore();
 	return EXIT_SUCCESS;
 }

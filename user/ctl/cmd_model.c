@@ -5,6 +5,7 @@
 #include "cell.h"
 #include "client.h"
 #include "domains.h"
+#include "learned_store.h"
 #include "model_check.h"
 #include "model_columns.h"
 #include "model_external.h"
@@ -149,15 +150,29 @@ static void show(struct report *report, const struct model_settings *changes)
 	client_close(&client);
 }
 
+static int save(void)
+{
+	require_module();
+	return learned_save();
+}
+
+static int restore(void)
+{
+	int status = module_is_loaded() ? learned_restore() : EXIT_SUCCESS;
+
+	return model_restore() ?: status;
+}
+
 static int run_action(char **operands, enum report_format format)
 {
 	const char *action = operands[0], *path = operands[1];
 	bool loads = !strcmp(action, "load"), checks = !strcmp(action, "check"),
-	     unloads = !strcmp(action, "unload");
+	     unloads = !strcmp(action, "unload"), saves = !strcmp(action, "save");
 	const char *extra = loads && path ? operands[2] : path;
 
-	if (!loads && !checks && !unloads && strcmp(action, "restore") != 0)
-		usage_error("give load FILE, unload, restore or check FILE, not '%s'", action);
+	if (!loads && !checks && !unloads && !saves && strcmp(action, "restore") != 0)
+		usage_error("give load FILE, unload, save, restore or check FILE, not '%s'",
+			    action);
 	if ((loads || checks) && !path)
 		usage_error("'model %s' needs a file, as geryon-train writes", action);
 	if (extra && !checks)
@@ -166,8 +181,10 @@ static int run_action(char **operands, enum report_format format)
 		usage_error("--no-store goes with load or unload");
 	if (loads)
 		return model_load(path, !no_store);
+	if (unloads)
+		return model_unload(!no_store);
 	if (!checks)
-		return unloads ? model_unload(!no_store) : model_restore();
+		return saves ? save() : restore();
 	if (format == REPORT_CSV)
 		usage_error("'model check' prints text, or --json");
 	model_check(path, operands + 2, format == REPORT_JSON);
@@ -199,7 +216,7 @@ static int run_model(char **operands)
 
 const struct command model_command = {
 	.name = "model",
-	.operands = "[load|unload|restore|check] [FILE]",
+	.operands = "[load|unload|save|restore|check] [FILE]",
 	.summary = "show or tune the module's models, or load a trained one",
 	.options = { trained_options, model_options, report_options },
 	.columns = model_columns,

@@ -2,19 +2,24 @@
 #include <err.h>
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <glib.h>
 
 #include "client.h"
 #include "command.h"
+#include "learned_store.h"
 #include "module.h"
 
 static int run_unload(char **operands G_GNUC_UNUSED)
 {
 	struct kmod_module *module = module_open(NULL);
 	int state = kmod_module_get_initstate(module);
-	int error = state < 0 ? -ENOENT : kmod_module_remove_module(module, 0);
+	int error;
 
+	if (state == KMOD_MODULE_LIVE && !geteuid())
+		learned_save();
+	error = state < 0 ? -ENOENT : kmod_module_remove_module(module, 0);
 	kmod_module_unref(module);
 	switch (-error) {
 	case 0:

@@ -10,15 +10,6 @@
 #include "model_integers.h"
 #include "model_store.h"
 
-static struct client connect_only(void)
-{
-	struct client client = { .geryon = geryon_new() };
-
-	if (!client.geryon)
-		errx(EXIT_FAILURE, "out of memory");
-	return client;
-}
-
 static void warn_of_another_cpu(const struct trained_model *model)
 {
 	g_autofree char *cpu = read_cpu_name();
@@ -50,7 +41,7 @@ static bool check_counters(struct client *client, const struct geryon_network *n
 
 static bool hand_over(const struct integer_model *model, GError **error)
 {
-	struct client client = connect_only();
+	struct client client = client_connect_only();
 	bool has_counters = check_counters(&client, &model->network, error);
 	int failure = has_counters ? geryon_load_external(client.geryon, &model->network) : 0;
 
@@ -108,7 +99,7 @@ int model_restore(void)
 
 static bool unload_from_module(void)
 {
-	struct client client = connect_only();
+	struct client client = client_connect_only();
 	struct geryon_external *external;
 	bool was_loaded;
 

@@ -112,6 +112,7 @@ static const struct nla_policy policy[GERYON_A_MAX + 1] = {
 	[GERYON_A_TEMPERATURE_MC] = { .type = NLA_S32 },
 	[GERYON_A_STATIC_UW] = { .type = NLA_U64 },
 	[GERYON_A_PARTIAL] = { .type = NLA_FLAG },
+	[GERYON_A_LEARNED] = { .type = NLA_BINARY },
 };
 
 int geryon_put(struct nl_msg *message, enum geryon_attribute type, uint64_t value)

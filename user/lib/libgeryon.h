@@ -187,6 +187,14 @@ struct geryon_model {
 	struct geryon_coefficient **coefficients;
 };
 
+/* What one package has learned, for a later load of the module on the same hardware. */
+struct geryon_learned {
+	uint64_t package;
+	uint64_t die;
+	const void *bytes;
+	size_t size;
+};
+
 /* A process or a thread; or the figures of many, which have no ids and are named "". */
 struct geryon_task {
 	uint64_t id; /* unlike a PID, never reused while the module is loaded */
@@ -313,6 +321,12 @@ void geryon_models_free(struct geryon_model **models);
 /* Any setting may be GERYON_UNCHANGED. Needs CAP_SYS_ADMIN. */
 int geryon_set_model(struct geryon *geryon, uint32_t memory_ms, uint32_t threshold_ppm,
 		     uint32_t ridge_ppm, uint32_t lasso_ppm);
+
+int geryon_get_learned(struct geryon *geryon, struct geryon_learned ***learned);
+void geryon_learned_free(struct geryon_learned **learned);
+/* Needs CAP_SYS_ADMIN. -EXDEV: other hardware; -EBADMSG: damaged; -EPROTONOSUPPORT: too new. */
+int geryon_set_learned(struct geryon *geryon, uint32_t package, uint32_t die, const void *bytes,
+		       size_t size);
 
 /* In the scope of a process, any of its thread ids will do. */
 int geryon_get_task(struct geryon *geryon, pid_t pid, enum geryon_scope scope,
