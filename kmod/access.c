@@ -2,6 +2,7 @@
 /* Who may ask. Energy readings are a side channel (PLATYPUS, CVE-2020-8694). */
 #include <linux/cred.h>
 #include <linux/moduleparam.h>
+#include <linux/pid_namespace.h>
 #include <net/sock.h>
 
 #include "access.h"
@@ -65,6 +66,16 @@ int access_check_read(const struct sk_buff *request, struct netlink_ext_ack *ext
 	    netlink_capable(request, CAP_SYS_ADMIN))
 		return 0;
 	NL_SET_ERR_MSG(extack, "reading needs CAP_PERFMON, CAP_SYS_ADMIN or the geryon group");
+	return -EPERM;
+}
+
+int access_check_read_machine(const struct sk_buff *request, struct netlink_ext_ack *extack)
+{
+	int error = access_check_read(request, extack);
+
+	if (error || task_active_pid_ns(current) == &init_pid_ns)
+		return error;
+	NL_SET_ERR_MSG(extack, "this covers the whole machine: ask from outside the PID namespace");
 	return -EPERM;
 }
 

@@ -6,6 +6,8 @@
 
 /* Each returns 0, or -EPERM with the reason in @extack. */
 int access_check_read(const struct sk_buff *request, struct netlink_ext_ack *extack);
+/* The same, for what would tell a PID namespace of other tasks than its own. */
+int access_check_read_machine(const struct sk_buff *request, struct netlink_ext_ack *extack);
 int access_check_change(const struct sk_buff *request, struct netlink_ext_ack *extack);
 
 #endif

@@ -137,7 +137,7 @@ static struct account *account_of(struct slot *slot, struct process *process)
 
 	account->program = name->program;
 	if (!account->cgroup)
-		account->cgroup = total_of_cgroup(slot->owner.cgroup_id, slot->owner.uid)->id;
+		account->cgroup = total_of_cgroup(slot->owner.cgroup_id, slot->owner.maker)->id;
 	return account;
 }
 

@@ -11,8 +11,6 @@
 
 /* After this, the module's own costs are better than any saved ones. */
 #define YOUTH_NS (300 * NSEC_PER_SEC)
-/* The kernel measures the nominal frequency afresh at each boot. */
-#define NOMINAL_STEP_KHZ 100000
 
 struct learned_message {
 	const struct package *package;
@@ -30,9 +28,10 @@ static struct hardware hardware_of(const struct package *package)
 		/* A feed may cover more than the package. */
 		.model = arch_cpu_model() << 1 | source_is_fed(),
 		.cpus = cpumask_weight(&package->members),
-		.nominal_khz =
-			DIV_ROUND_CLOSEST(arch_nominal_khz(), NOMINAL_STEP_KHZ) * NOMINAL_STEP_KHZ,
-		.has_counters = counters_include_cycles(),
+		.nominal_khz = arch_nominal_khz(),
+		.inputs = counters_include_cycles() |
+			  (model_counters.instructions < nr_counters) << 1 |
+			  (model_counters.misses < nr_counters) << 2 | rapl_counts_per_core() << 3,
 	};
 }
 
@@ -69,7 +68,7 @@ static void copy_learned(struct learned_message *learned, struct package *packag
 
 int learned_dump(struct sk_buff *page, struct netlink_callback *dump)
 {
-	int error = access_check_read(dump->skb, dump->extack);
+	int error = access_check_read_machine(dump->skb, dump->extack);
 	struct learned_message *learned;
 	struct package *package;
 	long position = 0;

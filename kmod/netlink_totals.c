@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/pid_namespace.h>
-
 #include "access.h"
 #include "accounts.h"
 #include "cgroups.h"
@@ -123,7 +121,7 @@ static void end_dump(struct netlink_callback *dump, enum geryon_grouping groupin
 int total_dump(struct sk_buff *page, struct netlink_callback *dump)
 {
 	struct nlattr **attributes = genl_info_dump(dump)->attrs;
-	int error = access_check_read(dump->skb, dump->extack);
+	int error = access_check_read_machine(dump->skb, dump->extack);
 	const struct total_table *table;
 	long *position = &dump->args[POSITION];
 	struct total_message *row;
@@ -131,12 +129,6 @@ int total_dump(struct sk_buff *page, struct netlink_callback *dump)
 
 	if (error)
 		return error;
-	if (task_active_pid_ns(current) != &init_pid_ns) {
-		NL_SET_ERR_MSG(
-			dump->extack,
-			"totals cover the whole machine: ask from outside the PID namespace");
-		return -EPERM;
-	}
 	if (!attributes || !attributes[GERYON_A_GROUPING]) {
 		NL_SET_ERR_MSG(dump->extack, "give a grouping: name, user or cgroup");
 		return -EINVAL;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The window stream on the wire: a window's rows, and then the message that completes it. */
-#include <linux/pid_namespace.h>
 
 #include "access.h"
 #include "cgroups.h"
@@ -30,17 +29,6 @@ struct window_cursor {
 	unsigned int rows_sent;
 };
 
-static int check_access(const struct sk_buff *request, struct netlink_ext_ack *extack)
-{
-	int error = access_check_read(request, extack);
-
-	if (error || task_active_pid_ns(current) == &init_pid_ns)
-		return error;
-	NL_SET_ERR_MSG(extack,
-		       "windows cover the whole machine: ask from outside the PID namespace");
-	return -EPERM;
-}
-
 static int write_sequence(struct sk_buff *message, const void *sequence)
 {
 	return put_u64(message, GERYON_A_SEQUENCE, *(const u64 *)sequence);
@@ -49,7 +37,7 @@ static int write_sequence(struct sk_buff *message, const void *sequence)
 int window_start(struct sk_buff *request, struct genl_info *info)
 {
 	struct asker follower = asker_of(info);
-	int error = check_access(request, info->extack);
+	int error = access_check_read_machine(request, info->extack);
 	u64 sequence;
 
 	if (error)
@@ -228,7 +216,7 @@ int window_dump(struct sk_buff *page, struct netlink_callback *dump)
 	struct asker follower = asker_of_dump(dump);
 	struct nlattr **attributes = genl_info_dump(dump)->attrs;
 	struct window_cursor *cursor = (void *)dump->ctx;
-	int error = check_access(dump->skb, dump->extack);
+	int error = access_check_read_machine(dump->skb, dump->extack);
 	struct window_message *copy;
 	u64 oldest, end;
 

@@ -920,7 +920,9 @@ operations:
       attribute-set: geryon
       do: {}
     - name: learned-get
-      doc: A message for each package whose energy is measured, with die zero where it has one.
+      doc: |
+        A message for each package whose energy is measured, with die zero where it has one.
+        EPERM outside the initial PID namespace.
       attribute-set: geryon
       dump:
         reply:

@@ -21,7 +21,9 @@ static inline void estimates_add(struct estimates *sum, const struct estimates *
 	sum->usage_uj += part->usage_uj;
 	sum->ratio_uj += part->ratio_uj;
 	sum->regression_uj += part->regression_uj;
-	sum->uncertainty += part->uncertainty;
+	/* It holds 72 GJ, and must not fall. */
+	if (__builtin_add_overflow(sum->uncertainty, part->uncertainty, &sum->uncertainty))
+		sum->uncertainty = U64_MAX;
 }
 
 /* One standard deviation, taking the errors of all windows to be in the same direction. */

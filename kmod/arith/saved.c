@@ -55,10 +55,12 @@ void saved_state_write(struct saved_state *saved, const struct hardware *hardwar
 	saved->version = SAVED_VERSION;
 	saved->hardware = *hardware;
 	saved->evidence = evidence->counters | evidence->misses << 1 | evidence->core_sensors << 2;
-	for (i = 0; i < GERYON_NR_DOMAINS; i++)
-		saved->idle_uw[i] = levels[i] && levels[i]->method == GERYON_STATIC_METHOD_IDLE ?
-					    levels[i]->level_uw :
-					    NOT_SEEN;
+	for (i = 0; i < GERYON_NR_DOMAINS; i++) {
+		bool was_seen = levels[i] && levels[i]->method == GERYON_STATIC_METHOD_IDLE;
+
+		saved->idle_uw[i] = was_seen ? levels[i]->level_uw : NOT_SEEN;
+		saved->wholly_idle |= (was_seen && levels[i]->seen_whole_machine_idle) << i;
+	}
 	for (i = 0; i < NR_COST_KINDS; i++)
 		learner_save(&attribution->estimators[i].learner, &saved->costs[i]);
 	while (saved->nr_workloads < MAX_SAVED_WORKLOADS &&
@@ -80,6 +82,14 @@ static bool is_whole(const struct saved_state *saved)
 	}
 	return saved->nr_workloads <= MAX_SAVED_WORKLOADS &&
 	       saved->checksum == saved_state_checksum(saved);
+}
+
+static bool is_same_hardware(const struct hardware *a, const struct hardware *b)
+{
+	u64 faster_khz = greater(a->nominal_khz, b->nominal_khz);
+
+	return a->model == b->model && a->cpus == b->cpus &&
+	       faster_khz - lesser(a->nominal_khz, b->nominal_khz) <= faster_khz / 100;
 }
 
 static void read_costs(const struct saved_state *saved, enum cost_kind kind,
@@ -109,14 +119,15 @@ enum saved_fault saved_state_read(const struct saved_state *saved, size_t size,
 		return SAVED_FAULT_VERSION;
 	if (size != sizeof(*saved) || !is_whole(saved))
 		return SAVED_FAULT_DAMAGED;
-	if (memcmp(&saved->hardware, hardware, offsetof(struct hardware, has_counters)) != 0)
+	if (!is_same_hardware(&saved->hardware, hardware))
 		return SAVED_FAULT_HARDWARE;
 
 	for (i = 0; i < GERYON_NR_DOMAINS; i++) {
 		if (levels[i] && saved->idle_uw[i] != NOT_SEEN)
-			static_power_recall(levels[i], saved->idle_uw[i]);
+			static_power_recall(levels[i], saved->idle_uw[i],
+					    saved->wholly_idle >> i & 1);
 	}
-	if (!attribution || saved->hardware.has_counters != hardware->has_counters)
+	if (!attribution || saved->hardware.inputs != hardware->inputs)
 		return SAVED_FAULT_NONE;
 	attribution->evidence = (struct evidence){ saved->evidence & 1, saved->evidence >> 1 & 1,
 						   saved->evidence >> 2 & 1 };

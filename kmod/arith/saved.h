@@ -11,8 +11,8 @@
 struct hardware {
 	u32 model; /* any number that tells one kind of CPU from another */
 	u32 cpus;
-	u32 nominal_khz;
-	u32 has_counters; /* only the costs depend on it */
+	u32 nominal_khz; /* measured afresh at each boot, so nearly the same will do */
+	u32 inputs; /* a bit for each counter and sensor in use; only the costs depend on it */
 };
 
 struct saved_workload {
@@ -27,7 +27,8 @@ struct saved_state {
 	u32 version;
 	u32 nr_workloads;
 	struct hardware hardware;
-	u64 evidence; /* a bit each: counters, misses, core sensors */
+	u32 evidence; /* a bit each: counters, misses, core sensors */
+	u32 wholly_idle; /* a bit for each domain whose level was seen with no package busy */
 	u64 idle_uw[GERYON_NR_DOMAINS]; /* U64_MAX if it was never seen */
 	struct lasting_costs costs[NR_COST_KINDS];
 	struct saved_workload workloads[MAX_SAVED_WORKLOADS];

@@ -115,10 +115,15 @@ void static_power_set(struct static_power *power, u64 level_uw, enum geryon_stat
 	power->level_uw = level_uw;
 }
 
-void static_power_recall(struct static_power *power, u64 level_uw)
+void static_power_recall(struct static_power *power, u64 level_uw, bool whole_machine_idle)
 {
-	if (!static_power_is_known(power))
-		static_power_set(power, level_uw, GERYON_STATIC_METHOD_IDLE);
+	bool is_better = whole_machine_idle && !power->seen_whole_machine_idle;
+
+	if (is_fixed(power) || (static_power_is_known(power) && !is_better))
+		return;
+	static_power_set(power, level_uw, GERYON_STATIC_METHOD_IDLE);
+	power->seen_whole_machine_idle = whole_machine_idle;
+	power->idle = (struct power_sample){ 0 };
 }
 
 void static_power_unset(struct static_power *power)

@@ -29,7 +29,7 @@ struct static_power {
 /* A level that is set or calibrated stays as it is. */
 void static_power_set(struct static_power *power, u64 level_uw, enum geryon_static_method method);
 /* A level that was seen idle before a reload stands until there is a better. */
-void static_power_recall(struct static_power *power, u64 level_uw);
+void static_power_recall(struct static_power *power, u64 level_uw, bool whole_machine_idle);
 void static_power_unset(struct static_power *power);
 void static_power_observe_idle(struct static_power *power, const struct power_sample *sample,
 			       bool whole_machine_idle);

@@ -58,7 +58,8 @@ def test_a_file_that_does_not_fit_is_named_and_set_aside(guest):
     learn_idle_level(guest)
     guest.run("geryonctl model save")
     whole = stored(guest)
-    assert guest.run(f"{AS_NOBODY} geryonctl model save", check=False).status != 0
+    for prefix in (AS_NOBODY, "unshare --pid --fork"):
+        assert guest.run(f"{prefix} geryonctl model save", check=False).status != 0
     keep_package_0_busy(guest)
     guest.unload()
     client = load(guest)

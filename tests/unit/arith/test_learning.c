@@ -309,6 +309,30 @@ TEST(what_was_saved_bills_well_from_the_first_window_in_new_cgroups)
 	test_free(fresh);
 }
 
+TEST(a_recalled_level_outlasts_a_busy_neighbour_and_a_slightly_other_clock)
+{
+	const struct power_sample beside_neighbour = { 60000000, NSEC_PER_SEC };
+	const struct hardware rebooted = { .cpus = 10, .nominal_khz = 1999990 };
+	struct saved_state *saved = save_after_learning();
+	struct machine *machine = new_machine(10, false);
+
+	saved->wholly_idle = 1;
+	saved->checksum = saved_state_checksum(saved);
+	assert_int_equal(restore(machine, saved, sizeof(*saved), &rebooted), SAVED_FAULT_NONE);
+	static_power_observe_idle(&machine->books->static_power, &beside_neighbour, false);
+	assert_int_equal(machine->books->static_power.level_uw, WATTS(40));
+	test_free(saved);
+	test_free(machine);
+}
+
+TEST(uncertainty_never_falls)
+{
+	struct estimates sum = { .uncertainty = U64_MAX - 1 }, part = { .uncertainty = 1000 };
+
+	estimates_add(&sum, &part);
+	assert_int_equal(sum.uncertainty, U64_MAX);
+}
+
 TEST(a_saved_state_that_is_damaged_or_anothers_changes_nothing)
 {
 	struct saved_state *saved = save_after_learning();
@@ -366,6 +390,9 @@ int main(void)
 		cmocka_unit_test(
 			with_no_idle_moment_static_power_is_the_intercept_and_bills_say_they_are_unsure),
 		cmocka_unit_test(what_was_saved_bills_well_from_the_first_window_in_new_cgroups),
+		cmocka_unit_test(
+			a_recalled_level_outlasts_a_busy_neighbour_and_a_slightly_other_clock),
+		cmocka_unit_test(uncertainty_never_falls),
 		cmocka_unit_test(a_saved_state_that_is_damaged_or_anothers_changes_nothing),
 		cmocka_unit_test(a_saved_state_with_any_figures_at_all_does_no_harm),
 	};
