@@ -311,7 +311,8 @@ TEST(what_was_saved_bills_well_from_the_first_window_in_new_cgroups)
 
 TEST(a_recalled_level_outlasts_a_busy_neighbour_and_a_slightly_other_clock)
 {
-	const struct power_sample beside_neighbour = { 60000000, NSEC_PER_SEC };
+	const struct power_sample beside_neighbour = { .energy_uj = 60000000,
+						       .duration_ns = NSEC_PER_SEC };
 	const struct hardware rebooted = { .cpus = 10, .nominal_khz = 1999990 };
 	struct saved_state *saved = save_after_learning();
 	struct machine *machine = new_machine(10, false);
