@@ -125,6 +125,10 @@ def test_a_member_gets_the_joules_of_services_that_work_restart_and_stop(server)
         assert_close(growth(billed, billed_uj(server)), growth(drawn, drawn_uj(server.guest)))
 
 
+def test_a_member_gets_each_services_joules_since_the_boot(server):
+    assert_close(billed_uj(server), drawn_uj(server.guest))
+
+
 def scrape(run, user, host):
     """Gives the status, or 000 for no answer, and whether any metric came."""
     answer = run(as_user(user, f"curl -sg -w %{{http_code}} http://{host}:9873/metrics || true"))
