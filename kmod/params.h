@@ -22,7 +22,7 @@ struct params {
 	unsigned int vcpu_mw;
 	unsigned int window_ms;
 	int static_mw;
-	long gid;
+	long gid; /* but access.c may change this one */
 	unsigned int max_tasks;
 	unsigned int max_names;
 	unsigned int max_users;

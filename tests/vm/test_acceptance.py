@@ -80,6 +80,7 @@ def server(disk):
         run.reboot()
     with booted_from(disk, KERNEL) as run:
         run("[ $(cat /proc/1/comm) = systemd ]; [ -d /sys/module/rapl ]")
+        run("[ -s /var/lib/geryon/learned.json ]; systemctl is-active geryon-save")
         yield run
         run.guest.check_log()
 

@@ -244,9 +244,7 @@ class Guest:
 
     def reset(self) -> None:
         """Ends the guest's programs, unloads Geryon, restores the machine, then checks the log."""
-        # This soft dependency of Geryon's would hold the other RAPL drivers in.
-        self.run("[ ! -d /sys/module/intel_rapl_tpmi ] || rmmod intel_rapl_tpmi\n"
-                 ". " + shlex.quote(str(Path(__file__).with_name("reset"))))
+        self.run(". " + shlex.quote(str(Path(__file__).with_name("reset"))))
         if self._silicon_changed and self.machine.silicon is not None:
             self.load_silicon()
         self.check_log()
