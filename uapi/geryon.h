@@ -94,8 +94,8 @@ enum geryon_static_method {
 
 /* What ENERGY_UJ is being shared by. */
 enum geryon_sharing {
-	GERYON_SHARING_LEARNING, /* the model, times gains */
-	GERYON_SHARING_HOLDING, /* the same; power is flat, so the gains hold still */
+	GERYON_SHARING_LEARNING, /* the learned costs */
+	GERYON_SHARING_HOLDING, /* the same; power is flat, so the costs hold still */
 	GERYON_SHARING_CPU_TIME, /* the model predicts worse than CPU time does */
 };
 
@@ -198,9 +198,9 @@ enum geryon_attribute {
 	GERYON_A_FITS, /* u64; the rest are absent until the first sample */
 	GERYON_A_DYNAMIC_UW, /* u64: recent mean power above static */
 	GERYON_A_REGRESSION_ERROR_UW, /* u64: recent mean absolute error */
-	GERYON_A_GAINED_ERROR_UW, /* u64: the same with gains; package and DRAM only */
+	GERYON_A_GAINED_ERROR_UW, /* u64: the same of the learned costs; package and DRAM only */
 	GERYON_A_TIME_ERROR_UW, /* u64: and by CPU time alone */
-	GERYON_A_PROGRAMS, /* u32: with a gain of their own on this package */
+	GERYON_A_PROGRAMS, /* u32: workloads with costs of their own on this package */
 	GERYON_A_COEFFICIENT, /* nest, repeated: NAME, VALUE in microwatts per unit */
 
 	/*

@@ -350,7 +350,7 @@ def test_feed_names_what_is_wrong(ctl, tmp_path, arguments, status, cause):
     (["record", "-o", "k"], ["kmod"]),
     (["record", "--", "sha256su"], ["sha256sum"]),
     (["record", "--", "cat", "dkms.c"], ["dkms.conf"]),
-    (["model", ""], ["check", "load", "restore", "unload"]),
+    (["model", ""], ["check", "load", "restore", "save", "unload"]),
     (["model", "load", "dkms.c"], ["dkms.conf"]),
 ])
 def test_completion(geryonctl, checkout, words, offers):

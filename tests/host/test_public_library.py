@@ -32,7 +32,7 @@ def test_the_api_and_nothing_else_is_exported(root: Path, functions: set[str]) -
     exported = dict(symbol.split("@@") for symbol in symbols.split()
                     if not symbol.startswith("LIBGERYON_"))
     assert set(exported) == functions
-    assert set(exported.values()) == {"LIBGERYON_1", "LIBGERYON_2"}
+    assert set(exported.values()) == {"LIBGERYON_1", "LIBGERYON_2", "LIBGERYON_3"}
 
 
 @pytest.mark.parametrize("standard", ["c99", "c11"])
