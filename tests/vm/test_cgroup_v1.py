@@ -3,15 +3,15 @@
 from support import STATIC_MW, eventually
 
 MOUNT_V1 = """
-mkdir -p /tmp/v1/{freezer,systemd}
-mount -t cgroup -o freezer none /tmp/v1/freezer
+mkdir -p /tmp/v1/{cpu,systemd}
+mount -t cgroup -o cpu none /tmp/v1/cpu
 mount -t cgroup -o none,name=systemd none /tmp/v1/systemd
 mkdir /tmp/v1/systemd/a.service
 """
 # As systemd places a service on a v1 host where some tool has mounted v2; and with no mounts seen.
 AS_V1_SERVICE = """unshare --mount sh -ec '
 echo 0 >/tmp/v1/systemd/a.service/cgroup.procs; echo 0 >/sys/fs/cgroup/cgroup.procs
-umount /tmp/v1/freezer /tmp/v1/systemd /sys/fs/cgroup; exec "$@"' -"""
+umount /tmp/v1/cpu /tmp/v1/systemd /sys/fs/cgroup; exec "$@"' -"""
 TMUX = "tmux -u -f /dev/null -L v1"
 
 
