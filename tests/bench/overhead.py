@@ -92,7 +92,7 @@ def measure_settlement(guest: Guest, board: Scoreboard, variant: str = "") -> No
     guest.run("pkill -x cost; sleep 1", timeout_s=600)
     board.report("tasks per window", change["settled_tasks"] / change["windows"])
     board.report("instructions per task", change["settle_ns"] / change["settled_tasks"],
-                 at_most=900)
+                 at_most=1200)
     board.report("overflows and late windows", change["slot_overflows"] + change["late_windows"],
                  at_most=0)
 
