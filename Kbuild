@@ -13,7 +13,7 @@ geryon-y := $(addprefix kmod/, \
 	netlink_measurements.o netlink_external.o netlink_power.o netlink_learned.o netlink_sync.o debugfs.o \
 	stream.o capture.o netlink_windows.o)
 
-geryon-y += $(addprefix kmod/arith/, \
+geryon-y += $(addprefix kmod/model/, \
 	wide.o share.o rapl_units.o odometer.o static_power.o books.o \
 	workload.o regression.o unit_model.o kalman.o noise.o tracking.o \
 	costs.o limit.o learning.o estimator.o attribution.o saved.o \

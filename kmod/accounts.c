@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 
 #include "accounts.h"
-#include "arith/share.h"
+#include "model/share.h"
 #include "cgroups.h"
 #include "measurements.h"
 #include "thread.h"

@@ -2,7 +2,7 @@
 #ifndef GERYON_ACCOUNTS_H
 #define GERYON_ACCOUNTS_H
 
-#include "arith/attribution.h"
+#include "model/attribution.h"
 #include "sheet.h"
 #include "tally.h"
 

@@ -2,7 +2,7 @@
 #ifndef GERYON_CLAIMS_H
 #define GERYON_CLAIMS_H
 
-#include "arith/prediction.h"
+#include "model/prediction.h"
 #include "sheet.h"
 
 /* What one thread has done, for one owner, in the external model's interval so far. */

@@ -8,7 +8,7 @@
 #include <linux/spinlock.h>
 #include <linux/topology.h>
 
-#include "arith/wide.h"
+#include "model/wide.h"
 #include "core_energy.h"
 #include "health.h"
 #include "params.h"

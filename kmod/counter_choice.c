@@ -5,7 +5,7 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
-#include "arith/event_names.h"
+#include "model/event_names.h"
 #include "compat/arch.h"
 #include "counters.h"
 #include "package.h"

@@ -14,7 +14,7 @@
  */
 #include <linux/slab.h>
 
-#include "arith/share.h"
+#include "model/share.h"
 #include "claims.h"
 #include "counters.h"
 #include "external.h"

@@ -2,7 +2,7 @@
 #ifndef GERYON_EXTERNAL_H
 #define GERYON_EXTERNAL_H
 
-#include "arith/prediction.h"
+#include "model/prediction.h"
 
 struct window;
 

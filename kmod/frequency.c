@@ -2,7 +2,7 @@
 /* Frequency for machines that have no cycle counter. */
 #include <linux/cpufreq.h>
 
-#include "arith/wide.h"
+#include "model/wide.h"
 #include "frequency.h"
 #include "sheet.h"
 

@@ -2,7 +2,7 @@
 #ifndef GERYON_GATHER_H
 #define GERYON_GATHER_H
 
-#include "arith/workload.h"
+#include "model/workload.h"
 #include "core_energy.h"
 
 struct package;

@@ -4,7 +4,7 @@
  *
  *   slice.c    records who ran, at every context switch, on each CPU's own sheet
  *   window.c   reads the energy registers and collects the sheets
- *   settle.c   shares the window's energy among the tasks that ran in it, by arith/
+ *   settle.c   shares the window's energy among the tasks that ran in it, by model/
  *   netlink.c  answers questions from the settled figures
  *
  * Locks nest in this order:

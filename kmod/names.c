@@ -6,7 +6,7 @@
  */
 #include <linux/string.h>
 
-#include "arith/workload.h"
+#include "model/workload.h"
 #include "health.h"
 #include "names.h"
 

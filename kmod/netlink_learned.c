@@ -3,7 +3,7 @@
 #include <linux/slab.h>
 
 #include "access.h"
-#include "arith/saved.h"
+#include "model/saved.h"
 #include "compat/arch.h"
 #include "counters.h"
 #include "netlink.h"

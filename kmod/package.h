@@ -7,7 +7,7 @@
 #include <linux/rculist.h>
 #include <linux/sched/isolation.h>
 
-#include "arith/attribution.h"
+#include "model/attribution.h"
 #include "feed.h"
 #include "platform.h"
 #include "rapl.h"

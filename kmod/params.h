@@ -5,7 +5,7 @@
 #include <linux/time64.h>
 #include <linux/types.h>
 
-#include "arith/regression.h"
+#include "model/regression.h"
 
 #define PARAM_UNSET (-1)
 

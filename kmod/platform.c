@@ -5,8 +5,8 @@
  * their busy time. The others pay their part out with their next window, and only
  * then does it enter the books.
  */
-#include "arith/share.h"
-#include "arith/wide.h"
+#include "model/share.h"
+#include "model/wide.h"
 #include "package.h"
 
 static struct package *keeper;

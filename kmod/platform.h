@@ -2,7 +2,7 @@
 #ifndef GERYON_PLATFORM_H
 #define GERYON_PLATFORM_H
 
-#include "arith/attribution.h"
+#include "model/attribution.h"
 
 struct package;
 struct window;

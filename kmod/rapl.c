@@ -6,7 +6,7 @@
 #include <asm/msr.h>
 #include <asm/processor.h>
 
-#include "arith/rapl_units.h"
+#include "model/rapl_units.h"
 #include "rapl.h"
 
 /* Microcode can add noise to the counters, against PLATYPUS. */

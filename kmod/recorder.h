@@ -5,7 +5,7 @@
 
 #include <linux/hash.h>
 
-#include "arith/base.h"
+#include "model/base.h"
 #include "counters.h"
 #include "sheet.h"
 

@@ -2,8 +2,8 @@
 #ifndef GERYON_SENSOR_H
 #define GERYON_SENSOR_H
 
-#include "arith/odometer.h"
-#include "arith/perf_count.h"
+#include "model/odometer.h"
+#include "model/perf_count.h"
 #include "source.h"
 
 struct perf_event;

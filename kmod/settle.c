@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Enters one window in the books and in the tallies. arith/attribution.c decides who gets what. */
+/* Enters one window in the books and in the tallies. model/attribution.c decides who gets what. */
 #include "accounts.h"
 #include "capture.h"
 #include "counters.h"

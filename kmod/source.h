@@ -2,7 +2,7 @@
 #ifndef GERYON_SOURCE_H
 #define GERYON_SOURCE_H
 
-#include "arith/base.h"
+#include "model/base.h"
 
 /* All fixed at load. */
 extern enum geryon_source energy_source;

@@ -4,7 +4,7 @@
 
 #include <linux/sched.h>
 
-#include "arith/workload.h"
+#include "model/workload.h"
 #include "asker.h"
 
 struct package;

@@ -5,7 +5,7 @@
 #include <linux/overflow.h>
 #include <linux/types.h>
 
-#include "arith/estimates.h"
+#include "model/estimates.h"
 #include "source.h"
 
 /* The multiples of 2^64 in a sum. On 256 CPUs, cycles reach the first in nine months. */

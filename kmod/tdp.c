@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The source for a machine with no sensor: arith/tdp_model.c, as the parameters set it up. */
+/* The source for a machine with no sensor: model/tdp_model.c, as the parameters set it up. */
 #include <linux/slab.h>
 #include <linux/sort.h>
 
-#include "arith/tdp_model.h"
+#include "model/tdp_model.h"
 #include "frequency.h"
 #include "package.h"
 #include "params.h"

@@ -7,7 +7,7 @@
 #include <linux/refcount.h>
 #include <linux/sched.h>
 
-#include "arith/workload.h"
+#include "model/workload.h"
 #include "names.h"
 #include "tally.h"
 

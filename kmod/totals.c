@@ -13,7 +13,7 @@
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
-#include "arith/workload.h"
+#include "model/workload.h"
 #include "health.h"
 #include "params.h"
 #include "totals.h"

@@ -6,7 +6,7 @@
 #include <linux/hrtimer.h>
 #include <linux/smp.h>
 
-#include "arith/static_power.h"
+#include "model/static_power.h"
 
 struct irq_work;
 struct package;

@@ -8,7 +8,7 @@ CORE_GUEST_TESTS = $(SLOW_CORE_TESTS) $(patsubst %,tests/vm/test_%.py,activity l
 # `make test` has time for these on one kernel only.
 SLOW_CORE_TESTS = $(patsubst %,tests/vm/test_%.py,totals stress install)
 
-.PHONY: test test-all lint test-without-guests test-unit test-unit-arith test-host \
+.PHONY: test test-all lint test-without-guests test-unit test-unit-model test-host \
 	test-long test-acceptance test-readme test-oldest-libraries \
 	test-kernels test-arm64 test-debug test-soak demo bench print-user-cppflags
 
@@ -27,25 +27,25 @@ test-all:
 lint:
 	scripts/lint
 
-test-unit: test-unit-arith test-unit-user
+test-unit: test-unit-model test-unit-user
 
-ARITH_SOURCES = $(wildcard kmod/arith/*.c)
-ARITH_TESTS = $(patsubst tests/unit/arith/%.c,build/sanitize/unit/arith/%, \
-	$(wildcard tests/unit/arith/test_*.c))
-ARITH_OBJECTS = $(ARITH_SOURCES:%.c=build/sanitize/arith/%.o)
-ARITH_TEST_FLAGS = -std=gnu11 -D_GNU_SOURCE -O1 -g -Wall -Wextra -Werror -Ikmod/arith \
+MODEL_SOURCES = $(wildcard kmod/model/*.c)
+MODEL_TESTS = $(patsubst tests/unit/model/%.c,build/sanitize/unit/model/%, \
+	$(wildcard tests/unit/model/test_*.c))
+MODEL_OBJECTS = $(MODEL_SOURCES:%.c=build/sanitize/model/%.o)
+MODEL_TEST_FLAGS = -std=gnu11 -D_GNU_SOURCE -O1 -g -Wall -Wextra -Werror -Ikmod/model \
 	$(USER_SANITIZERS)
 
-$(ARITH_OBJECTS): build/sanitize/arith/%.o: %.c $(wildcard kmod/arith/*.h) uapi/geryon.h
+$(MODEL_OBJECTS): build/sanitize/model/%.o: %.c $(wildcard kmod/model/*.h) uapi/geryon.h
 	@mkdir -p $(@D)
-	@$(CC) $(ARITH_TEST_FLAGS) -c -o $@ $<
+	@$(CC) $(MODEL_TEST_FLAGS) -c -o $@ $<
 
-$(ARITH_TESTS): build/sanitize/unit/arith/%: tests/unit/arith/%.c $(ARITH_OBJECTS) \
-		$(wildcard tests/unit/arith/*.h)
+$(MODEL_TESTS): build/sanitize/unit/model/%: tests/unit/model/%.c $(MODEL_OBJECTS) \
+		$(wildcard tests/unit/model/*.h)
 	@mkdir -p $(@D)
-	@$(CC) $(ARITH_TEST_FLAGS) -o $@ $< $(ARITH_OBJECTS) -lcmocka -lm
+	@$(CC) $(MODEL_TEST_FLAGS) -o $@ $< $(MODEL_OBJECTS) -lcmocka -lm
 
-test-unit-arith: $(ARITH_TESTS)
+test-unit-model: $(MODEL_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 test-host: programs
@@ -81,7 +81,7 @@ test-oldest-libraries:
 	root=$$(scripts/fetch-oldest-headers) && \
 	gcc-11 -fsyntax-only --sysroot=$$root $(USER_CPPFLAGS) \
 		$(addprefix -isystem $$root/usr/include/,libnl3 libsmartcols) \
-		$(USER_FLAGS) -Werror -Wno-discarded-qualifiers $$(find user kmod/arith -name '*.c')
+		$(USER_FLAGS) -Werror -Wno-discarded-qualifiers $$(find user kmod/model -name '*.c')
 
 test-kernels:
 	scripts/install-deps test other-kernels

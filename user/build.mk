@@ -21,7 +21,7 @@ OLDEST_GLIB = GLIB_VERSION_2_68
 # Also what a linter needs to parse the sources.
 USER_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DGERYON_VERSION=\"$(VERSION)\" \
 	-DGLIB_VERSION_MIN_REQUIRED=$(OLDEST_GLIB) -DGLIB_VERSION_MAX_ALLOWED=$(OLDEST_GLIB) \
-	-Iuapi -Iuser/lib -Iuser/cli -Iuser/ctl -Iuser/meter -Iuser/analyze -Iuser/exporter -Ikmod/arith \
+	-Iuapi -Iuser/lib -Iuser/cli -Iuser/ctl -Iuser/meter -Iuser/analyze -Iuser/exporter -Ikmod/model \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(USER_PACKAGES)))
 USER_FLAGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
 	$(if $(filter 1,$(WERROR)),-Werror) \
@@ -31,9 +31,9 @@ USER_SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-om
 user_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIB_OBJECTS = $(call user_objects,user/lib/*.c)
 CLI_OBJECTS = $(call user_objects,user/cli/*.c)
-CTL_OBJECTS = $(call user_objects,user/ctl/*.c user/meter/*.c kmod/arith/network.c kmod/arith/wide.c)
+CTL_OBJECTS = $(call user_objects,user/ctl/*.c user/meter/*.c kmod/model/network.c kmod/model/wide.c)
 ANALYZE_OBJECTS = $(call user_objects,user/analyze/*.c $(REPLAYED_SOURCES))
-REPLAYED_SOURCES = $(wildcard kmod/arith/*.c)
+REPLAYED_SOURCES = $(wildcard kmod/model/*.c)
 USER_TEST_OBJECTS = $(call user_objects,tests/unit/user/*.c)
 USER_TESTS = $(patsubst tests/unit/user/%.c,$(BUILD)/unit/user/%,$(wildcard tests/unit/user/test_*.c))
 EXPORTER_OBJECTS = $(call user_objects,user/exporter/*.c)

@@ -17,7 +17,7 @@ MACHINES = ("icelake", "sapphire-rapids", "zen2")
 
 
 class Cut(NamedTuple):
-    """A mechanism, the load that needs it, and the edit to kmod/arith that removes it."""
+    """A mechanism, the load that needs it, and the edit to kmod/model that removes it."""
     name: str
     load: str
     file: str
@@ -70,7 +70,7 @@ def error_on(tree: Path, load: str) -> float:
 
 
 def error_without(tree: Path, cut: Cut) -> float:
-    path = tree / "kmod/arith" / cut.file
+    path = tree / "kmod/model" / cut.file
     whole = path.read_text()
     edited, edits = re.subn(cut.pattern, cut.replacement, whole)
     if not edits:

@@ -158,7 +158,7 @@ def test_the_trainer_knows_the_modules_bounds_and_counters():
     for name in filter(re.compile("M(AX|IN)_").match, dir(model)):
         assert re.search(rf"GERYON_{name} {getattr(model, name)}\b", header)
     assert list(names.COUNTERS) == re.findall(r'\[PERF_COUNT_HW_\w+\] = "(.*)"',
-                                              (CHECKOUT / "kmod/arith/event_names.h").read_text())
+                                              (CHECKOUT / "kmod/model/event_names.h").read_text())
 
 
 NUMBERS = np.random.default_rng(1)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Included first, this stands in for fixed.h, so that the same arithmetic runs on doubles. */
-#ifndef GERYON_ARITH_FIXED_H
-#define GERYON_ARITH_FIXED_H
+#ifndef GERYON_MODEL_FIXED_H
+#define GERYON_MODEL_FIXED_H
 
 #include <math.h>
 

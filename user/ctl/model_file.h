@@ -9,7 +9,7 @@
 #include <glib.h>
 #include <jansson.h>
 
-/* An input is taken as no more than this times its high, as kmod/arith/network.c does. */
+/* An input is taken as no more than this times its high, as kmod/model/network.c does. */
 #define MODEL_HEADROOM 1.25
 
 struct trained_input {

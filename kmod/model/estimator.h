@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_ESTIMATOR_H
-#define GERYON_ARITH_ESTIMATOR_H
+#ifndef GERYON_MODEL_ESTIMATOR_H
+#define GERYON_MODEL_ESTIMATOR_H
 
 #include "learning.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_ODOMETER_H
-#define GERYON_ARITH_ODOMETER_H
+#ifndef GERYON_MODEL_ODOMETER_H
+#define GERYON_MODEL_ODOMETER_H
 
 #include "base.h"
 

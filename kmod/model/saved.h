@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_SAVED_H
-#define GERYON_ARITH_SAVED_H
+#ifndef GERYON_MODEL_SAVED_H
+#define GERYON_MODEL_SAVED_H
 
 #include "attribution.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Running means whose memory is a length of time, however long each sample is. */
-#ifndef GERYON_ARITH_MEAN_H
-#define GERYON_ARITH_MEAN_H
+#ifndef GERYON_MODEL_MEAN_H
+#define GERYON_MODEL_MEAN_H
 
 #include "fixed.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What ran in one window, in the terms that the models use. */
-#ifndef GERYON_ARITH_WORKLOAD_H
-#define GERYON_ARITH_WORKLOAD_H
+#ifndef GERYON_MODEL_WORKLOAD_H
+#define GERYON_MODEL_WORKLOAD_H
 
 #include "mean.h"
 

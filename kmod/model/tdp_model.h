@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_TDP_MODEL_H
-#define GERYON_ARITH_TDP_MODEL_H
+#ifndef GERYON_MODEL_TDP_MODEL_H
+#define GERYON_MODEL_TDP_MODEL_H
 
 #include "workload.h"
 

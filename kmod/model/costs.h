@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_COSTS_H
-#define GERYON_ARITH_COSTS_H
+#ifndef GERYON_MODEL_COSTS_H
+#define GERYON_MODEL_COSTS_H
 
 #include "kalman.h"
 #include "tracking.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_PREDICTION_H
-#define GERYON_ARITH_PREDICTION_H
+#ifndef GERYON_MODEL_PREDICTION_H
+#define GERYON_MODEL_PREDICTION_H
 
 #include "network.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_STATIC_POWER_H
-#define GERYON_ARITH_STATIC_POWER_H
+#ifndef GERYON_MODEL_STATIC_POWER_H
+#define GERYON_MODEL_STATIC_POWER_H
 
 #include "base.h"
 

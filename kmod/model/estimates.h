@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_ESTIMATES_H
-#define GERYON_ARITH_ESTIMATES_H
+#ifndef GERYON_MODEL_ESTIMATES_H
+#define GERYON_MODEL_ESTIMATES_H
 
 #include "wide.h"
 

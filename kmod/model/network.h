@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A dense ReLU network in integers. A linear model is one with a single layer. */
-#ifndef GERYON_ARITH_NETWORK_H
-#define GERYON_ARITH_NETWORK_H
+#ifndef GERYON_MODEL_NETWORK_H
+#define GERYON_MODEL_NETWORK_H
 
 #include "base.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_LIMIT_H
-#define GERYON_ARITH_LIMIT_H
+#ifndef GERYON_MODEL_LIMIT_H
+#define GERYON_MODEL_LIMIT_H
 
 #include "costs.h"
 

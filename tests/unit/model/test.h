@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#ifndef ARITH_TEST_H
-#define ARITH_TEST_H
+#ifndef MODEL_TEST_H
+#define MODEL_TEST_H
 
 #include <setjmp.h>
 #include <stdarg.h>

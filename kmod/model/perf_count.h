@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_PERF_COUNT_H
-#define GERYON_ARITH_PERF_COUNT_H
+#ifndef GERYON_MODEL_PERF_COUNT_H
+#define GERYON_MODEL_PERF_COUNT_H
 
 #include "base.h"
 

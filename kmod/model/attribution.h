@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_ATTRIBUTION_H
-#define GERYON_ARITH_ATTRIBUTION_H
+#ifndef GERYON_MODEL_ATTRIBUTION_H
+#define GERYON_MODEL_ATTRIBUTION_H
 
 #include "books.h"
 #include "estimates.h"

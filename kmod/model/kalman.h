@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_KALMAN_H
-#define GERYON_ARITH_KALMAN_H
+#ifndef GERYON_MODEL_KALMAN_H
+#define GERYON_MODEL_KALMAN_H
 
 #include "mean.h"
 

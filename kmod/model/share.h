@@ -10,8 +10,8 @@
  * A task that always stood first and earned 0.4 uJ a window would never be paid,
  * so the first fraction is not zero: it sweeps [0, 1) as the windows go by.
  */
-#ifndef GERYON_ARITH_SHARE_H
-#define GERYON_ARITH_SHARE_H
+#ifndef GERYON_MODEL_SHARE_H
+#define GERYON_MODEL_SHARE_H
 
 #include "base.h"
 

@@ -3,8 +3,8 @@
  * Signed numbers with 32 binary places. Results saturate at FIXED_LIMIT, which
  * leaves room to add or subtract three of them with the ordinary operators.
  */
-#ifndef GERYON_ARITH_FIXED_H
-#define GERYON_ARITH_FIXED_H
+#ifndef GERYON_MODEL_FIXED_H
+#define GERYON_MODEL_FIXED_H
 
 #include "wide.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_REGRESSION_H
-#define GERYON_ARITH_REGRESSION_H
+#ifndef GERYON_MODEL_REGRESSION_H
+#define GERYON_MODEL_REGRESSION_H
 
 #include "workload.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The hardware events that can be counted, under the names that perf gives them. */
-#ifndef GERYON_ARITH_EVENT_NAMES_H
-#define GERYON_ARITH_EVENT_NAMES_H
+#ifndef GERYON_MODEL_EVENT_NAMES_H
+#define GERYON_MODEL_EVENT_NAMES_H
 
 #include <linux/perf_event.h>
 

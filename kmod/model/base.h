@@ -3,8 +3,8 @@
  * The files in this directory use integers only and no kernel service, so that
  * user space can compile them too. This is all that they need from either side.
  */
-#ifndef GERYON_ARITH_BASE_H
-#define GERYON_ARITH_BASE_H
+#ifndef GERYON_MODEL_BASE_H
+#define GERYON_MODEL_BASE_H
 
 #ifdef __KERNEL__
 #include <linux/kernel.h>

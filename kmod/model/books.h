@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_BOOKS_H
-#define GERYON_ARITH_BOOKS_H
+#ifndef GERYON_MODEL_BOOKS_H
+#define GERYON_MODEL_BOOKS_H
 
 #include "static_power.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef GERYON_ARITH_LEARNING_H
-#define GERYON_ARITH_LEARNING_H
+#ifndef GERYON_MODEL_LEARNING_H
+#define GERYON_MODEL_LEARNING_H
 
 #include "limit.h"
 #include "noise.h"
