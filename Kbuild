@@ -1,29 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
-obj-m := geryon.o
+# Out of the tree there is no .config to choose kmod/Kconfig's option.
+CONFIG_GERYON ?= m
+obj-$(CONFIG_GERYON) := geryon.o
 
-geryon-y := $(addprefix kmod/, \
-	main.o params.o calibration.o health.o probes.o \
-	thread.o adopt.o tally.o slice.o sheet.o interrupts.o counters.o counter_choice.o \
-	source.o sensor.o rapl_perf.o rapl_driver.o tdp.o feed.o frequency.o \
-	core_energy.o package.o hotplug.o window.o \
-	worker.o gather.o settle.o platform.o external.o claims.o \
-	accounts.o totals.o names.o cgroups.o folding.o readers.o exits.o measurements.o \
-	rows.o access.o netlink.o netlink_status.o netlink_books.o \
-	netlink_model.o netlink_figures.o netlink_tasks.o netlink_totals.o netlink_exits.o \
-	netlink_measurements.o netlink_external.o netlink_power.o netlink_learned.o netlink_sync.o debugfs.o \
-	stream.o capture.o netlink_windows.o)
+# Each line uses only those below it.
+objects := main.o hotplug.o probes.o
+objects += $(addprefix api/, netlink.o netlink_machine.o netlink_tasks.o netlink_models.o \
+	netlink_windows.o figures.o reply.o access.o debugfs.o)
+objects += $(addprefix settle/, worker.o pay.o energy.o external.o stream.o gather.o batches.o)
+objects += $(addprefix window/, feed.o window.o package.o)
+objects += sample/sample.o
+objects += $(addprefix acct/, rows.o adopt.o threads.o exits.o measurements.o folding.o readers.o \
+	cgroups.o names.o totals.o usage.o)
+objects += $(addprefix hw/, core_energy.o source.o rapl_perf.o rapl_driver.o tdp.o frequency.o \
+	counter_events.o counters.o $(if $(CONFIG_X86),rapl.o temperature.o))
+objects += $(addprefix base/, calibration.o params.o domains.o ledger.o health.o \
+	$(if $(CONFIG_PREEMPT_RT),pool.o))
+objects += $(addprefix model/, saved.o attribution.o estimator.o learning.o limit.o costs.o \
+	tracking.o noise.o kalman.o unit_model.o regression.o books.o static_power.o activity.o \
+	prediction.o network.o tdp_model.o perf_count.o energy_counter.o rapl_units.o share.o wide.o)
+objects += compat/cgroup_by_id.o
+geryon-y := $(addprefix kmod/,$(objects))
 
-geryon-y += $(addprefix kmod/model/, \
-	wide.o share.o rapl_units.o odometer.o static_power.o books.o \
-	workload.o regression.o unit_model.o kalman.o noise.o tracking.o \
-	costs.o limit.o learning.o estimator.o attribution.o saved.o \
-	perf_count.o tdp_model.o network.o prediction.o)
-
-geryon-y += kmod/compat/cgroup_by_id.o $(if $(CONFIG_X86),kmod/rapl.o,kmod/compat/no_rapl.o)
-geryon-y += $(if $(CONFIG_X86),kmod/temperature.o,kmod/compat/no_temperature.o)
-geryon-$(CONFIG_PREEMPT_RT) += kmod/compat/stock.o
-
-ccflags-y += -DGERYON_VERSION='"$(shell cat $(src)/VERSION)"'
+ccflags-y += -I$(src)/kmod -DGERYON_VERSION='"$(shell cat $(src)/VERSION)"'
 
 include $(src)/kmod/compat/features.mk
 $(addprefix $(obj)/,$(geryon-y)): $(obj)/features.h

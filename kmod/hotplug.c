@@ -1,63 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Brings each CPU into the accounts and out again. */
+/* Brings each CPU into use and out again. */
 #include <linux/cpuhotplug.h>
 #include <linux/topology.h>
 
-#include "counters.h"
-#include "gather.h"
 #include "hotplug.h"
-#include "package.h"
-#include "rapl_perf.h"
-#include "sheet.h"
-#include "slice.h"
+#include "hw/counter_events.h"
+#include "hw/rapl_perf.h"
+#include "sample/sample.h"
+#include "window/package.h"
+#include "window/window.h"
 
 static int dead_state, online_state;
 
 /* This and on_cpu_down() run on that CPU. */
 static int on_cpu_up(unsigned int cpu)
 {
-	struct package *package = package_of(cpu);
+	struct package *package = gy_package_of(cpu);
 	unsigned int sibling;
 	int error;
 
 	if (!package)
 		return -ENOMEM;
-	error = sheets_allocate(cpu);
-	if (error)
+	gy_core_energy_online(cpu);
+	error = gy_sample_start(gy_window_kick_of(cpu));
+	if (error) {
+		gy_core_energy_offline(cpu);
 		return error;
-	gather_note_core_kind();
-	core_energy_online(cpu);
-	slice_start(window_nudge_of(cpu));
+	}
 
 	/* With more than two threads to a core, each follows one of the others. */
 	sibling = cpumask_any_but(topology_sibling_cpumask(cpu), cpu);
 	if (sibling < nr_cpu_ids) {
-		slice_pair_siblings(cpu, sibling);
-		slice_pair_siblings(sibling, cpu);
+		gy_sample_pair_siblings(cpu, sibling);
+		gy_sample_pair_siblings(sibling, cpu);
 	}
-	slice_use_counters(counters_open(cpu));
-	rapl_perf_cpu_up(package, cpu);
-	window_cpu_up(package, cpu);
+	gy_sample_use_counters(gy_counters_open(cpu));
+	gy_rapl_perf_cpu_up(package->sensors, cpu);
+	gy_window_cpu_up(package, cpu);
 	return 0;
 }
 
 static int on_cpu_down(unsigned int cpu)
 {
-	window_cpu_down(cpu);
-	rapl_perf_cpu_down(package_of(cpu), cpu);
-	core_energy_offline(cpu);
-	slice_use_counters(NULL);
-	counters_close(cpu);
+	struct package *package = gy_package_of(cpu);
+
+	gy_window_cpu_down(cpu);
+	gy_rapl_perf_cpu_down(package->sensors, cpu, cpumask_first(&package->online));
+	gy_core_energy_offline(cpu);
+	gy_sample_use_counters(NULL);
+	gy_counters_close(cpu);
 	return 0;
 }
 
 static int on_cpu_dead(unsigned int cpu)
 {
-	slice_note_death(cpu);
+	gy_sample_note_cpu_death(cpu);
 	return 0;
 }
 
-int hotplug_init(void)
+int gy_hotplug_init(void)
 {
 	dead_state =
 		cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "geryon:dead", NULL, on_cpu_dead);
@@ -71,7 +72,7 @@ int hotplug_init(void)
 	return min(online_state, 0);
 }
 
-void hotplug_exit(void)
+void gy_hotplug_exit(void)
 {
 	cpuhp_remove_state(online_state);
 	cpuhp_remove_state_nocalls(dead_state);

@@ -2,7 +2,7 @@
 #ifndef GERYON_HOTPLUG_H
 #define GERYON_HOTPLUG_H
 
-int hotplug_init(void);
-void hotplug_exit(void);
+int gy_hotplug_init(void);
+void gy_hotplug_exit(void);
 
 #endif

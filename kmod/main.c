@@ -1,83 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Geryon: per-task energy accounting.
+ * Geryon: per-task energy accounting. A microjoule goes one way:
  *
- *   slice.c    records who ran, at every context switch, on each CPU's own sheet
- *   window.c   reads the energy registers and collects the sheets
- *   settle.c   shares the window's energy among the tasks that ran in it, by model/
- *   netlink.c  answers questions from the settled figures
+ *   sample/  records who ran, at every context switch, in each CPU's own buffer
+ *   window/  reads the energy registers and swaps the buffers
+ *   settle/  shares the window's energy, by model/, and adds the shares to acct/
+ *   api/     answers questions from the settled figures
  *
- * Locks nest in this order:
- *
- *   ledger_lock -> package.lock -> (the scheduler's) -> recorder.lock -> core_meter.lock
- *               -> table_lock
- *               -> total_table.lock
- *               -> ring_lock
- *
- * external.c's model_lock and rapl_perf.c's power_events_lock come before them all.
- * stream.c's lifetime_lock comes before its ring_lock, and meets no other.
+ * Documentation/architecture.md has the rest.
  */
 #include <linux/module.h>
 
-#include "adopt.h"
-#include "calibration.h"
-#include "capture.h"
-#include "cgroups.h"
-#include "counters.h"
-#include "debugfs.h"
-#include "exits.h"
-#include "external.h"
-#include "gather.h"
+#include "acct/adopt.h"
+#include "acct/cgroups.h"
+#include "acct/exits.h"
+#include "acct/measurements.h"
+#include "acct/threads.h"
+#include "api/debugfs.h"
+#include "api/netlink.h"
+#include "api/reply.h"
+#include "base/calibration.h"
+#include "base/params.h"
 #include "hotplug.h"
-#include "measurements.h"
-#include "netlink.h"
-#include "package.h"
-#include "params.h"
+#include "hw/counters.h"
+#include "hw/source.h"
+#include "hw/tdp.h"
 #include "probes.h"
-#include "rapl_perf.h"
-#include "sensor.h"
-#include "sheet.h"
-#include "slice.h"
-#include "source.h"
-#include "stream.h"
-#include "tdp.h"
-#include "temperature.h"
-#include "thread.h"
-#include "totals.h"
-#include "window.h"
-#include "worker.h"
+#include "sample/sample.h"
+#include "settle/external.h"
+#include "settle/gather.h"
+#include "settle/stream.h"
+#include "settle/worker.h"
+#include "window/package.h"
+#include "window/window.h"
 
 static const struct stage {
 	int (*init)(void);
 	void (*exit)(void);
 } stages[] = {
-	{ params_check },
-	{ calibration_init },
-	{ tdp_init },
-	{ source_init, rapl_perf_exit },
-	{ sensors_init, sensors_exit },
-	{ temperature_init },
-	{ counters_init },
-	{ totals_init, totals_exit },
-	{ cgroups_init, cgroups_exit },
-	{ exits_init, exits_exit },
-	{ NULL, measurements_exit },
-	{ threads_init, threads_exit },
-	{ slices_init },
-	{ sheets_init, sheets_exit },
-	{ gather_init, gather_exit },
-	{ packages_init, packages_exit },
-	{ NULL, external_exit },
-	{ NULL, stream_exit },
-	{ NULL, capture_exit },
-	{ windows_init, windows_exit },
-	{ worker_init, worker_exit },
-	{ probes_init, probes_exit },
-	{ adopt_init },
-	{ hotplug_init, hotplug_exit },
-	{ geryon_debugfs_init, geryon_debugfs_exit },
-	{ syncs_init, syncs_exit },
-	{ geryon_netlink_init, geryon_netlink_exit },
+	{ gy_calibration_init },
+	{ gy_tdp_init },
+	{ gy_source_init, gy_source_exit },
+	{ gy_counters_init },
+	{ gy_totals_init, gy_totals_exit },
+	{ gy_cgroups_init, gy_cgroups_exit },
+	{ gy_exits_init, gy_exits_exit },
+	{ NULL, gy_measurements_exit },
+	{ gy_threads_init, gy_threads_exit },
+	{ gy_samples_init, gy_samples_exit },
+	{ gy_gather_init, gy_gather_exit },
+	{ gy_packages_init, gy_packages_exit },
+	{ NULL, gy_external_exit },
+	{ NULL, gy_stream_exit },
+	{ gy_windows_init, gy_windows_exit },
+	{ gy_worker_init, gy_worker_exit },
+	{ gy_probes_init, gy_probes_exit },
+	{ gy_adopt_init },
+	{ gy_hotplug_init, gy_hotplug_exit },
+	{ gy_debugfs_init, gy_debugfs_exit },
+	{ gy_replies_init, gy_replies_exit },
+	{ gy_netlink_init, gy_netlink_exit },
 };
 
 static void unwind(unsigned int stages_done)
@@ -101,7 +83,7 @@ static int __init geryon_init(void)
 		}
 	}
 	pr_info("version %s: %u energy domains, %u counters, %u ms windows\n", GERYON_VERSION,
-		nr_lanes, nr_counters, params.window_ms);
+		gy_nr_domains, gy_nr_counters, gy_params.window_ms);
 	return 0;
 }
 

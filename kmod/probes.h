@@ -2,7 +2,7 @@
 #ifndef GERYON_PROBES_H
 #define GERYON_PROBES_H
 
-int probes_init(void);
-void probes_exit(void);
+int gy_probes_init(void);
+void gy_probes_exit(void);
 
 #endif

@@ -9,8 +9,7 @@ struct cgroup *cgroup_get_from_id(u64 id)
 	struct cgroup_subsys_state *css;
 
 	rcu_read_lock();
-	css_for_each_descendant_pre(css, &cgrp_dfl_root.cgrp.self)
-	{
+	css_for_each_descendant_pre(css, &cgrp_dfl_root.cgrp.self) {
 		if (cgroup_id(css->cgroup) != id)
 			continue;
 		if (cgroup_tryget(css->cgroup))

@@ -7,10 +7,17 @@
 
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
+#include <linux/sched/isolation.h>
 #include <linux/smp.h>
 
 #ifndef HAVE_KVMALLOC_IN_SLAB
 #include <linux/mm.h>
+#endif
+
+/* Before 6.7, min(), max() and clamp() warn of any two types that differ. */
+#ifndef __types_ok
+#undef __typecheck
+#define __typecheck(x, y) 1
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP
@@ -97,6 +104,12 @@ typedef u64 clone_flags_t;
 #else
 typedef unsigned long clone_flags_t;
 #endif
+
+/* tick_nohz_full_cpu() is not for modules. Such a CPU has been promised no interrupts. */
+static inline bool cpu_is_nohz_full(unsigned int cpu)
+{
+	return !housekeeping_cpu(cpu, HK_TYPE_TICK);
+}
 
 #define SOFTIRQS_ARE_PREEMPTIBLE IS_ENABLED(CONFIG_PREEMPT_RT)
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Shares one window's energy among those who ran in it. With E the energy of its
- * busy stretch and t a task's CPU time, the task gets, in each domain:
+ * busy interval and t a task's CPU time, the task gets, in each domain:
  *
  *	usage_uj      = E x t / (CPUs x duration)
  *	ratio_uj      = E x t / busy time
@@ -19,31 +19,28 @@
 
 #define FOR_BOTH_KINDS(feature) (1U << (feature) | 1U << (NR_FEATURES + (feature)))
 #define ALL_TERMS ((1U << NR_TERMS) - 1)
-/* A workload's threads differ by 2% in what no counter shows. In its group that cancels. */
-#define THREAD_DEVIATION ((1 << UNCERTAINTY_BITS) / 50)
 
-void pot_divide(struct pot *pot, u64 static_uj, u64 dynamic_uj, const struct workload *workload)
+void gy_window_energy_set_busy(struct window_energy *energy, u64 busy_uj,
+			       const struct activity *activity)
 {
-	u64 capacity_ns = greater(workload->duration_ns * workload->cpus, workload->cpu_ns);
+	u64 capacity_ns = max(activity->duration_ns * activity->cpus, activity->cpu_ns);
 
-	pot->dynamic_uj = dynamic_uj;
-	pot->ratio_uj = pot->measured_uj = static_uj + dynamic_uj;
-	pot->usage_uj = scale(pot->measured_uj, workload->cpu_ns, capacity_ns);
-	pot->static_share_uj = scale(static_uj, workload->cpu_ns, capacity_ns);
+	energy->ratio_uj = energy->measured_uj = busy_uj;
+	energy->usage_uj = scale(busy_uj, activity->cpu_ns, capacity_ns);
+	energy->static_share_uj =
+		scale(busy_uj - energy->entry.dynamic_uj, activity->cpu_ns, capacity_ns);
 }
 
-void pot_fill(struct pot *pot, struct books *books, struct power_sample *busy,
-	      const struct workload *workload)
+void gy_window_energy_divide(struct window_energy *energy, struct books *books,
+			     struct power_sample *busy, const struct activity *activity)
 {
-	u64 dynamic_uj;
-
-	busy->busy_ns = workload->own_ns / workload->cpus;
-	pot->static_power = &books->static_power;
-	pot->static_uw = books->static_power.level_uw;
-	pot->static_deviation_uj = static_power_deviation_uj(&books->static_power, busy);
-	pot->partial = busy->partial;
-	dynamic_uj = books_enter_busy(books, busy);
-	pot_divide(pot, busy->energy_uj - dynamic_uj, dynamic_uj, workload);
+	busy->busy_ns = activity->own_ns / activity->cpus;
+	energy->static_power = &books->static_power;
+	energy->static_uw = books->static_power.level_uw;
+	energy->static_deviation_uj = gy_static_power_deviation_uj(&books->static_power, busy);
+	energy->partial = busy->partial;
+	gy_books_divide_busy(books, &energy->entry, busy);
+	gy_window_energy_set_busy(energy, busy->energy_uj, activity);
 }
 
 static void reset_costs(struct attribution *attribution)
@@ -54,11 +51,11 @@ static void reset_costs(struct attribution *attribution)
 		struct learner *learner = &attribution->estimators[kind].learner;
 
 		learner->costs.evidence = attribution->evidence;
-		learner_reset(learner, &attribution->tracking);
+		gy_learner_reset(learner, &attribution->tracking);
 	}
 }
 
-void attribution_init(struct attribution *attribution)
+void gy_attribution_init(struct attribution *attribution)
 {
 	struct costs *package = &attribution->estimators[COST_PACKAGE].learner.costs;
 	struct costs *dram = &attribution->estimators[COST_DRAM].learner.costs;
@@ -71,13 +68,13 @@ void attribution_init(struct attribution *attribution)
 }
 
 /* What was learned without counters or sensors is no guide to a model that has them. */
-static void note_evidence(struct attribution *attribution, const struct workload *workload)
+static void note_evidence(struct attribution *attribution, const struct activity *activity)
 {
 	struct evidence *known = &attribution->evidence;
 	struct evidence seen = {
 		.counters = known->counters || attribution->typical.cycles,
 		.misses = known->misses || attribution->typical.misses,
-		.core_sensors = known->core_sensors || workload->totals[FEATURE_CORE_ENERGY],
+		.core_sensors = known->core_sensors || activity->totals[FEATURE_CORE_ENERGY],
 	};
 
 	if (memcmp(&seen, known, sizeof(seen)) != 0) {
@@ -86,43 +83,43 @@ static void note_evidence(struct attribution *attribution, const struct workload
 	}
 }
 
-static void track_workloads(struct attribution *attribution, struct workload *workload)
+static void track_workloads(struct attribution *attribution, struct activity *activity)
 {
 	struct tracking *tracking = &attribution->tracking;
-	int dropped = tracking_review(tracking, workload->duration_ns);
+	int dropped = gy_tracking_review(tracking, activity->duration_ns);
 	unsigned int known, i;
 	enum cost_kind kind;
 
 	if (dropped >= 0)
-		tracking_drop(tracking, dropped);
+		gy_tracking_drop(tracking, dropped);
 	known = tracking->count;
-	tracking_assign(tracking, workload);
+	gy_tracking_assign(tracking, activity);
 	for (kind = 0; kind < NR_COST_KINDS; kind++) {
 		struct estimator *estimator = &attribution->estimators[kind];
 
 		if (dropped >= 0) {
-			costs_drop(&estimator->learner.costs, dropped);
+			gy_costs_drop(&estimator->learner.costs, dropped);
 			estimator->deviations[dropped + 1] = 0;
 		}
 		for (i = known; i < tracking->count; i++) {
-			costs_add(&estimator->learner.costs, tracking, i);
+			gy_costs_add(&estimator->learner.costs, tracking, i);
 			estimator->deviations[i + 1] = 0;
 		}
 	}
 }
 
-void attribution_begin(struct attribution *attribution, const struct regression_settings *settings,
-		       struct workload *workload)
+void gy_attribution_begin(struct attribution *attribution,
+			  const struct regression_settings *settings, struct activity *activity)
 {
-	workload_measure(workload, &attribution->typical);
+	gy_activity_measure(activity, &attribution->typical);
 	attribution->windows++;
 	memset(attribution->weight_sums, 0, sizeof(attribution->weight_sums));
-	if (!workload->own_ns)
+	if (!activity->own_ns)
 		return;
 
-	history_add(&attribution->history, settings, workload->totals, workload->duration_ns);
-	note_evidence(attribution, workload);
-	track_workloads(attribution, workload);
+	gy_history_add(&attribution->history, settings, activity->totals, activity->duration_ns);
+	note_evidence(attribution, activity);
+	track_workloads(attribution, activity);
 }
 
 static enum feature basis_of(const struct attribution *attribution, enum geryon_domain domain)
@@ -131,7 +128,7 @@ static enum feature basis_of(const struct attribution *attribution, enum geryon_
 									      FEATURE_TIME;
 }
 
-u32 attribution_terms(const struct attribution *attribution, enum geryon_domain domain)
+u32 gy_attribution_terms(const struct attribution *attribution, enum geryon_domain domain)
 {
 	if (domain == GERYON_DOMAIN_DRAM)
 		return FOR_BOTH_KINDS(basis_of(attribution, domain)) | 1U << TERM_AWAKE;
@@ -140,106 +137,96 @@ u32 attribution_terms(const struct attribution *attribution, enum geryon_domain 
 
 static fixed watts(u64 energy_uj, u64 duration_ns)
 {
-	return fixed_ratio(lesser(power_uw_of(energy_uj, duration_ns), 1ULL << 40), 1000000);
+	return fixed_ratio(min(power_uw_of(energy_uj, duration_ns), 1ULL << 40), 1000000);
 }
 
-static u64 weigh_by_regression(const fixed *coefficients, struct workload *workload,
+static u64 weigh_by_regression(const fixed *coefficients, struct activity *activity,
 			       enum feature basis)
 {
-	fixed awake_w = fixed_mul(coefficients[TERM_AWAKE], workload->totals[TERM_AWAKE]);
+	fixed awake_w = fixed_mul(coefficients[TERM_AWAKE], activity->totals[TERM_AWAKE]);
 	struct unit_model model;
 	unsigned int i;
 	u64 sum;
 
 	/* Staying awake is shared by time, except in DRAM, where everything goes by traffic. */
-	unit_model_make(&model, coefficients, workload, basis, basis == FEATURE_TIME ? awake_w : 0);
-	sum = unit_model_weigh(&model, workload);
+	gy_unit_model_make(&model, coefficients, activity, basis,
+			   basis == FEATURE_TIME ? awake_w : 0);
+	sum = gy_unit_model_weigh(&model, activity);
 	if (sum)
 		return sum;
 	/* Slices so short that every feature rounded to nothing. */
-	for (i = 0; i < workload->nr_runners; i++) {
-		workload->runners[i].modelled =
-			fixed_ratio(workload->runners[i].own_ns, workload->own_ns);
-		sum += fixed_weight(workload->runners[i].modelled);
+	for (i = 0; i < activity->nr_samples; i++) {
+		activity->samples[i].modelled =
+			fixed_ratio(activity->samples[i].own_ns, activity->own_ns);
+		sum += fixed_weight(activity->samples[i].modelled);
 	}
 	return sum;
 }
 
-static __always_inline void pay_by_time(struct estimates *estimates, const struct runner *runner,
-					u64 usage_uj, u64 ratio_uj, u64 dither)
+static __always_inline struct estimates shares_by_time(const struct task_sample *sample,
+						       u64 usage_uj, u64 ratio_uj, u64 dither)
 {
-	estimates->usage_uj += share_roughly(usage_uj, runner->time_fraction, dither);
-	estimates->ratio_uj += share_roughly(ratio_uj, runner->time_fraction, dither);
-}
-
-/* An idle GPU, or DRAM that nobody touched, leaves nothing for a model to share. */
-static void pay_static_only(const struct workload *workload, const struct pot *pot, u64 window)
-{
-	const struct runner *runner, *end = workload->runners + workload->nr_runners;
-	u64 usage_uj = pot->usage_uj, ratio_uj = pot->ratio_uj, dither = share_dither(window);
-	size_t lane = pot->lane;
-
-	for (runner = workload->runners; ratio_uj && runner != end; runner++)
-		pay_by_time(&runner->estimates[lane], runner, usage_uj, ratio_uj, dither);
-}
-
-static __always_inline void pay_each(const struct workload *workload, const struct pot *pot,
-				     u64 window, size_t kind, struct share energy,
-				     struct share regression, u64 *paid_uj)
-{
-	const struct runner *runner, *end = workload->runners + workload->nr_runners;
-	u64 usage_uj = pot->usage_uj, ratio_uj = pot->ratio_uj, dither = share_dither(window);
-	u64 static_deviation =
-		lesser(scale(pot->static_deviation_uj, 1 << RUNNER_DEVIATION_BITS, pot->dynamic_uj),
-		       1 << RUNNER_DEVIATION_BITS);
-	size_t lane = pot->lane;
-
-	for (runner = workload->runners; runner != end; runner++) {
-		u64 energy_uj = share_take(&energy, runner->weights[kind]);
-		u64 uncertainty = energy_uj * (runner->deviations[kind] + static_deviation) >>
-				  (RUNNER_DEVIATION_BITS - UNCERTAINTY_BITS);
-		struct estimates *estimates = &runner->estimates[lane];
-		struct estimates *pooled = &runner->pooled[lane];
-		u64 regression_uj;
-
-		paid_uj[runner->payee] += energy_uj;
-		estimates->energy_uj += energy_uj;
-		pooled->energy_uj += energy_uj;
-		estimates->uncertainty += uncertainty + energy_uj * THREAD_DEVIATION;
-		pooled->uncertainty += uncertainty;
-		regression_uj = share_take(&regression, fixed_weight(runner->modelled));
-		estimates->regression_uj += regression_uj;
-		pooled->regression_uj += regression_uj;
-		pay_by_time(estimates, runner, usage_uj, ratio_uj, dither);
-	}
-}
-
-static struct payout pay_runners(const struct workload *workload, const struct pot *pot, u64 window,
-				 enum cost_kind kind, u64 weight_sum, u64 regression_sum)
-{
-	u64 paid_uj[NR_PAYEES] = { 0 };
-	struct share energy = share_begin(pot->dynamic_uj, weight_sum, window);
-	struct share regression = share_begin(pot->dynamic_uj, regression_sum, window);
-
-	/* Weights nearly always outnumber microjoules, and that case gets a shorter loop. */
-	if (energy.whole || regression.whole)
-		pay_each(workload, pot, window, kind, energy, regression, paid_uj);
-	else
-		pay_each(workload, pot, window, kind,
-			 (struct share){ 0, energy.fraction, energy.carry },
-			 (struct share){ 0, regression.fraction, regression.carry }, paid_uj);
-	return (struct payout){
-		.tasks_uj = paid_uj[PAYEE_TASK],
-		.interrupts_uj = paid_uj[PAYEE_INTERRUPTS],
-		.unattributed_uj = paid_uj[PAYEE_UNKNOWN],
+	return (struct estimates){
+		.usage_uj = share_roughly(usage_uj, sample->time_fraction, dither),
+		.ratio_uj = share_roughly(ratio_uj, sample->time_fraction, dither),
 	};
 }
 
-struct payout attribution_pay_by_weight(const struct attribution *attribution,
-					const struct workload *workload, const struct pot *pot,
-					u64 weight_sum)
+/* An idle GPU, or DRAM that nobody touched, leaves nothing for a model to share. */
+static void share_without_model(struct activity *activity, struct window_energy *energy, u64 window)
 {
-	return pay_runners(workload, pot, attribution->windows, COST_PACKAGE, weight_sum, 0);
+	u64 usage_uj = energy->usage_uj, ratio_uj = energy->ratio_uj, dither = share_dither(window);
+	size_t index = energy->domain_index;
+
+	for_each_sample(sample, activity)
+		sample->shares[index] = shares_by_time(sample, usage_uj, ratio_uj, dither);
+	energy->entry.paid_uj[GERYON_ACTIVITY_KIND_UNTRACKED] = energy->entry.dynamic_uj;
+}
+
+static __always_inline void share_each(struct activity *activity, struct window_energy *energy,
+				       u64 window, size_t kind, struct share by_costs,
+				       struct share by_regression)
+{
+	u64 usage_uj = energy->usage_uj, ratio_uj = energy->ratio_uj, dither = share_dither(window);
+	u64 static_deviation = min(
+		scale(energy->static_deviation_uj, 1 << DEVIATION_BITS, energy->entry.dynamic_uj),
+		1ULL << DEVIATION_BITS);
+	size_t index = energy->domain_index;
+
+	for_each_sample(sample, activity) {
+		struct estimates shares = shares_by_time(sample, usage_uj, ratio_uj, dither);
+
+		shares.energy_uj = share_take(&by_costs, sample->weights[kind]);
+		shares.regression_uj = share_take(&by_regression, fixed_weight(sample->modelled));
+		shares.uncertainty =
+			shares.energy_uj * (sample->deviations[kind] + static_deviation) >>
+			(DEVIATION_BITS - UNCERTAINTY_BITS);
+		sample->shares[index] = shares;
+		energy->entry.paid_uj[sample->kind] += shares.energy_uj;
+	}
+}
+
+static void share_by_weights(struct activity *activity, struct window_energy *energy, u64 window,
+			     enum cost_kind kind, u64 weight_sum, u64 regression_sum)
+{
+	struct share by_costs = gy_share_begin(energy->entry.dynamic_uj, weight_sum, window);
+	struct share by_regression =
+		gy_share_begin(energy->entry.dynamic_uj, regression_sum, window);
+
+	/* Weights nearly always outnumber microjoules, and that case gets a shorter loop. */
+	if (by_costs.whole || by_regression.whole)
+		share_each(activity, energy, window, kind, by_costs, by_regression);
+	else
+		share_each(activity, energy, window, kind,
+			   (struct share){ 0, by_costs.fraction, by_costs.carry },
+			   (struct share){ 0, by_regression.fraction, by_regression.carry });
+}
+
+void gy_attribution_share_by_weight(const struct attribution *attribution,
+				    struct activity *activity, struct window_energy *energy,
+				    u64 weight_sum)
+{
+	share_by_weights(activity, energy, attribution->windows, COST_PACKAGE, weight_sum, 0);
 }
 
 static u64 microwatts(fixed power_w)
@@ -247,57 +234,59 @@ static u64 microwatts(fixed power_w)
 	return fixed_scaled(power_w, 1000000);
 }
 
-static u64 weigh_by_costs(struct attribution *attribution, struct workload *workload,
-			  const struct pot *pot)
+static u64 weigh_by_costs(struct attribution *attribution, struct activity *activity,
+			  const struct window_energy *energy)
 {
-	struct estimator *estimator = &attribution->estimators[cost_kind_of(pot->domain)];
+	struct estimator *estimator = &attribution->estimators[cost_kind_of(energy->domain)];
 	struct observation observation = {
-		.workload = workload,
+		.activity = activity,
 		.tracking = &attribution->tracking,
-		.power_w = bounded(watts(pot->measured_uj, workload->duration_ns), 0, MAX_POWER_W),
-		.static_w = bounded(fixed_ratio(pot->static_uw, 1000000), 0, MAX_POWER_W),
-		.knows_static = !pot->static_power || static_power_is_known(pot->static_power),
-		.partial = pot->partial,
+		.power_w = clamp(watts(energy->measured_uj, activity->duration_ns), 0, MAX_POWER_W),
+		.static_w = clamp(fixed_ratio(energy->static_uw, 1000000), 0, MAX_POWER_W),
+		.knows_static =
+			!energy->static_power || gy_static_power_is_known(energy->static_power),
+		.partial = energy->partial,
 	};
-	u64 sum = estimator_weigh(estimator, &observation);
+	u64 sum = gy_estimator_weigh(estimator, &observation);
 	fixed intercept_w, deviation_w;
 
-	if (!observation.knows_static && estimator->learner.started && !pot->partial) {
-		intercept_w = learner_intercept_w(&estimator->learner, &deviation_w);
-		static_power_guess(
-			pot->static_power, microwatts(intercept_w), microwatts(deviation_w),
-			pot->domain == GERYON_DOMAIN_PACKAGE ? attribution->tdp_mw * 1000ULL : 0,
-			workload->duration_ns);
+	if (!observation.knows_static && estimator->learner.started && !energy->partial) {
+		intercept_w = gy_learner_intercept_w(&estimator->learner, &deviation_w);
+		gy_static_power_guess(
+			energy->static_power, microwatts(intercept_w), microwatts(deviation_w),
+			energy->domain == GERYON_DOMAIN_PACKAGE ? attribution->tdp_mw * 1000ULL : 0,
+			activity->duration_ns);
 	}
 	return sum;
 }
 
-struct payout attribution_pay(struct attribution *attribution,
-			      const struct regression_settings *settings, struct workload *workload,
-			      const struct pot *pot)
+void gy_attribution_share(struct attribution *attribution,
+			  const struct regression_settings *settings, struct activity *activity,
+			  struct window_energy *energy)
 {
-	struct regression *regression = &attribution->regressions[pot->domain];
-	enum cost_kind kind = cost_kind_of(pot->domain);
-	fixed static_w = fixed_ratio(pot->static_uw, 1000000);
-	fixed dynamic_w = watts(pot->measured_uj, workload->duration_ns) - static_w;
+	struct regression *regression = &attribution->regressions[energy->domain];
+	enum cost_kind kind = cost_kind_of(energy->domain);
+	fixed static_w = fixed_ratio(energy->static_uw, 1000000);
+	fixed dynamic_w = watts(energy->measured_uj, activity->duration_ns) - static_w;
 
-	if (!workload->own_ns)
-		return (struct payout){ .unattributed_uj = pot->dynamic_uj };
+	if (!activity->own_ns) {
+		share_without_model(activity, energy, attribution->windows);
+		return;
+	}
 
 	/* A missed reading is replaced by what a model expected, which teaches nothing. */
-	if (pot->partial && regression->fits)
-		dynamic_w = regression_predict(regression->coefficients, workload->totals);
-	regression_learn(regression, &attribution->history, settings, dynamic_w, static_w,
-			 attribution_terms(attribution, pot->domain));
+	if (energy->partial && regression->fits)
+		dynamic_w = gy_regression_predict(regression->coefficients, activity->totals);
+	gy_regression_learn(regression, &attribution->history, settings, dynamic_w, static_w,
+			    gy_attribution_terms(attribution, energy->domain));
 
 	if (!attribution->weight_sums[kind])
-		attribution->weight_sums[kind] = weigh_by_costs(attribution, workload, pot);
-	if (!pot->dynamic_uj) {
-		pay_static_only(workload, pot, attribution->windows);
-		return (struct payout){ 0 };
-	}
-	return pay_runners(workload, pot, attribution->windows, kind,
-			   attribution->weight_sums[kind],
-			   weigh_by_regression(regression->coefficients, workload,
-					       basis_of(attribution, pot->domain)));
+		attribution->weight_sums[kind] = weigh_by_costs(attribution, activity, energy);
+	if (energy->entry.dynamic_uj)
+		share_by_weights(activity, energy, attribution->windows, kind,
+				 attribution->weight_sums[kind],
+				 weigh_by_regression(regression->coefficients, activity,
+						     basis_of(attribution, energy->domain)));
+	else
+		share_without_model(activity, energy, attribution->windows);
 }

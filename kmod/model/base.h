@@ -31,21 +31,22 @@ typedef long long s64;
 #define NSEC_PER_MSEC 1000000L
 #define NSEC_PER_SEC 1000000000L
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* As the kernel's, these evaluate each argument once, and may be nested. */
+#define pick_as(a, than, b, id)                                          \
+	({                                                               \
+		__typeof__((a) + (b)) first##id = (a), second##id = (b); \
+		first##id than second##id ? first##id : second##id;      \
+	})
+#define pick(a, than, b, id) pick_as(a, than, b, id)
+#define min(a, b) pick(a, <, b, __COUNTER__)
+#define max(a, b) pick(a, >, b, __COUNTER__)
+#define clamp(value, lowest, highest) min(max(value, lowest), highest)
 #endif
 
 #include "../../uapi/geryon.h"
 
 typedef unsigned __int128 wide_t;
-
-static inline u64 lesser(u64 a, u64 b)
-{
-	return a < b ? a : b;
-}
-
-static inline u64 greater(u64 a, u64 b)
-{
-	return a > b ? a : b;
-}
 
 /* a - b, or zero where that would be negative. */
 static inline u64 surplus(u64 a, u64 b)

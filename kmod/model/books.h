@@ -2,6 +2,7 @@
 #ifndef GERYON_MODEL_BOOKS_H
 #define GERYON_MODEL_BOOKS_H
 
+#include "activity.h"
 #include "static_power.h"
 
 /* One package's account of one domain. Every figure only grows. */
@@ -23,32 +24,28 @@ struct books {
 	bool may_rest; /* a reading of zero is real, not a stuck sensor */
 };
 
-/* Learns the static level from a stretch, and books nothing. */
-void books_observe_idle(struct books *books, const struct power_sample *sample,
-			bool whole_machine_idle);
-/* Books a stretch in which no task ran, in full. */
-void books_enter_idle(struct books *books, const struct power_sample *sample,
-		      bool whole_machine_idle);
-
-/*
- * Books the static part of a stretch in which tasks ran, and returns the dynamic
- * rest, which is in no figure until books_enter_dynamic() says where it went.
- */
-u64 books_enter_busy(struct books *books, const struct power_sample *sample);
-
-struct payout {
-	u64 tasks_uj;
-	u64 interrupts_uj;
+/* All that one window adds to the books. */
+struct books_entry {
+	u64 static_uj;
 	u64 unattributed_uj;
+	u64 dynamic_uj; /* to be shared out */
+	u64 paid_uj[NR_ACTIVITY_KINDS]; /* where that went */
 };
 
-/*
- * The total grows by what was measured and the parts by what was paid. No part
- * is a remainder, so a lost microjoule shows as books that do not balance.
- */
-void books_enter_dynamic(struct books *books, u64 dynamic_uj, const struct payout *payout);
+/* Learns the static level from an interval. */
+void gy_books_observe_idle(struct books *books, const struct power_sample *sample,
+			   bool whole_machine_idle);
+/* These learn too, and add the energy of an interval with no task, or with some, to @entry. */
+void gy_books_divide_idle(struct books *books, struct books_entry *entry,
+			  const struct power_sample *sample, bool whole_machine_idle);
+void gy_books_divide_busy(struct books *books, struct books_entry *entry,
+			  const struct power_sample *sample);
+/* The one way into the books. */
+void gy_books_enter(struct books *books, const struct books_entry *entry);
 
-void books_enter_static(struct books *books, u64 energy_uj);
-void books_enter_unattributed(struct books *books, u64 energy_uj);
+static inline u64 books_entry_total_uj(const struct books_entry *entry)
+{
+	return entry->static_uj + entry->unattributed_uj + entry->dynamic_uj;
+}
 
 #endif

@@ -66,7 +66,7 @@ static struct prior feature_prior(const struct costs *costs, unsigned int state)
 	return (struct prior){ 0, prior.deviation / SENSOR_PRIOR_DIVISOR };
 }
 
-fixed costs_prior(const struct costs *costs, unsigned int state, fixed unit_w)
+fixed gy_costs_prior(const struct costs *costs, unsigned int state, fixed unit_w)
 {
 	fixed prior;
 
@@ -79,12 +79,12 @@ fixed costs_prior(const struct costs *costs, unsigned int state, fixed unit_w)
 	return times(unit_w, costs->evidence.core_sensors ? prior / SENSOR_PRIOR_DIVISOR : prior);
 }
 
-void costs_add(struct costs *costs, const struct tracking *tracking, unsigned int index)
+void gy_costs_add(struct costs *costs, const struct tracking *tracking, unsigned int index)
 {
 	unsigned int state = costs_own_state(costs, index), i;
 	struct kalman *filter = &costs->filter;
 	bool alike;
-	int like = tracking_find_like(tracking, index, &alike);
+	int like = gy_tracking_find_like(tracking, index, &alike);
 	fixed correlation = like < 0 ? 0 : alike ? ALIKE_CORRELATION : NAMESAKE_CORRELATION;
 	fixed own_part = fixed_sqrt(ONE - squared(correlation));
 
@@ -92,34 +92,35 @@ void costs_add(struct costs *costs, const struct tracking *tracking, unsigned in
 		filter->size = state + 1;
 		filter->inputs[state] = 0;
 		if (like < 0)
-			kalman_set(filter, state, 0, 0);
+			gy_kalman_set(filter, state, 0, 0);
 		else
-			kalman_copy(filter, state, costs_own_state(costs, like) + i, correlation);
-		kalman_widen(filter, state,
-			     times(costs_prior(costs, state, costs->unit_w), own_part));
+			gy_kalman_copy(filter, state, costs_own_state(costs, like) + i,
+				       correlation);
+		gy_kalman_widen(filter, state,
+				times(gy_costs_prior(costs, state, costs->unit_w), own_part));
 	}
 }
 
-void costs_recall(struct costs *costs, unsigned int state, fixed value)
+void gy_costs_recall(struct costs *costs, unsigned int state, fixed value)
 {
-	kalman_set(&costs->filter, state, value,
-		   costs_prior(costs, state, costs->unit_w) / RECALLED_PRIOR_DIVISOR);
+	gy_kalman_set(&costs->filter, state, value,
+		      gy_costs_prior(costs, state, costs->unit_w) / RECALLED_PRIOR_DIVISOR);
 }
 
-void costs_drop(struct costs *costs, unsigned int index)
+void gy_costs_drop(struct costs *costs, unsigned int index)
 {
 	unsigned int state = costs_own_state(costs, index), i;
 	struct kalman *filter = &costs->filter;
 	unsigned int last = filter->size - costs->own_states;
 
 	for (i = 0; i < costs->own_states; i++) {
-		kalman_copy(filter, state + i, last + i, ONE);
+		gy_kalman_copy(filter, state + i, last + i, ONE);
 		filter->inputs[state + i] = filter->inputs[last + i];
 	}
 	filter->size = last;
 }
 
-void costs_reset(struct costs *costs, const struct tracking *tracking, fixed unit_w)
+void gy_costs_reset(struct costs *costs, const struct tracking *tracking, fixed unit_w)
 {
 	struct kalman *filter = &costs->filter;
 	unsigned int state, i;
@@ -129,19 +130,19 @@ void costs_reset(struct costs *costs, const struct tracking *tracking, fixed uni
 		costs->kind == COST_PACKAGE && costs->evidence.counters ? MAX_OWN_STATES : 1;
 	filter->size = STATE_OWN;
 	for (state = 0; state < STATE_FEATURES; state++)
-		kalman_set(filter, state, 0, 0);
+		gy_kalman_set(filter, state, 0, 0);
 	for (; state < STATE_OWN; state++)
-		kalman_set(filter, state, unit_w / 100 * feature_prior(costs, state).mean,
-			   costs_prior(costs, state, unit_w));
+		gy_kalman_set(filter, state, unit_w / 100 * feature_prior(costs, state).mean,
+			      gy_costs_prior(costs, state, unit_w));
 	for (i = 0; i < tracking->count; i++)
-		costs_add(costs, tracking, i);
+		gy_costs_add(costs, tracking, i);
 }
 
 static __always_inline fixed bend_at(const fixed *states, fixed faster)
 {
 	fixed slope = states[STATE_CURVE_SLOPE] + times(faster, states[STATE_CURVE_BEND]);
 
-	return bounded(ONE + times(faster, slope), ONE / MAX_BEND, ONE * MAX_BEND);
+	return clamp(ONE + times(faster, slope), ONE / MAX_BEND, ONE * MAX_BEND);
 }
 
 static bool is_bent(unsigned int state)
@@ -151,7 +152,7 @@ static bool is_bent(unsigned int state)
 	return state >= STATE_OWN || (feature >= FEATURE_CYCLES && feature <= FEATURE_INSTRUCTIONS);
 }
 
-void costs_move_pivot(struct costs *costs, fixed speed)
+void gy_costs_move_pivot(struct costs *costs, fixed speed)
 {
 	fixed *states = costs->filter.states, faster = speed - costs->pivot_speed;
 	fixed slope = states[STATE_CURVE_SLOPE] + 2 * times(faster, states[STATE_CURVE_BEND]);
@@ -160,19 +161,20 @@ void costs_move_pivot(struct costs *costs, fixed speed)
 
 	for (state = STATE_FEATURES; state < costs->filter.size; state++) {
 		if (is_bent(state))
-			states[state] = bounded(times(states[state], bend), -KALMAN_MAX_STATE,
-						KALMAN_MAX_STATE);
+			states[state] = clamp(times(states[state], bend), -KALMAN_MAX_STATE,
+					      KALMAN_MAX_STATE);
 	}
 	states[STATE_CURVE_SLOPE] =
-		bounded(fixed_div(slope, bend), -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
+		clamp(fixed_div(slope, bend), -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
 	costs->pivot_speed = speed;
 }
 
 /*
- * What a runner's own states are multiplied by. Half the instructions that its workload usually
+ * What a sample's own states are multiplied by. Half the instructions that its workload usually
  * has are taken off, so that one with many is less sure, but not in full proportion.
  */
-static __always_inline void own_inputs(const struct costs *costs, const struct tracked *tracked,
+static __always_inline void own_inputs(const struct costs *costs,
+				       const struct tracked_workload *tracked,
 				       const fixed *features, fixed *inputs)
 {
 	if (costs->kind == COST_DRAM) {
@@ -198,31 +200,31 @@ static __always_inline fixed charge_bent(const fixed *states, fixed *inputs, con
 	return times(states[i], features[i]);
 }
 
-/* These two return what a runner draws, and add to the window's inputs. */
+/* These two return what a sample draws, and add to the window's inputs. */
 static __always_inline fixed dram_w(struct costs *costs, const struct tracking *tracking,
-				    const struct runner *runner)
+				    const struct task_sample *sample)
 {
-	size_t first = STATE_FEATURES + runner->core_kind * NR_FEATURES;
-	const fixed *states = costs->filter.states, *features = runner->features;
+	size_t first = STATE_FEATURES + sample->core_kind * NR_FEATURES;
+	const fixed *states = costs->filter.states, *features = sample->features;
 	fixed *inputs = costs->inputs;
 	fixed power_w = charge(states + first, inputs + first, features, FEATURE_TIME) +
 			charge(states + first, inputs + first, features, FEATURE_MISSES);
 	fixed own[MAX_OWN_STATES];
 
-	if (!runner->tracked)
+	if (!sample->tracked)
 		return power_w;
-	first = STATE_OWN + runner->tracked - 1;
-	own_inputs(costs, &tracking->workloads[runner->tracked - 1], features, own);
+	first = STATE_OWN + sample->tracked - 1;
+	own_inputs(costs, &tracking->workloads[sample->tracked - 1], features, own);
 	return power_w + charge(states + first, inputs + first, own, 0);
 }
 
 static __always_inline fixed package_w(struct costs *costs, const struct tracking *tracking,
-				       const struct runner *runner)
+				       const struct task_sample *sample)
 {
-	size_t first = STATE_FEATURES + runner->core_kind * NR_FEATURES;
-	const fixed *states = costs->filter.states, *features = runner->features;
+	size_t first = STATE_FEATURES + sample->core_kind * NR_FEATURES;
+	const fixed *states = costs->filter.states, *features = sample->features;
 	fixed *inputs = costs->inputs;
-	fixed faster = runner->speed - costs->pivot_speed;
+	fixed faster = sample->speed - costs->pivot_speed;
 	fixed bend = bend_at(states, faster);
 	fixed flat_w = charge(states + first, inputs + first, features, FEATURE_TIME) +
 		       charge(states + first, inputs + first, features, FEATURE_MISSES) +
@@ -233,9 +235,9 @@ static __always_inline fixed package_w(struct costs *costs, const struct trackin
 		charge_bent(states + first, inputs + first, features, FEATURE_INSTRUCTIONS, bend);
 	fixed own[MAX_OWN_STATES] = { 0 };
 
-	if (runner->tracked) {
-		first = costs_own_state(costs, runner->tracked - 1);
-		own_inputs(costs, &tracking->workloads[runner->tracked - 1], features, own);
+	if (sample->tracked) {
+		first = costs_own_state(costs, sample->tracked - 1);
+		own_inputs(costs, &tracking->workloads[sample->tracked - 1], features, own);
 		work_w += charge_bent(states + first, inputs + first, own, 0, bend);
 		if (costs->own_states > 1)
 			work_w += charge_bent(states + first, inputs + first, own, 1, bend);
@@ -246,52 +248,51 @@ static __always_inline fixed package_w(struct costs *costs, const struct trackin
 }
 
 /* Returns what the package draws whoever runs. A temperature that is not known is as it was. */
-static fixed set_shared_inputs(struct costs *costs, const struct workload *workload)
+static fixed set_shared_inputs(struct costs *costs, const struct activity *activity)
 {
-	s64 warmer_mc = (s64)workload->temperature_mc - IDLE_TEMPERATURE_MC;
+	s64 warmer_mc = (s64)activity->temperature_mc - IDLE_TEMPERATURE_MC;
 	const fixed *states = costs->filter.states;
 	fixed *inputs = costs->inputs;
 
 	inputs[STATE_STATIC] = PACKAGE_UNIT * ONE;
-	inputs[STATE_AWAKE] = PACKAGE_UNIT * workload->totals[TERM_AWAKE];
-	if (workload->has_temperature)
+	inputs[STATE_AWAKE] = PACKAGE_UNIT * activity->totals[TERM_AWAKE];
+	if (activity->has_temperature)
 		inputs[STATE_LEAKAGE] =
-			PACKAGE_UNIT * bounded(ONE / 10000 * warmer_mc, -10 * ONE, 10 * ONE);
+			PACKAGE_UNIT * clamp(ONE / 10000 * warmer_mc, -10 * ONE, 10 * ONE);
 	memset(inputs + STATE_MISFIT, 0, (costs->filter.size - STATE_MISFIT) * sizeof(*inputs));
 	return fixed_dot(states, inputs, STATE_STATIC, STATE_MISFIT);
 }
 
-u64 costs_weigh(struct costs *costs, const struct observation *observation)
+u64 gy_costs_weigh(struct costs *costs, const struct observation *observation)
 {
-	struct workload *workload = observation->workload;
-	struct runner *runner, *end = workload->runners + workload->nr_runners;
-	fixed shared_w = set_shared_inputs(costs, workload) - observation->static_w;
-	fixed by_time_w = bounded(fixed_div(shared_w, workload->time), 0, KALMAN_MAX_INPUT);
+	struct activity *activity = observation->activity;
+	fixed shared_w = set_shared_inputs(costs, activity) - observation->static_w;
+	fixed by_time_w = clamp(fixed_div(shared_w, activity->time), 0, KALMAN_MAX_INPUT);
 	fixed least_w = costs->unit_w / LEAST_COST_DIVISOR;
 	size_t kind = costs->kind;
 	u64 sum = 0;
 
-	for (runner = workload->runners; runner != end; runner++) {
-		fixed time = runner->features[FEATURE_TIME];
-		fixed power_w = kind == COST_DRAM ? dram_w(costs, observation->tracking, runner) :
-						    package_w(costs, observation->tracking, runner);
+	for_each_sample(sample, activity) {
+		fixed time = sample->features[FEATURE_TIME];
+		fixed power_w = kind == COST_DRAM ? dram_w(costs, observation->tracking, sample) :
+						    package_w(costs, observation->tracking, sample);
 
-		power_w = bounded(power_w, times(least_w, time), FIXED_LIMIT);
-		sum += runner->weights[kind] = fixed_weight(power_w + times(by_time_w, time));
+		power_w = clamp(power_w, times(least_w, time), FIXED_LIMIT);
+		sum += sample->weights[kind] = fixed_weight(power_w + times(by_time_w, time));
 	}
 	return sum;
 }
 
-fixed costs_variance(const struct costs *costs, const struct observation *observation,
-		     const struct runner *runner)
+fixed gy_costs_variance(const struct costs *costs, const struct observation *observation,
+			const struct task_sample *sample)
 {
-	static const struct tracked untracked;
-	const struct tracked *tracked =
-		runner->tracked ? &observation->tracking->workloads[runner->tracked - 1] :
+	static const struct tracked_workload untracked;
+	const struct tracked_workload *tracked =
+		sample->tracked ? &observation->tracking->workloads[sample->tracked - 1] :
 				  &untracked;
-	fixed per_w = fixed_ratio(1ULL << 32, runner->weights[costs->kind]);
-	fixed by_time = fixed_div(runner->features[FEATURE_TIME], observation->workload->time);
-	unsigned int first = STATE_FEATURES + runner->core_kind * NR_FEATURES, i;
+	fixed per_w = fixed_ratio(1ULL << 32, sample->weights[costs->kind]);
+	fixed by_time = fixed_div(sample->features[FEATURE_TIME], observation->activity->time);
+	unsigned int first = STATE_FEATURES + sample->core_kind * NR_FEATURES, i;
 	fixed own[MAX_OWN_STATES] = { 0 }, variance = 0;
 	struct kalman_sum sum = { 0 };
 
@@ -299,18 +300,18 @@ fixed costs_variance(const struct costs *costs, const struct observation *observ
 		kalman_sum_add(&sum, i, fixed_mul(fixed_mul(costs->inputs[i], by_time), per_w));
 	for (i = 0; i < NR_FEATURES; i++) {
 		if (costs->inputs[first + i])
-			kalman_sum_add(&sum, first + i, fixed_mul(runner->features[i], per_w));
+			kalman_sum_add(&sum, first + i, fixed_mul(sample->features[i], per_w));
 	}
-	own_inputs(costs, tracked, runner->features, own);
+	own_inputs(costs, tracked, sample->features, own);
 	for (i = 0; i < costs->own_states; i++) {
 		fixed weight = fixed_mul(own[i], per_w);
 
-		if (runner->tracked)
-			kalman_sum_add(&sum, costs_own_state(costs, runner->tracked - 1) + i,
+		if (sample->tracked)
+			kalman_sum_add(&sum, costs_own_state(costs, sample->tracked - 1) + i,
 				       weight);
 		else
 			variance += squared(fixed_mul(
-				weight, costs_prior(costs, STATE_OWN + i, costs->unit_w)));
+				weight, gy_costs_prior(costs, STATE_OWN + i, costs->unit_w)));
 	}
-	return variance + kalman_variance_of(&costs->filter, &sum);
+	return variance + gy_kalman_variance_of(&costs->filter, &sum);
 }

@@ -52,7 +52,7 @@ struct costs {
 
 /* One window of one domain. */
 struct observation {
-	struct workload *workload;
+	struct activity *activity;
 	const struct tracking *tracking;
 	fixed power_w;
 	fixed static_w;
@@ -66,21 +66,21 @@ static inline unsigned int costs_own_state(const struct costs *costs, unsigned i
 }
 
 /* Sets every cost to what is expected of it, where a typical one is @unit_w. */
-void costs_reset(struct costs *costs, const struct tracking *tracking, fixed unit_w);
+void gy_costs_reset(struct costs *costs, const struct tracking *tracking, fixed unit_w);
 /* The deviation that this gives a feature's or a workload's state. */
-fixed costs_prior(const struct costs *costs, unsigned int state, fixed unit_w);
+fixed gy_costs_prior(const struct costs *costs, unsigned int state, fixed unit_w);
 /* Sets such a state to what it was before a reload. */
-void costs_recall(struct costs *costs, unsigned int state, fixed value);
+void gy_costs_recall(struct costs *costs, unsigned int state, fixed value);
 /* The tracked workloads have one more, or one fewer. */
-void costs_add(struct costs *costs, const struct tracking *tracking, unsigned int index);
-void costs_drop(struct costs *costs, unsigned int index);
+void gy_costs_add(struct costs *costs, const struct tracking *tracking, unsigned int index);
+void gy_costs_drop(struct costs *costs, unsigned int index);
 /* States the same costs at another speed. */
-void costs_move_pivot(struct costs *costs, fixed speed);
+void gy_costs_move_pivot(struct costs *costs, fixed speed);
 
-/* Sets each runner's weight, which is its power, and returns their sum. */
-u64 costs_weigh(struct costs *costs, const struct observation *observation);
-/* Then, the variance of a runner's weight, over that weight's square. */
-fixed costs_variance(const struct costs *costs, const struct observation *observation,
-		     const struct runner *runner);
+/* Sets each sample's weight, which is its power, and returns their sum. */
+u64 gy_costs_weigh(struct costs *costs, const struct observation *observation);
+/* Then, the variance of a sample's weight, over that weight's square. */
+fixed gy_costs_variance(const struct costs *costs, const struct observation *observation,
+			const struct task_sample *sample);
 
 #endif

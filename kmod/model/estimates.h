@@ -21,9 +21,22 @@ static inline void estimates_add(struct estimates *sum, const struct estimates *
 	sum->usage_uj += part->usage_uj;
 	sum->ratio_uj += part->ratio_uj;
 	sum->regression_uj += part->regression_uj;
-	/* It holds 72 GJ, and must not fall. */
-	if (__builtin_add_overflow(sum->uncertainty, part->uncertainty, &sum->uncertainty))
+	sum->uncertainty += part->uncertainty;
+}
+
+/* For a sum that may last for years. Its uncertainty holds 72 GJ, and must not fall. */
+static inline void estimates_add_to_total(struct estimates *sum, const struct estimates *part)
+{
+	estimates_add(sum, part);
+	if (sum->uncertainty < part->uncertainty)
 		sum->uncertainty = U64_MAX;
+}
+
+/* A workload's threads differ by 2% in what no counter shows. In a group that cancels. */
+static inline void estimates_add_to_thread(struct estimates *sum, const struct estimates *part)
+{
+	estimates_add(sum, part);
+	sum->uncertainty += part->energy_uj * ((1 << UNCERTAINTY_BITS) / 50);
 }
 
 /* One standard deviation, taking the errors of all windows to be in the same direction. */

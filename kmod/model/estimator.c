@@ -11,7 +11,7 @@
 
 static u32 deviation_of(fixed fraction)
 {
-	return fixed_weight(bounded(fraction, 0, ONE)) >> (32 - RUNNER_DEVIATION_BITS);
+	return fixed_weight(clamp(fraction, 0, ONE)) >> (32 - DEVIATION_BITS);
 }
 
 /*
@@ -22,18 +22,18 @@ static u32 deviation_of(fixed fraction)
  * a quarter. If the model also has to be held back, it is sure only to two thirds.
  */
 static fixed deviation_for(const struct learner *learner, const struct observation *observation,
-			   const struct runner *runner, u64 weight_sum)
+			   const struct task_sample *sample, u64 weight_sum)
 {
-	fixed variance = bounded(costs_variance(&learner->costs, observation, runner), 0, ONE);
-	bool is_flat = limit_is_reached(&learner->limit), is_held = learner->limit.held_ns;
+	fixed variance = clamp(gy_costs_variance(&learner->costs, observation, sample), 0, ONE);
+	bool is_flat = gy_limit_is_reached(&learner->limit), is_held = learner->limit.held_ns;
 
 	if (!learner->holding)
 		variance /= 4;
 	if (is_flat || is_held) {
 		fixed of_time =
-			fixed_div(runner->features[FEATURE_TIME], observation->workload->time);
-		fixed of_power = fixed_ratio(runner->weights[learner->costs.kind], weight_sum);
-		fixed from_mean = bounded(ONE - fixed_div(of_time, of_power), -ONE, ONE);
+			fixed_div(sample->features[FEATURE_TIME], observation->activity->time);
+		fixed of_power = fixed_ratio(sample->weights[learner->costs.kind], weight_sum);
+		fixed from_mean = clamp(ONE - fixed_div(of_time, of_power), -ONE, ONE);
 
 		variance += squared(is_flat && is_held ? from_mean * 2 / 3 : from_mean / 4);
 	}
@@ -44,34 +44,31 @@ static fixed deviation_for(const struct learner *learner, const struct observati
 static void set_deviations(struct estimator *estimator, const struct observation *observation,
 			   u64 weight_sum)
 {
-	const struct workload *workload = observation->workload;
-	struct runner *runner, *end = workload->runners + workload->nr_runners;
+	const struct activity *activity = observation->activity;
 	size_t kind = estimator->learner.costs.kind;
 
-	estimator->since_deviations_ns += lesser(workload->duration_ns, RECENT_NS);
-	if (estimator->since_deviations_ns >= lesser(RECENT_NS, estimator->seen_ns / 4)) {
+	estimator->since_deviations_ns += min(activity->duration_ns, RECENT_NS);
+	if (estimator->since_deviations_ns >= min(RECENT_NS, estimator->seen_ns / 4)) {
 		estimator->since_deviations_ns = 0;
 		memset(estimator->deviations, 0, sizeof(estimator->deviations));
 	}
-	for (runner = workload->runners; runner != end; runner++) {
-		u32 *deviation = &estimator->deviations[runner->tracked];
+	for_each_sample(sample, activity) {
+		u32 *deviation = &estimator->deviations[sample->tracked];
 
-		if (!*deviation && runner->weights[kind])
+		if (!*deviation && sample->weights[kind])
 			*deviation = deviation_of(deviation_for(&estimator->learner, observation,
-								runner, weight_sum));
-		runner->deviations[kind] = *deviation;
+								sample, weight_sum));
+		sample->deviations[kind] = *deviation;
 	}
 }
 
-static u64 weigh_by_time(struct workload *workload, enum cost_kind kind)
+static u64 weigh_by_time(struct activity *activity, enum cost_kind kind)
 {
-	struct runner *runner, *end = workload->runners + workload->nr_runners;
-
-	for (runner = workload->runners; runner != end; runner++) {
-		runner->weights[kind] = runner->own_ns;
-		runner->deviations[kind] = deviation_of(TIME_DEVIATION);
+	for_each_sample(sample, activity) {
+		sample->weights[kind] = sample->own_ns;
+		sample->deviations[kind] = deviation_of(TIME_DEVIATION);
 	}
-	return workload->own_ns;
+	return activity->own_ns;
 }
 
 static void predict(struct estimator *estimator, struct forecast *forecast, fixed value,
@@ -92,16 +89,16 @@ static void predict(struct estimator *estimator, struct forecast *forecast, fixe
 static void judge(struct estimator *estimator, const struct observation *observation,
 		  u64 weight_sum)
 {
-	u64 duration_ns = lesser(observation->workload->duration_ns, VERDICT_NS);
+	u64 duration_ns = min(observation->activity->duration_ns, VERDICT_NS);
 	fixed margin_w;
 
 	mean_add(&estimator->smooth_w, observation->power_w - observation->static_w,
 		 mean_weight(estimator->seen_ns, SMOOTHING_NS, duration_ns));
 	predict(estimator, &estimator->by_model, fixed_ratio(weight_sum, 1ULL << 32), duration_ns);
-	predict(estimator, &estimator->by_time, observation->workload->time, duration_ns);
+	predict(estimator, &estimator->by_time, observation->activity->time, duration_ns);
 	mean_add(&estimator->recent_w, estimator->smooth_w,
 		 mean_weight(estimator->seen_ns, RECENT_NS, duration_ns));
-	estimator->seen_ns = lesser(estimator->seen_ns + duration_ns, VERDICT_NS);
+	estimator->seen_ns = min(estimator->seen_ns + duration_ns, VERDICT_NS);
 
 	/* Only a clear defeat, so that noise does not flip it to and fro. */
 	margin_w = estimator->by_time.error_w / 4 + magnitude(estimator->recent_w) / 200;
@@ -112,31 +109,31 @@ static void judge(struct estimator *estimator, const struct observation *observa
 }
 
 /* Only counters gone wild, on thousands of CPUs, are not. */
-static bool is_within_limits(const struct workload *workload)
+static bool is_within_limits(const struct activity *activity)
 {
 	unsigned int i;
 
 	for (i = 0; i < NR_TERMS; i++) {
-		if (workload->totals[i] < 0 || workload->totals[i] > KALMAN_MAX_INPUT)
+		if (activity->totals[i] < 0 || activity->totals[i] > KALMAN_MAX_INPUT)
 			return false;
 	}
 	return true;
 }
 
-u64 estimator_weigh(struct estimator *estimator, const struct observation *observation)
+u64 gy_estimator_weigh(struct estimator *estimator, const struct observation *observation)
 {
 	struct learner *learner = &estimator->learner;
 	u64 modelled, sum;
 
-	if (!is_within_limits(observation->workload))
-		return weigh_by_time(observation->workload, learner->costs.kind);
-	sum = modelled = costs_weigh(&learner->costs, observation);
+	if (!is_within_limits(observation->activity))
+		return weigh_by_time(observation->activity, learner->costs.kind);
+	sum = modelled = gy_costs_weigh(&learner->costs, observation);
 	if (estimator->fallen_back || !modelled)
-		sum = weigh_by_time(observation->workload, learner->costs.kind);
+		sum = weigh_by_time(observation->activity, learner->costs.kind);
 	else
 		set_deviations(estimator, observation, sum);
 	if (learner->started && !observation->partial)
 		judge(estimator, observation, modelled);
-	learner_learn(learner, observation);
+	gy_learner_learn(learner, observation);
 	return sum;
 }

@@ -21,10 +21,10 @@ struct estimator {
 	bool fallen_back; /* to CPU time */
 
 	u64 since_deviations_ns;
-	u32 deviations[MAX_TRACKED + 1]; /* by a runner's place; zero if out of date */
+	u32 deviations[MAX_TRACKED + 1]; /* by a sample's place; zero if out of date */
 };
 
-/* Sets each runner's weight and deviation, and then learns. Returns the weights' sum. */
-u64 estimator_weigh(struct estimator *estimator, const struct observation *observation);
+/* Sets each sample's weight and deviation, and then learns. Returns the weights' sum. */
+u64 gy_estimator_weigh(struct estimator *estimator, const struct observation *observation);
 
 #endif

@@ -53,7 +53,7 @@ static inline fixed fixed_ratio(u64 numerator, u64 denominator)
 {
 	if (__builtin_expect(numerator < FIXED_LIMIT >> 32 && denominator, 1))
 		return (numerator << 32) / denominator;
-	return lesser(wide_divide((wide_t)numerator << 32, denominator), FIXED_LIMIT);
+	return min(gy_wide_divide((wide_t)numerator << 32, denominator), FIXED_LIMIT);
 }
 
 /* The divisor is not negative. */
@@ -70,7 +70,7 @@ static inline u64 fixed_weight(fixed value)
 
 static inline fixed fixed_sqrt(fixed value)
 {
-	return value > 0 ? wide_sqrt((wide_t)value << 32) : 0;
+	return value > 0 ? gy_wide_sqrt((wide_t)value << 32) : 0;
 }
 
 /*

@@ -23,31 +23,31 @@ static fine *entry(const struct kalman *filter, unsigned int a, unsigned int b)
 	return a < b ? row_of(filter, b) + a : row_of(filter, a) + b;
 }
 
-fixed kalman_variance(const struct kalman *filter, unsigned int state)
+fixed gy_kalman_variance(const struct kalman *filter, unsigned int state)
 {
 	return fine_round(row_of(filter, state)[state]);
 }
 
-void kalman_widen(struct kalman *filter, unsigned int state, fixed deviation)
+void gy_kalman_widen(struct kalman *filter, unsigned int state, fixed deviation)
 {
-	coarse step = coarse_of(bounded(deviation, 0, MAX_DEVIATION));
+	coarse step = coarse_of(clamp(deviation, 0, MAX_DEVIATION));
 	fine *variance = entry(filter, state, state);
 
 	if (fine_round(*variance) < squared(MAX_DEVIATION))
 		*variance = fine_add_product(*variance, step, step);
 }
 
-void kalman_set(struct kalman *filter, unsigned int state, fixed value, fixed deviation)
+void gy_kalman_set(struct kalman *filter, unsigned int state, fixed value, fixed deviation)
 {
 	unsigned int i;
 
 	for (i = 0; i < filter->size; i++)
 		*entry(filter, state, i) = 0;
-	filter->states[state] = bounded(value, -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
-	kalman_widen(filter, state, deviation);
+	filter->states[state] = clamp(value, -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
+	gy_kalman_widen(filter, state, deviation);
 }
 
-void kalman_copy(struct kalman *filter, unsigned int to, unsigned int from, fixed factor)
+void gy_kalman_copy(struct kalman *filter, unsigned int to, unsigned int from, fixed factor)
 {
 	fine variance = times(times(*entry(filter, from, from), factor), factor);
 	unsigned int i;
@@ -78,20 +78,19 @@ static void add_square(struct kalman *filter, int sign)
 	}
 }
 
-void kalman_widen_together(struct kalman *filter, const fixed *deviations)
+void gy_kalman_widen_together(struct kalman *filter, const fixed *deviations)
 {
 	unsigned int i;
 
 	for (i = 0; i < filter->size; i++) {
-		if (kalman_variance(filter, i) >= squared(MAX_DEVIATION))
+		if (gy_kalman_variance(filter, i) >= squared(MAX_DEVIATION))
 			return;
-		filter->scratch[i] =
-			coarse_of(bounded(deviations[i], -MAX_DEVIATION, MAX_DEVIATION));
+		filter->scratch[i] = coarse_of(clamp(deviations[i], -MAX_DEVIATION, MAX_DEVIATION));
 	}
 	add_square(filter, 1);
 }
 
-fixed kalman_value_of(const struct kalman *filter, const struct kalman_sum *sum)
+fixed gy_kalman_value_of(const struct kalman *filter, const struct kalman_sum *sum)
 {
 	fixed value = 0;
 	unsigned int i;
@@ -101,7 +100,7 @@ fixed kalman_value_of(const struct kalman *filter, const struct kalman_sum *sum)
 	return value;
 }
 
-fixed kalman_variance_of(const struct kalman *filter, const struct kalman_sum *sum)
+fixed gy_kalman_variance_of(const struct kalman *filter, const struct kalman_sum *sum)
 {
 	const fixed *weights = sum->weights;
 	fixed variance = 0;
@@ -118,14 +117,14 @@ fixed kalman_variance_of(const struct kalman *filter, const struct kalman_sum *s
 	return variance;
 }
 
-bool kalman_keep_below(struct kalman *filter, const struct kalman_sum *sum, fixed most)
+bool gy_kalman_keep_below(struct kalman *filter, const struct kalman_sum *sum, fixed most)
 {
-	fixed excess = kalman_value_of(filter, sum) - most, variance, step;
+	fixed excess = gy_kalman_value_of(filter, sum) - most, variance, step;
 	unsigned int i, j;
 
 	if (excess <= 0)
 		return false;
-	variance = kalman_variance_of(filter, sum);
+	variance = gy_kalman_variance_of(filter, sum);
 	if (variance < MIN_VARIANCE)
 		return false;
 	step = fixed_div(excess, variance);
@@ -136,13 +135,13 @@ bool kalman_keep_below(struct kalman *filter, const struct kalman_sum *sum, fixe
 			covariance =
 				fixed_add_product(covariance, *entry(filter, sum->states[j], i),
 						  fine_of(sum->weights[j]));
-		filter->states[i] = bounded(filter->states[i] - fixed_mul(covariance, step),
-					    -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
+		filter->states[i] = clamp(filter->states[i] - fixed_mul(covariance, step),
+					  -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
 	}
 	return true;
 }
 
-fixed kalman_project(struct kalman *filter)
+fixed gy_kalman_project(struct kalman *filter)
 {
 	fine *inputs = filter->scratch;
 	fixed *gains = filter->gains;
@@ -166,7 +165,7 @@ fixed kalman_project(struct kalman *filter)
 	return variance;
 }
 
-bool kalman_correct(struct kalman *filter, fixed surprise, fixed deviation)
+bool gy_kalman_correct(struct kalman *filter, fixed surprise, fixed deviation)
 {
 	fixed per_deviation = fixed_div(ONE, deviation);
 	unsigned int i;
@@ -175,11 +174,11 @@ bool kalman_correct(struct kalman *filter, fixed surprise, fixed deviation)
 		fixed step = fixed_mul(filter->gains[i], per_deviation);
 
 		/* A reading cannot tell more of a state than was unknown. */
-		if (squared(step) > kalman_variance(filter, i) + MIN_VARIANCE)
+		if (squared(step) > gy_kalman_variance(filter, i) + MIN_VARIANCE)
 			return false;
 		filter->scratch[i] = coarse_of(step);
-		filter->states[i] = bounded(filter->states[i] + fixed_mul(step, surprise),
-					    -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
+		filter->states[i] = clamp(filter->states[i] + fixed_mul(step, surprise),
+					  -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
 	}
 	add_square(filter, -1);
 	return true;

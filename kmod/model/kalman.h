@@ -25,15 +25,15 @@ struct kalman {
 };
 
 /* Makes a state @value, give or take @deviation, and independent of the others. */
-void kalman_set(struct kalman *filter, unsigned int state, fixed value, fixed deviation);
+void gy_kalman_set(struct kalman *filter, unsigned int state, fixed value, fixed deviation);
 /* The state has moved by nobody knows what, with this deviation. */
-void kalman_widen(struct kalman *filter, unsigned int state, fixed deviation);
+void gy_kalman_widen(struct kalman *filter, unsigned int state, fixed deviation);
 /* So have they all, together, by these amounts. */
-void kalman_widen_together(struct kalman *filter, const fixed *deviations);
+void gy_kalman_widen_together(struct kalman *filter, const fixed *deviations);
 /* Makes state @to be @factor, at most one, times state @from, which may be the same. */
-void kalman_copy(struct kalman *filter, unsigned int to, unsigned int from, fixed factor);
+void gy_kalman_copy(struct kalman *filter, unsigned int to, unsigned int from, fixed factor);
 
-fixed kalman_variance(const struct kalman *filter, unsigned int state);
+fixed gy_kalman_variance(const struct kalman *filter, unsigned int state);
 
 /* A few states, in rising order, each times a weight. */
 struct kalman_sum {
@@ -47,20 +47,20 @@ static inline void kalman_sum_add(struct kalman_sum *sum, unsigned int state, fi
 	if (!weight)
 		return;
 	sum->states[sum->count] = state;
-	sum->weights[sum->count++] = bounded(weight, -KALMAN_MAX_INPUT, KALMAN_MAX_INPUT);
+	sum->weights[sum->count++] = clamp(weight, -KALMAN_MAX_INPUT, KALMAN_MAX_INPUT);
 }
 
-fixed kalman_value_of(const struct kalman *filter, const struct kalman_sum *sum);
-fixed kalman_variance_of(const struct kalman *filter, const struct kalman_sum *sum);
+fixed gy_kalman_value_of(const struct kalman *filter, const struct kalman_sum *sum);
+fixed gy_kalman_variance_of(const struct kalman *filter, const struct kalman_sum *sum);
 /* If the sum is above @most, brings it down by the likeliest change to all states, and says so. */
-bool kalman_keep_below(struct kalman *filter, const struct kalman_sum *sum, fixed most);
+bool gy_kalman_keep_below(struct kalman *filter, const struct kalman_sum *sum, fixed most);
 
 /* Sets the gains from the inputs, and returns the variance of what those predict. */
-fixed kalman_project(struct kalman *filter);
+fixed gy_kalman_project(struct kalman *filter);
 /*
  * Then learns from a reading that was @surprise times @deviation above the prediction.
  * Returns false if rounding has spoilt the covariance, which is better lost than believed.
  */
-bool kalman_correct(struct kalman *filter, fixed surprise, fixed deviation);
+bool gy_kalman_correct(struct kalman *filter, fixed surprise, fixed deviation);
 
 #endif

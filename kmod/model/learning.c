@@ -30,14 +30,14 @@
 /* The two filters' readings take 10.5 instructions for each, and 14 M a second are to spare. */
 #define NS_PER_SQUARED_STATE 750
 
-void learner_reset(struct learner *learner, const struct tracking *tracking)
+void gy_learner_reset(struct learner *learner, const struct tracking *tracking)
 {
 	learner->started = learner->holding = false;
 	learner->last_outlier = 0;
 	learner->reading_ns = 0;
 	learner->limit = (struct limit){ 0 };
-	noise_init(&learner->noise);
-	costs_reset(&learner->costs, tracking, ONE);
+	gy_noise_init(&learner->noise);
+	gy_costs_reset(&learner->costs, tracking, ONE);
 }
 
 /* The reading's power by the model: the package's own, and the tasks'. */
@@ -53,7 +53,7 @@ static fixed tasks_w(const struct kalman *filter)
 
 static void set_shared(struct kalman *filter, unsigned int state, fixed power_w, fixed deviation_w)
 {
-	kalman_set(filter, state, power_w / PACKAGE_UNIT, deviation_w / PACKAGE_UNIT);
+	gy_kalman_set(filter, state, power_w / PACKAGE_UNIT, deviation_w / PACKAGE_UNIT);
 }
 
 /* The reading, divided up as on a typical server. */
@@ -66,17 +66,17 @@ struct typical_parts {
 static struct typical_parts divide_typically(const struct learner *learner,
 					     const struct observation *observation, fixed power_w)
 {
-	const struct workload *workload = observation->workload;
+	const struct activity *activity = observation->activity;
 	fixed awake = learner->costs.filter.inputs[STATE_AWAKE] / PACKAGE_UNIT;
 	struct typical_parts parts = {
 		.known_w = observation->knows_static ? observation->static_w : 0,
-		.awake_cpus = learner->costs.kind == COST_DRAM ? 0 : AWAKE_PER_CPU * workload->cpus,
-		.static_cpus = observation->knows_static ? 0 : STATIC_PER_CPU * workload->cpus,
+		.awake_cpus = learner->costs.kind == COST_DRAM ? 0 : AWAKE_PER_CPU * activity->cpus,
+		.static_cpus = observation->knows_static ? 0 : STATIC_PER_CPU * activity->cpus,
 	};
 
 	parts.shared_cpus = fixed_mul(awake, parts.awake_cpus) + parts.static_cpus;
-	parts.tasks_w = fixed_mul(bounded(power_w - parts.known_w, 0, MAX_POWER_W),
-				  fixed_div(workload->time, workload->time + parts.shared_cpus));
+	parts.tasks_w = fixed_mul(clamp(power_w - parts.known_w, 0, MAX_POWER_W),
+				  fixed_div(activity->time, activity->time + parts.shared_cpus));
 	return parts;
 }
 
@@ -89,23 +89,23 @@ static void start(struct learner *learner, const struct observation *observation
 	fixed leakage_w = costs->kind == COST_PACKAGE ? times(power_w, LEAKAGE_PRIOR) : 0;
 	fixed cool_w = power_w - times(leakage_w, filter->inputs[STATE_LEAKAGE] / PACKAGE_UNIT);
 	struct typical_parts parts = divide_typically(learner, observation, cool_w);
-	fixed unit_w = bounded(fixed_div(parts.tasks_w, units), MIN_UNIT_W, MAX_UNIT_W);
+	fixed unit_w = clamp(fixed_div(parts.tasks_w, units), MIN_UNIT_W, MAX_UNIT_W);
 	fixed cpu_w, awake_w, static_w;
 
 	if (costs->kind == COST_PACKAGE && costs->evidence.core_sensors)
 		unit_w = CORE_ENERGY_UNIT_W * ONE;
-	costs_reset(costs, observation->tracking, unit_w);
+	gy_costs_reset(costs, observation->tracking, unit_w);
 	cpu_w = fixed_div(cool_w - parts.known_w - fixed_mul(unit_w, units), parts.shared_cpus);
-	awake_w = bounded(fixed_mul(cpu_w, parts.awake_cpus), 0, power_w);
-	static_w = bounded(fixed_mul(cpu_w, parts.static_cpus), 0, power_w);
+	awake_w = clamp(fixed_mul(cpu_w, parts.awake_cpus), 0, power_w);
+	static_w = clamp(fixed_mul(cpu_w, parts.static_cpus), 0, power_w);
 	set_shared(filter, STATE_STATIC, parts.known_w + static_w, static_w);
 	set_shared(filter, STATE_AWAKE, awake_w, awake_w + power_w / 16);
 	set_shared(filter, STATE_LEAKAGE, leakage_w, leakage_w);
 	if (costs->kind == COST_PACKAGE) {
-		kalman_set(filter, STATE_CURVE_SLOPE, 0, CURVE_PRIOR);
-		kalman_set(filter, STATE_CURVE_BEND, 0, CURVE_PRIOR);
+		gy_kalman_set(filter, STATE_CURVE_SLOPE, 0, CURVE_PRIOR);
+		gy_kalman_set(filter, STATE_CURVE_BEND, 0, CURVE_PRIOR);
 	}
-	costs->pivot_speed = learner->mean_speed = observation->workload->speed;
+	costs->pivot_speed = learner->mean_speed = observation->activity->speed;
 	learner->knows_static = observation->knows_static;
 	learner->widest_unit_w = unit_w;
 	learner->mean_w = power_w;
@@ -113,7 +113,7 @@ static void start(struct learner *learner, const struct observation *observation
 	learner->started = true;
 }
 
-void learner_save(const struct learner *learner, struct lasting_costs *lasting)
+void gy_learner_save(const struct learner *learner, struct lasting_costs *lasting)
 {
 	const struct costs *costs = &learner->costs;
 
@@ -126,26 +126,26 @@ void learner_save(const struct learner *learner, struct lasting_costs *lasting)
 	memcpy(lasting->states, costs->filter.states, sizeof(lasting->states));
 }
 
-void learner_resume(struct learner *learner, const struct tracking *tracking,
-		    const struct lasting_costs *lasting)
+void gy_learner_resume(struct learner *learner, const struct tracking *tracking,
+		       const struct lasting_costs *lasting)
 {
 	struct costs *costs = &learner->costs;
 	unsigned int state;
 
-	learner_reset(learner, tracking);
+	gy_learner_reset(learner, tracking);
 	if (lasting->unit_w <= 0)
 		return;
-	costs_reset(costs, tracking, bounded(lasting->unit_w, MIN_UNIT_W, MAX_UNIT_W));
-	learner->mean_w = bounded(lasting->mean_w, 0, MAX_POWER_W);
+	gy_costs_reset(costs, tracking, clamp(lasting->unit_w, MIN_UNIT_W, MAX_UNIT_W));
+	learner->mean_w = clamp(lasting->mean_w, 0, MAX_POWER_W);
 	for (state = 0; state < STATE_MISFIT; state++)
-		kalman_set(&costs->filter, state, lasting->states[state],
-			   learner->mean_w / 16 / PACKAGE_UNIT);
+		gy_kalman_set(&costs->filter, state, lasting->states[state],
+			      learner->mean_w / 16 / PACKAGE_UNIT);
 	for (state = STATE_CURVE_SLOPE; costs->kind == COST_PACKAGE && state < STATE_FEATURES;
 	     state++)
-		kalman_set(&costs->filter, state, lasting->states[state], CURVE_PRIOR);
+		gy_kalman_set(&costs->filter, state, lasting->states[state], CURVE_PRIOR);
 	for (state = STATE_FEATURES; state < STATE_OWN; state++)
-		costs_recall(costs, state, lasting->states[state]);
-	costs->pivot_speed = learner->mean_speed = bounded(lasting->pivot_speed, 0, MAX_SPEED);
+		gy_costs_recall(costs, state, lasting->states[state]);
+	costs->pivot_speed = learner->mean_speed = clamp(lasting->pivot_speed, 0, MAX_SPEED);
 	learner->knows_static = false;
 	learner->widest_unit_w = costs->unit_w;
 	learner->least_awake = PACKAGE_UNIT * ONE;
@@ -161,12 +161,12 @@ static void follow_static(struct learner *learner, fixed static_w)
 
 	if (learner->knows_static) {
 		/* It is their sum that the readings have shown. */
-		filter->states[STATE_AWAKE] = bounded(filter->states[STATE_AWAKE] - rise,
-						      -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
+		filter->states[STATE_AWAKE] = clamp(filter->states[STATE_AWAKE] - rise,
+						    -KALMAN_MAX_STATE, KALMAN_MAX_STATE);
 	} else {
 		kalman_sum_add(&level, STATE_STATIC, (rise < 0 ? ONE : -ONE) * PACKAGE_UNIT);
-		kalman_keep_below(filter, &level, rise < 0 ? static_w : -static_w);
-		kalman_set(filter, STATE_STATIC, 0, 0);
+		gy_kalman_keep_below(filter, &level, rise < 0 ? static_w : -static_w);
+		gy_kalman_set(filter, STATE_STATIC, 0, 0);
 		learner->knows_static = true;
 	}
 	filter->states[STATE_STATIC] = static_w / PACKAGE_UNIT;
@@ -180,13 +180,13 @@ static void widen_scale(struct kalman *filter, fixed part)
 	for (state = 0; state < filter->size; state++)
 		filter->gains[state] =
 			state < STATE_FEATURES ? 0 : times(filter->states[state], part);
-	kalman_widen_together(filter, filter->gains);
+	gy_kalman_widen_together(filter, filter->gains);
 }
 
 static void widen_up_to(struct kalman *filter, unsigned int state, fixed prior, fixed part)
 {
-	if (filter->inputs[state] && kalman_variance(filter, state) < times(prior, prior))
-		kalman_widen(filter, state, times(prior, part));
+	if (filter->inputs[state] && gy_kalman_variance(filter, state) < times(prior, prior))
+		gy_kalman_widen(filter, state, times(prior, part));
 }
 
 /* The workloads that ran have moved apart, by this part of their priors. */
@@ -195,7 +195,7 @@ static void widen_own(struct costs *costs, fixed part)
 	unsigned int state, i;
 
 	for (i = 0; i < costs->own_states; i++) {
-		fixed prior = costs_prior(costs, STATE_OWN + i, costs->unit_w);
+		fixed prior = gy_costs_prior(costs, STATE_OWN + i, costs->unit_w);
 
 		for (state = STATE_OWN + i; state < costs->filter.size; state += costs->own_states)
 			widen_up_to(&costs->filter, state, prior, part);
@@ -222,12 +222,12 @@ static void follow_unit(struct learner *learner, fixed weight)
 	fixed step_w = fixed_div(fixed_mul(error_w, units), squared(units) + ONE);
 	unsigned int state;
 
-	costs->unit_w = bounded(costs->unit_w + fixed_mul(step_w, weight), MIN_UNIT_W, MAX_UNIT_W);
+	costs->unit_w = clamp(costs->unit_w + fixed_mul(step_w, weight), MIN_UNIT_W, MAX_UNIT_W);
 	if (costs->unit_w < learner->widest_unit_w * 3 / 2)
 		return;
 	step_w = fixed_sqrt(squared(costs->unit_w) - squared(learner->widest_unit_w));
 	for (state = STATE_FEATURES; state < filter->size; state++)
-		kalman_widen(filter, state, costs_prior(costs, state, step_w));
+		gy_kalman_widen(filter, state, gy_costs_prior(costs, state, step_w));
 	learner->widest_unit_w = costs->unit_w;
 }
 
@@ -239,9 +239,9 @@ static void follow_speed(struct learner *learner)
 
 	if (costs->kind == COST_DRAM || distance < PIVOT_RANGE)
 		return;
-	costs_move_pivot(costs, learner->mean_speed);
+	gy_costs_move_pivot(costs, learner->mean_speed);
 	widen_scale(&costs->filter, times(distance, CURVE_PRIOR));
-	kalman_widen(&costs->filter, STATE_CURVE_SLOPE, times(distance, CURVE_PRIOR));
+	gy_kalman_widen(&costs->filter, STATE_CURVE_SLOPE, times(distance, CURVE_PRIOR));
 }
 
 /* The extra watt keeps the noise of a domain that draws next to nothing above the rounding's. */
@@ -261,10 +261,10 @@ static void let_time_pass(struct learner *learner, fixed speed)
 
 	mean_add(&learner->mean_w, learner->reading_w, recent);
 	mean_add(&learner->mean_speed, speed, recent);
-	learner->least_awake = bounded(filter->inputs[STATE_AWAKE], 0, learner->least_awake);
+	learner->least_awake = clamp(filter->inputs[STATE_AWAKE], 0, learner->least_awake);
 	follow_unit(learner, recent);
-	kalman_copy(filter, STATE_MISFIT, STATE_MISFIT, kept);
-	kalman_widen(filter, STATE_MISFIT, misfit_w / PACKAGE_UNIT);
+	gy_kalman_copy(filter, STATE_MISFIT, STATE_MISFIT, kept);
+	gy_kalman_widen(filter, STATE_MISFIT, misfit_w / PACKAGE_UNIT);
 	widen_own(&learner->costs, drift);
 	/* Being awake changes too, by a hundredth of the power in that time. */
 	widen_up_to(filter, STATE_AWAKE, learner->mean_w / PACKAGE_UNIT, drift / 100);
@@ -284,14 +284,14 @@ static void allow_for_step(struct learner *learner, fixed error_w)
 
 	learner->limit.seen_ns = 0;
 	if (!costs->evidence.counters) {
-		widen_scale(filter, bounded(part, 0, MAX_BEND * ONE));
+		widen_scale(filter, clamp(part, 0, MAX_BEND * ONE));
 		return;
 	}
-	part = bounded(part, 0, ONE / 2);
+	part = clamp(part, 0, ONE / 2);
 	widen_own(costs, 2 * part);
-	kalman_widen(filter, STATE_AWAKE, magnitude(error_w) / PACKAGE_UNIT);
+	gy_kalman_widen(filter, STATE_AWAKE, magnitude(error_w) / PACKAGE_UNIT);
 	for (state = STATE_FEATURES; state < STATE_OWN; state++)
-		widen_up_to(filter, state, costs_prior(costs, state, costs->unit_w), part / 2);
+		widen_up_to(filter, state, gy_costs_prior(costs, state, costs->unit_w), part / 2);
 }
 
 /* Returns false if the covariance is spoilt. */
@@ -309,12 +309,12 @@ static bool learn_from_reading(struct learner *learner)
 	/* The curve is in the features already. Its own inputs are only slopes. */
 	error_w = learner->reading_w - tasks_w(filter) -
 		  fixed_dot(filter->states, filter->inputs, 0, STATE_CURVE_SLOPE);
-	variance = saturated(kalman_project(filter) + lag_variance + white_variance);
+	variance = saturated(gy_kalman_project(filter) + lag_variance + white_variance);
 	if (variance <= 0)
 		return false;
 	deviation_w = fixed_sqrt(variance);
 	surprise = fixed_div(error_w, deviation_w);
-	noise_learn(&learner->noise, surprise, fixed_div(lag_variance, variance));
+	gy_noise_learn(&learner->noise, surprise, fixed_div(lag_variance, variance));
 
 	/* The lag at this reading's start is done with, and that at its end takes the state. */
 	set_shared(filter, STATE_LAG, 0, lag_w);
@@ -324,7 +324,7 @@ static bool learn_from_reading(struct learner *learner)
 	learner->last_outlier = (surprise > MAX_SURPRISE) - (surprise < -MAX_SURPRISE);
 	if (learner->last_outlier && learner->last_outlier == last_outlier)
 		allow_for_step(learner, error_w);
-	return learner->last_outlier || kalman_correct(filter, surprise, deviation_w);
+	return learner->last_outlier || gy_kalman_correct(filter, surprise, deviation_w);
 }
 
 static void take_reading(struct learner *learner, const struct observation *observation)
@@ -333,13 +333,14 @@ static void take_reading(struct learner *learner, const struct observation *obse
 	struct typical_parts parts = divide_typically(learner, observation, learner->reading_w);
 	fixed typical_w = learner->reading_w - parts.known_w - parts.tasks_w;
 
-	let_time_pass(learner, observation->workload->speed);
+	let_time_pass(learner, observation->activity->speed);
 	if (!learn_from_reading(learner)) {
-		learner_reset(learner, observation->tracking);
+		gy_learner_reset(learner, observation->tracking);
 		return;
 	}
 	if (learner->costs.kind == COST_PACKAGE)
-		limit_guard(&learner->limit, filter, parts.known_w, typical_w, learner->reading_ns);
+		gy_limit_guard(&learner->limit, filter, parts.known_w, typical_w,
+			       learner->reading_ns);
 	follow_speed(learner);
 }
 
@@ -351,7 +352,7 @@ static void add_to_reading(struct learner *learner, fixed power_w, u64 duration_
 	unsigned int i;
 
 	for (i = 0; i < costs->filter.size; i++)
-		inputs[i] += times(bounded(costs->inputs[i], -KALMAN_MAX_INPUT, KALMAN_MAX_INPUT) -
+		inputs[i] += times(clamp(costs->inputs[i], -KALMAN_MAX_INPUT, KALMAN_MAX_INPUT) -
 					   inputs[i],
 				   weight);
 	mean_add(&learner->reading_w, power_w, weight);
@@ -373,13 +374,13 @@ static bool can_afford_reading(struct learner *learner, u64 duration_ns)
 	/* A window may be a little short. */
 	if (learner->earned_ns < price_ns || learner->reading_ns < NOISE_READING_NS * 3 / 4)
 		return false;
-	learner->earned_ns = lesser(learner->earned_ns - price_ns, price_ns);
+	learner->earned_ns = min(learner->earned_ns - price_ns, price_ns);
 	return true;
 }
 
-void learner_learn(struct learner *learner, const struct observation *observation)
+void gy_learner_learn(struct learner *learner, const struct observation *observation)
 {
-	u64 duration_ns = lesser(observation->workload->duration_ns, MISFIT_MEMORY_NS);
+	u64 duration_ns = min(observation->activity->duration_ns, MISFIT_MEMORY_NS);
 	const struct evidence *evidence = &learner->costs.evidence;
 
 	if (learner->started && observation->knows_static)
@@ -388,9 +389,9 @@ void learner_learn(struct learner *learner, const struct observation *observatio
 	if (observation->partial || !observation->power_w)
 		return;
 
-	limit_watch(&learner->limit, observation->power_w, duration_ns);
+	gy_limit_watch(&learner->limit, observation->power_w, duration_ns);
 	learner->holding = learner->started && !evidence->counters && !evidence->core_sensors &&
-			   limit_is_reached(&learner->limit);
+			   gy_limit_is_reached(&learner->limit);
 	if (learner->holding)
 		return;
 	add_to_reading(learner, observation->power_w, duration_ns);
@@ -403,13 +404,13 @@ void learner_learn(struct learner *learner, const struct observation *observatio
 	learner->reading_ns = 0;
 }
 
-fixed learner_intercept_w(const struct learner *learner, fixed *deviation_w)
+fixed gy_learner_intercept_w(const struct learner *learner, fixed *deviation_w)
 {
 	const struct kalman *filter = &learner->costs.filter;
 	struct kalman_sum sum = { 0 };
 
 	kalman_sum_add(&sum, STATE_STATIC, PACKAGE_UNIT * ONE);
 	kalman_sum_add(&sum, STATE_AWAKE, learner->least_awake);
-	*deviation_w = fixed_sqrt(kalman_variance_of(filter, &sum));
-	return kalman_value_of(filter, &sum);
+	*deviation_w = fixed_sqrt(gy_kalman_variance_of(filter, &sum));
+	return gy_kalman_value_of(filter, &sum);
 }

@@ -35,14 +35,14 @@ struct lasting_costs {
 };
 
 /* Forgets everything. */
-void learner_reset(struct learner *learner, const struct tracking *tracking);
-void learner_save(const struct learner *learner, struct lasting_costs *lasting);
+void gy_learner_reset(struct learner *learner, const struct tracking *tracking);
+void gy_learner_save(const struct learner *learner, struct lasting_costs *lasting);
 /* Forgets everything but this, whose figures need not be sane. */
-void learner_resume(struct learner *learner, const struct tracking *tracking,
-		    const struct lasting_costs *lasting);
+void gy_learner_resume(struct learner *learner, const struct tracking *tracking,
+		       const struct lasting_costs *lasting);
 /* From the window that was last weighed. */
-void learner_learn(struct learner *learner, const struct observation *observation);
+void gy_learner_learn(struct learner *learner, const struct observation *observation);
 /* What the package would draw, awake and cool, with no task. */
-fixed learner_intercept_w(const struct learner *learner, fixed *deviation_w);
+fixed gy_learner_intercept_w(const struct learner *learner, fixed *deviation_w);
 
 #endif

@@ -18,14 +18,14 @@
 /* Half of what would stop the voltage from rising at all. */
 #define FLATTEST_CURVE FRACTION(1, 2)
 
-void limit_watch(struct limit *limit, fixed power_w, u64 duration_ns)
+void gy_limit_watch(struct limit *limit, fixed power_w, u64 duration_ns)
 {
 	fixed weight = mean_weight(limit->seen_ns, MOVEMENT_MEMORY_NS, duration_ns);
 
 	mean_add(&limit->smooth_w, power_w, mean_weight(limit->seen_ns, SMOOTHING_NS, duration_ns));
 	mean_add(&limit->mean_w, limit->smooth_w, weight);
 	mean_add(&limit->movement_w, magnitude(limit->smooth_w - limit->mean_w), weight);
-	limit->seen_ns = lesser(limit->seen_ns + duration_ns, MOVEMENT_MEMORY_NS);
+	limit->seen_ns = min(limit->seen_ns + duration_ns, MOVEMENT_MEMORY_NS);
 }
 
 static bool is_nearly_flat(const struct limit *limit)
@@ -33,32 +33,32 @@ static bool is_nearly_flat(const struct limit *limit)
 	return limit->movement_w < times(NEARLY_FLAT_POWER, limit->mean_w);
 }
 
-bool limit_is_reached(const struct limit *limit)
+bool gy_limit_is_reached(const struct limit *limit)
 {
 	return limit->movement_w < times(FLAT_POWER, limit->mean_w);
 }
 
-void limit_guard(struct limit *limit, struct kalman *filter, fixed static_w, fixed typical_w,
-		 u64 duration_ns)
+void gy_limit_guard(struct limit *limit, struct kalman *filter, fixed static_w, fixed typical_w,
+		    u64 duration_ns)
 {
 	static const u8 constants[] = { STATE_STATIC, STATE_AWAKE, STATE_LEAKAGE,
 					STATE_FEATURES + FEATURE_TIME };
 	struct kalman_sum no_work = { 0 }, flatness = { 0 };
 	/* Warm servers come to 2.5 times at most. Power that moves a little may show more. */
-	fixed most_w = static_w + (limit_is_reached(limit) ? 5 : 6) * typical_w / 2;
+	fixed most_w = static_w + (gy_limit_is_reached(limit) ? 5 : 6) * typical_w / 2;
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(constants); i++)
 		kalman_sum_add(&no_work, constants[i], filter->inputs[constants[i]]);
 	limit->held_ns = surplus(limit->held_ns, duration_ns);
 	if (!is_nearly_flat(limit)) {
-		mean_add(&limit->shown_w, kalman_value_of(filter, &no_work),
+		mean_add(&limit->shown_w, gy_kalman_value_of(filter, &no_work),
 			 mean_weight(SHOWN_MEMORY_NS, SHOWN_MEMORY_NS, duration_ns));
 		return;
 	}
-	if (kalman_keep_below(filter, &no_work, bounded(limit->shown_w, most_w, FIXED_LIMIT)))
+	if (gy_kalman_keep_below(filter, &no_work, clamp(limit->shown_w, most_w, FIXED_LIMIT)))
 		limit->held_ns = SHOWN_MEMORY_NS;
 	kalman_sum_add(&flatness, STATE_CURVE_SLOPE, -ONE);
-	if (kalman_keep_below(filter, &flatness, FLATTEST_CURVE))
+	if (gy_kalman_keep_below(filter, &flatness, FLATTEST_CURVE))
 		limit->held_ns = SHOWN_MEMORY_NS;
 }

@@ -12,10 +12,10 @@ struct limit {
 	u64 held_ns; /* not zero if the model has lately had to be held back */
 };
 
-void limit_watch(struct limit *limit, fixed power_w, u64 duration_ns);
-bool limit_is_reached(const struct limit *limit);
+void gy_limit_watch(struct limit *limit, fixed power_w, u64 duration_ns);
+bool gy_limit_is_reached(const struct limit *limit);
 /* After each reading. On a typical server, @typical_w above @static_w would be no task's work. */
-void limit_guard(struct limit *limit, struct kalman *filter, fixed static_w, fixed typical_w,
-		 u64 duration_ns);
+void gy_limit_guard(struct limit *limit, struct kalman *filter, fixed static_w, fixed typical_w,
+		    u64 duration_ns);
 
 #endif

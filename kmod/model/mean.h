@@ -7,14 +7,9 @@
 
 #define ONE FRACTION(1, 1)
 
-static inline fixed bounded(fixed value, fixed lowest, fixed highest)
-{
-	return value < lowest ? lowest : value > highest ? highest : value;
-}
-
 static inline fixed saturated(fixed value)
 {
-	return bounded(value, -FIXED_LIMIT, FIXED_LIMIT);
+	return clamp(value, -FIXED_LIMIT, FIXED_LIMIT);
 }
 
 static inline fixed magnitude(fixed value)
@@ -52,7 +47,7 @@ static inline u64 fixed_scaled(fixed value, u64 factor)
 /* The weight of a new sample. Until the memory has filled, all count alike. */
 static inline fixed mean_weight(u64 seen_ns, u64 memory_ns, u64 sample_ns)
 {
-	return fixed_ratio(sample_ns, greater(lesser(seen_ns, memory_ns) + sample_ns, 1));
+	return fixed_ratio(sample_ns, max(min(seen_ns, memory_ns) + sample_ns, 1));
 }
 
 static inline void mean_add(fixed *mean, fixed sample, fixed weight)

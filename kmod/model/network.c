@@ -35,7 +35,7 @@ static const char *layer_fault(const struct layer *layer, unsigned int inputs)
 	return NULL;
 }
 
-const char *network_fault(const struct network *network)
+const char *gy_network_fault(const struct network *network)
 {
 	unsigned int i, width = network->nr_inputs;
 	const char *fault;
@@ -62,7 +62,7 @@ static u64 margin_of(const struct input_range *range)
 	return range->high / 4;
 }
 
-bool input_is_far_out(const struct input_range *range, u64 value)
+bool gy_input_is_far_out(const struct input_range *range, u64 value)
 {
 	return value > range->high + margin_of(range) ||
 	       value < surplus(range->low, margin_of(range));
@@ -86,18 +86,18 @@ static void apply_layer(const struct layer *layer, const s64 *inputs, unsigned i
 			sums[o] += input * weights[o];
 	}
 	for (o = 0; o < outputs; o++)
-		sums[o] = sums[o] > 0 ? lesser(sums[o] >> layer->shift, ceiling) : 0;
+		sums[o] = sums[o] > 0 ? min(sums[o] >> layer->shift, ceiling) : 0;
 }
 
-u64 network_power_uw(const struct network *network, const u64 *inputs,
-		     struct network_scratch *scratch)
+u64 gy_network_power_uw(const struct network *network, const u64 *inputs,
+			struct network_scratch *scratch)
 {
 	unsigned int i, width = network->nr_inputs;
 
 	for (i = 0; i < width; i++) {
 		const struct input_range *range = &network->ranges[i];
 
-		scratch->values[0][i] = scale(lesser(inputs[i], range->high + margin_of(range)),
+		scratch->values[0][i] = scale(min(inputs[i], range->high + margin_of(range)),
 					      1ULL << GERYON_INPUT_BITS, range->high);
 	}
 	for (i = 0; i < network->nr_layers; i++) {

@@ -31,11 +31,11 @@ struct network_scratch {
 };
 
 /* Why the network cannot be evaluated safely, or NULL if it can. */
-const char *network_fault(const struct network *network);
+const char *gy_network_fault(const struct network *network);
 /* Whether @value is outside the range by more than a quarter of its top. */
-bool input_is_far_out(const struct input_range *range, u64 value);
+bool gy_input_is_far_out(const struct input_range *range, u64 value);
 /* Takes each input as no more than a quarter above its range. */
-u64 network_power_uw(const struct network *network, const u64 *inputs,
-		     struct network_scratch *scratch);
+u64 gy_network_power_uw(const struct network *network, const u64 *inputs,
+			struct network_scratch *scratch);
 
 #endif

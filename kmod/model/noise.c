@@ -19,17 +19,17 @@
 #define LAG_POLE (-FRACTION(1, 2))
 #define MISFIT_POLE FRACTION(19, 20)
 
-void noise_init(struct noise *noise)
+void gy_noise_init(struct noise *noise)
 {
 	*noise = (struct noise){ .levels = { FIRST_LAG, FIRST_LAG, FIRST_LAG } };
 }
 
-void noise_learn(struct noise *noise, fixed surprise, fixed lag_part)
+void gy_noise_learn(struct noise *noise, fixed surprise, fixed lag_part)
 {
 	/* The more of the noise is lag, the lower the frequencies at which white noise shows. */
-	const fixed poles[NR_NOISE_KINDS] = { LAG_POLE, bounded(lag_part, 0, MISFIT_POLE),
+	const fixed poles[NR_NOISE_KINDS] = { LAG_POLE, clamp(lag_part, 0, MISFIT_POLE),
 					      MISFIT_POLE };
-	unsigned int memory = lesser(FIRST_READINGS + noise->readings / 2, MEMORY_READINGS);
+	unsigned int memory = min(FIRST_READINGS + noise->readings / 2, MEMORY_READINGS);
 	enum noise_kind kind;
 
 	noise->readings += memory < MEMORY_READINGS;
@@ -37,10 +37,10 @@ void noise_learn(struct noise *noise, fixed surprise, fixed lag_part)
 		fixed *band = &noise->bands[kind], *level = &noise->levels[kind];
 		fixed mean_square;
 
-		*band = times(*band, poles[kind]) + bounded(surprise, -MAX_SURPRISE, MAX_SURPRISE);
-		mean_square = bounded(times(squared(*band), ONE - squared(poles[kind])), 0,
-				      squared(MAX_SURPRISE));
-		*level = bounded(*level + times(*level, mean_square - ONE) / (2 * memory),
-				 MIN_LEVEL, MAX_LEVEL);
+		*band = times(*band, poles[kind]) + clamp(surprise, -MAX_SURPRISE, MAX_SURPRISE);
+		mean_square = clamp(times(squared(*band), ONE - squared(poles[kind])), 0,
+				    squared(MAX_SURPRISE));
+		*level = clamp(*level + times(*level, mean_square - ONE) / (2 * memory), MIN_LEVEL,
+			       MAX_LEVEL);
 	}
 }

@@ -23,8 +23,8 @@ struct noise {
 	unsigned int readings;
 };
 
-void noise_init(struct noise *noise);
+void gy_noise_init(struct noise *noise);
 /* @surprise is a reading's error, in its expected deviations. @lag_part of its variance was lag. */
-void noise_learn(struct noise *noise, fixed surprise, fixed lag_part);
+void gy_noise_learn(struct noise *noise, fixed surprise, fixed lag_part);
 
 #endif

@@ -18,14 +18,14 @@ static u64 common_divisor(u64 a, u64 b)
 	return a;
 }
 
-u32 perf_count_advance(struct perf_count *count, u64 value)
+u32 gy_perf_count_advance(struct perf_count *count, u64 value)
 {
 	u64 step = value - count->last;
 	bool went_back = (s64)step < 0;
 
 	count->scale = common_divisor(went_back ? -step : step, count->scale);
 	count->last = value;
-	/* If that was a reset and no wrap, the odometer will not believe the result. */
+	/* If that was a reset and no wrap, the energy counter will not believe the result. */
 	count->total += went_back ? step + (count->scale << 32) : step;
 	return (u32)(count->total >> (32 - 14));
 }

@@ -14,6 +14,6 @@ struct perf_count {
 /* As a 32-bit register of 2^-14 J would show the total. */
 #define PERF_COUNT_UNIT (1000000ULL << (32 - 14))
 
-u32 perf_count_advance(struct perf_count *count, u64 value);
+u32 gy_perf_count_advance(struct perf_count *count, u64 value);
 
 #endif

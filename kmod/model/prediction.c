@@ -13,11 +13,11 @@
 
 static u64 step_of(const struct predictor *predictor, unsigned int input)
 {
-	return greater(predictor->network.ranges[input].high / STEPS_PER_RANGE, 1);
+	return max(predictor->network.ranges[input].high / STEPS_PER_RANGE, 1);
 }
 
-void predictor_inputs(const struct predictor *predictor, const struct usage *usage, u64 duration_ns,
-		      u64 *inputs)
+void gy_predictor_inputs(const struct predictor *predictor, const struct cpu_usage *usage,
+			 u64 duration_ns, u64 *inputs)
 {
 	unsigned int i;
 
@@ -33,25 +33,25 @@ void predictor_inputs(const struct predictor *predictor, const struct usage *usa
 	}
 }
 
-u64 predictor_power_uw(struct predictor *predictor, const u64 *inputs)
+u64 gy_predictor_power_uw(struct predictor *predictor, const u64 *inputs)
 {
-	return network_power_uw(&predictor->network, inputs, &predictor->scratch);
+	return gy_network_power_uw(&predictor->network, inputs, &predictor->scratch);
 }
 
-void predictor_rebase(struct predictor *predictor, u64 frequency_khz)
+void gy_predictor_rebase(struct predictor *predictor, u64 frequency_khz)
 {
 	u64 inputs[GERYON_MAX_INPUTS];
 	unsigned int i;
 
 	predictor->frequency_khz = frequency_khz;
-	predictor_inputs(predictor, &(struct usage){ 0 }, 1, inputs);
-	predictor->idle_uw = predictor_power_uw(predictor, inputs);
+	gy_predictor_inputs(predictor, &(struct cpu_usage){ 0 }, 1, inputs);
+	predictor->idle_uw = gy_predictor_power_uw(predictor, inputs);
 	for (i = 0; i < predictor->network.nr_inputs; i++) {
 		if (predictor->kinds[i] == INPUT_FREQUENCY)
 			continue;
 		inputs[i] = step_of(predictor, i);
 		predictor->slopes_uw[i] =
-			(s64)predictor_power_uw(predictor, inputs) - (s64)predictor->idle_uw;
+			(s64)gy_predictor_power_uw(predictor, inputs) - (s64)predictor->idle_uw;
 		inputs[i] = 0;
 	}
 }
@@ -68,7 +68,8 @@ static u64 above_idle_uw(struct predictor *predictor, const u64 *inputs)
 		if (predictor->kinds[i] == INPUT_FREQUENCY)
 			continue;
 		if (inputs[i] > step)
-			return surplus(predictor_power_uw(predictor, inputs), predictor->idle_uw);
+			return surplus(gy_predictor_power_uw(predictor, inputs),
+				       predictor->idle_uw);
 		if (slope_uw > 0)
 			rise_uw += scale(slope_uw, inputs[i], step);
 		else
@@ -77,10 +78,11 @@ static u64 above_idle_uw(struct predictor *predictor, const u64 *inputs)
 	return surplus(rise_uw, fall_uw);
 }
 
-u64 predictor_weight_uj(struct predictor *predictor, const struct usage *usage, u64 duration_ns)
+u64 gy_predictor_weight_uj(struct predictor *predictor, const struct cpu_usage *usage,
+			   u64 duration_ns)
 {
 	u64 inputs[GERYON_MAX_INPUTS];
 
-	predictor_inputs(predictor, usage, duration_ns, inputs);
+	gy_predictor_inputs(predictor, usage, duration_ns, inputs);
 	return energy_uj_of(above_idle_uw(predictor, inputs), duration_ns);
 }

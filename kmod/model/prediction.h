@@ -11,7 +11,7 @@ enum input_kind {
 };
 
 /* What a task, or the whole machine, did in an interval. */
-struct usage {
+struct cpu_usage {
 	u64 cpu_ns;
 	u64 counts[GERYON_MAX_COUNTERS];
 };
@@ -20,7 +20,7 @@ struct predictor {
 	struct network network;
 	u8 kinds[GERYON_MAX_INPUTS]; /* enum input_kind */
 
-	/* Set by predictor_rebase(). */
+	/* Set by gy_predictor_rebase(). */
 	u64 frequency_khz;
 	u64 idle_uw;
 	s64 slopes_uw[GERYON_MAX_INPUTS];
@@ -29,11 +29,12 @@ struct predictor {
 };
 
 /* Works out the idle prediction at this frequency, which the rest then use. */
-void predictor_rebase(struct predictor *predictor, u64 frequency_khz);
-void predictor_inputs(const struct predictor *predictor, const struct usage *usage, u64 duration_ns,
-		      u64 *inputs);
-u64 predictor_power_uw(struct predictor *predictor, const u64 *inputs);
+void gy_predictor_rebase(struct predictor *predictor, u64 frequency_khz);
+void gy_predictor_inputs(const struct predictor *predictor, const struct cpu_usage *usage,
+			 u64 duration_ns, u64 *inputs);
+u64 gy_predictor_power_uw(struct predictor *predictor, const u64 *inputs);
 /* What the machine would have drawn above idle, had nothing else run. */
-u64 predictor_weight_uj(struct predictor *predictor, const struct usage *usage, u64 duration_ns);
+u64 gy_predictor_weight_uj(struct predictor *predictor, const struct cpu_usage *usage,
+			   u64 duration_ns);
 
 #endif

@@ -45,7 +45,7 @@ static const u8 family_6_plain[] = {
 	0x9e, 0xa5, 0xa6, 0xa7, 0xaa, 0xac, 0xb5, 0xb7, 0xba, 0xbd, 0xbe, 0xbf, 0xc5, 0xc6,
 };
 
-bool rapl_cpu_is_known(const struct rapl_cpu *cpu)
+bool gy_rapl_cpu_is_known(const struct rapl_cpu *cpu)
 {
 	u8 quirks;
 
@@ -64,7 +64,7 @@ static bool has_quirk(const struct rapl_cpu *cpu, enum quirk quirk)
 	       (family_6_quirks[cpu->model] & quirk);
 }
 
-u64 rapl_energy_unit(const struct rapl_cpu *cpu, u64 unit_register, enum geryon_domain domain)
+u64 gy_rapl_energy_unit(const struct rapl_cpu *cpu, u64 unit_register, enum geryon_domain domain)
 {
 	unsigned int exponent = (unit_register >> 8) & 0x1f;
 
@@ -77,12 +77,12 @@ u64 rapl_energy_unit(const struct rapl_cpu *cpu, u64 unit_register, enum geryon_
 	return ONE_JOULE >> exponent;
 }
 
-bool rapl_unit_is_uncertain(const struct rapl_cpu *cpu, enum geryon_domain domain)
+bool gy_rapl_unit_is_uncertain(const struct rapl_cpu *cpu, enum geryon_domain domain)
 {
 	return domain == GERYON_DOMAIN_DRAM && has_quirk(cpu, UNCERTAIN_DRAM);
 }
 
-u32 rapl_tdp_mw(const struct rapl_cpu *cpu, u64 unit_register, u64 power_info_register)
+u32 gy_rapl_tdp_mw(const struct rapl_cpu *cpu, u64 unit_register, u64 power_info_register)
 {
 	unsigned int exponent = unit_register & 0xf;
 	u32 counts = power_info_register & TDP_MASK;

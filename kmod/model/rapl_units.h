@@ -11,10 +11,10 @@ struct rapl_cpu {
 };
 
 /* Whether its registers' units are documented. */
-bool rapl_cpu_is_known(const struct rapl_cpu *cpu);
+bool gy_rapl_cpu_is_known(const struct rapl_cpu *cpu);
 /* Microjoules per count, with 32 binary places. */
-u64 rapl_energy_unit(const struct rapl_cpu *cpu, u64 unit_register, enum geryon_domain domain);
-bool rapl_unit_is_uncertain(const struct rapl_cpu *cpu, enum geryon_domain domain);
-u32 rapl_tdp_mw(const struct rapl_cpu *cpu, u64 unit_register, u64 power_info_register);
+u64 gy_rapl_energy_unit(const struct rapl_cpu *cpu, u64 unit_register, enum geryon_domain domain);
+bool gy_rapl_unit_is_uncertain(const struct rapl_cpu *cpu, enum geryon_domain domain);
+u32 gy_rapl_tdp_mw(const struct rapl_cpu *cpu, u64 unit_register, u64 power_info_register);
 
 #endif

@@ -46,7 +46,7 @@ static fixed caution(unsigned int term, bool has_core_sensors)
 	return FRACTION(quarters, 4);
 }
 
-fixed regression_predict(const fixed *coefficients, const fixed *totals)
+fixed gy_regression_predict(const fixed *coefficients, const fixed *totals)
 {
 	fixed power_w = 0;
 	unsigned int i;
@@ -56,20 +56,20 @@ fixed regression_predict(const fixed *coefficients, const fixed *totals)
 	return power_w;
 }
 
-void history_add(struct history *history, const struct regression_settings *settings,
-		 const fixed *totals, u64 duration_ns)
+void gy_history_add(struct history *history, const struct regression_settings *settings,
+		    const fixed *totals, u64 duration_ns)
 {
 	u64 memory_ns = (u64)settings->memory_ms * NSEC_PER_MSEC;
 	fixed *smooth = history->smooth;
 	unsigned int i, j;
 
-	history->sample_ns = lesser(duration_ns, MAX_SEEN_NS);
+	history->sample_ns = min(duration_ns, MAX_SEEN_NS);
 	history->smoothing = mean_weight(history->seen_ns, SMOOTHING_NS, history->sample_ns);
 	history->weight = mean_weight(history->seen_ns, memory_ns, history->sample_ns);
-	history->seen_ns = lesser(history->seen_ns + history->sample_ns, MAX_SEEN_NS);
+	history->seen_ns = min(history->seen_ns + history->sample_ns, MAX_SEEN_NS);
 
 	for (i = 0; i < NR_TERMS; i++) {
-		mean_add(&smooth[i], bounded(totals[i], 0, MAX_VALUE), history->smoothing);
+		mean_add(&smooth[i], clamp(totals[i], 0, MAX_VALUE), history->smoothing);
 		/* Most machines never have some of the features. */
 		if (!smooth[i] && !history->products[i][i])
 			continue;
@@ -143,7 +143,7 @@ static void solve_for(struct problem *problem, struct history *history, u32 chos
 	}
 	for (k = 0; k < size; k++) {
 		/* Only rounding can take a pivot below the ridge. */
-		rows[k][k] = bounded(rows[k][k], MIN_RIDGE, FIXED_LIMIT);
+		rows[k][k] = clamp(rows[k][k], MIN_RIDGE, FIXED_LIMIT);
 		for (i = k + 1; i < size; i++) {
 			fixed factor = fixed_div(rows[k][i], rows[k][k]);
 
@@ -203,7 +203,7 @@ static void fit(struct regression *regression, struct history *history,
 
 	memset(regression->coefficients, 0, sizeof(regression->coefficients));
 	for (i = 0; i < problem.size; i++)
-		regression->coefficients[problem.terms[i]] = bounded(
+		regression->coefficients[problem.terms[i]] = clamp(
 			fixed_mul(problem.solution[i], problem.scales[i]), 0, MAX_COEFFICIENT);
 	regression->fits++;
 	regression->since_fit_ns = 0;
@@ -214,22 +214,22 @@ static void correct_static(struct regression *regression, fixed static_w)
 	fixed rise_w = static_w - regression->static_w;
 
 	regression->static_w = static_w;
-	regression->smooth_w = bounded(regression->smooth_w - rise_w, -MAX_VALUE, MAX_VALUE);
-	regression->mean_w = bounded(regression->mean_w - rise_w, -MAX_VALUE, MAX_VALUE);
+	regression->smooth_w = clamp(regression->smooth_w - rise_w, -MAX_VALUE, MAX_VALUE);
+	regression->mean_w = clamp(regression->mean_w - rise_w, -MAX_VALUE, MAX_VALUE);
 }
 
-void regression_learn(struct regression *regression, struct history *history,
-		      const struct regression_settings *settings, fixed dynamic_w, fixed static_w,
-		      u32 allowed)
+void gy_regression_learn(struct regression *regression, struct history *history,
+			 const struct regression_settings *settings, fixed dynamic_w,
+			 fixed static_w, u32 allowed)
 {
 	fixed recent = mean_weight(history->seen_ns - history->sample_ns, ERROR_MEMORY_NS,
 				   history->sample_ns);
-	fixed predicted_w = regression_predict(regression->coefficients, history->smooth);
+	fixed predicted_w = gy_regression_predict(regression->coefficients, history->smooth);
 	fixed threshold = fixed_ratio(settings->error_threshold_ppm, 1000000);
 	unsigned int i;
 
-	correct_static(regression, bounded(static_w, 0, MAX_VALUE));
-	mean_add(&regression->smooth_w, bounded(dynamic_w, -MAX_VALUE, MAX_VALUE),
+	correct_static(regression, clamp(static_w, 0, MAX_VALUE));
+	mean_add(&regression->smooth_w, clamp(dynamic_w, -MAX_VALUE, MAX_VALUE),
 		 history->smoothing);
 	mean_add(&regression->error_w, magnitude(regression->smooth_w - predicted_w), recent);
 	mean_add(&regression->mean_w, regression->smooth_w, recent);
@@ -239,8 +239,7 @@ void regression_learn(struct regression *regression, struct history *history,
 			 history->weight);
 	regression->samples++;
 
-	regression->since_fit_ns =
-		lesser(regression->since_fit_ns + history->sample_ns, MAX_SEEN_NS);
+	regression->since_fit_ns = min(regression->since_fit_ns + history->sample_ns, MAX_SEEN_NS);
 	if (regression->since_fit_ns >= FIT_PERIOD_NS &&
 	    regression->error_w > fixed_mul(threshold, regression->mean_w))
 		fit(regression, history, settings, allowed);

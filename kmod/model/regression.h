@@ -2,7 +2,7 @@
 #ifndef GERYON_MODEL_REGRESSION_H
 #define GERYON_MODEL_REGRESSION_H
 
-#include "workload.h"
+#include "activity.h"
 
 struct regression_settings {
 	u32 memory_ms;
@@ -46,14 +46,14 @@ struct regression {
 	u64 since_fit_ns;
 };
 
-fixed regression_predict(const fixed *coefficients, const fixed *totals);
+fixed gy_regression_predict(const fixed *coefficients, const fixed *totals);
 
-/* Once a sample, and then regression_learn() for each domain. */
-void history_add(struct history *history, const struct regression_settings *settings,
-		 const fixed *totals, u64 duration_ns);
+/* Once a sample, and then gy_regression_learn() for each domain. */
+void gy_history_add(struct history *history, const struct regression_settings *settings,
+		    const fixed *totals, u64 duration_ns);
 /* @allowed has a bit for each term that the model may use. */
-void regression_learn(struct regression *regression, struct history *history,
-		      const struct regression_settings *settings, fixed dynamic_w, fixed static_w,
-		      u32 allowed);
+void gy_regression_learn(struct regression *regression, struct history *history,
+			 const struct regression_settings *settings, fixed dynamic_w,
+			 fixed static_w, u32 allowed);
 
 #endif

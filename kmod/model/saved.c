@@ -8,9 +8,9 @@
 
 #define NOT_SEEN U64_MAX
 
-u64 saved_state_checksum(const struct saved_state *saved)
+u64 gy_saved_state_checksum(const struct saved_state *saved)
 {
-	return hash_bytes(saved, offsetof(struct saved_state, checksum));
+	return gy_hash_bytes(saved, offsetof(struct saved_state, checksum));
 }
 
 static int busiest_left(const struct tracking *tracking, const bool *taken)
@@ -29,7 +29,7 @@ static int busiest_left(const struct tracking *tracking, const bool *taken)
 static void write_workload(struct saved_workload *saved, const struct attribution *attribution,
 			   unsigned int index)
 {
-	const struct tracked *tracked = &attribution->tracking.workloads[index];
+	const struct tracked_workload *tracked = &attribution->tracking.workloads[index];
 	enum cost_kind kind;
 
 	saved->program = tracked->program;
@@ -43,8 +43,8 @@ static void write_workload(struct saved_workload *saved, const struct attributio
 	}
 }
 
-void saved_state_write(struct saved_state *saved, const struct hardware *hardware,
-		       const struct attribution *attribution, struct static_power *const *levels)
+void gy_saved_state_write(struct saved_state *saved, const struct hardware *hardware,
+			  const struct attribution *attribution, struct static_power *const *levels)
 {
 	const struct evidence *evidence = &attribution->evidence;
 	bool taken[MAX_TRACKED] = { 0 };
@@ -62,13 +62,13 @@ void saved_state_write(struct saved_state *saved, const struct hardware *hardwar
 		saved->wholly_idle |= (was_seen && levels[i]->seen_whole_machine_idle) << i;
 	}
 	for (i = 0; i < NR_COST_KINDS; i++)
-		learner_save(&attribution->estimators[i].learner, &saved->costs[i]);
+		gy_learner_save(&attribution->estimators[i].learner, &saved->costs[i]);
 	while (saved->nr_workloads < MAX_SAVED_WORKLOADS &&
 	       (index = busiest_left(&attribution->tracking, taken)) >= 0) {
 		taken[index] = true;
 		write_workload(&saved->workloads[saved->nr_workloads++], attribution, index);
 	}
-	saved->checksum = saved_state_checksum(saved);
+	saved->checksum = gy_saved_state_checksum(saved);
 }
 
 static bool is_whole(const struct saved_state *saved)
@@ -81,15 +81,15 @@ static bool is_whole(const struct saved_state *saved)
 			return false;
 	}
 	return saved->nr_workloads <= MAX_SAVED_WORKLOADS &&
-	       saved->checksum == saved_state_checksum(saved);
+	       saved->checksum == gy_saved_state_checksum(saved);
 }
 
 static bool is_same_hardware(const struct hardware *a, const struct hardware *b)
 {
-	u64 faster_khz = greater(a->nominal_khz, b->nominal_khz);
+	u64 faster_khz = max(a->nominal_khz, b->nominal_khz);
 
 	return a->model == b->model && a->cpus == b->cpus &&
-	       faster_khz - lesser(a->nominal_khz, b->nominal_khz) <= faster_khz / 100;
+	       faster_khz - min(a->nominal_khz, b->nominal_khz) <= faster_khz / 100;
 }
 
 static void read_costs(const struct saved_state *saved, enum cost_kind kind,
@@ -101,17 +101,18 @@ static void read_costs(const struct saved_state *saved, enum cost_kind kind,
 
 	costs->evidence = attribution->evidence;
 	memset(estimator->deviations, 0, sizeof(estimator->deviations));
-	learner_resume(&estimator->learner, &attribution->tracking, &saved->costs[kind]);
+	gy_learner_resume(&estimator->learner, &attribution->tracking, &saved->costs[kind]);
 	for (i = 0; estimator->learner.started && i < saved->nr_workloads; i++) {
 		for (j = 0; j < costs->own_states; j++)
-			costs_recall(costs, costs_own_state(costs, i) + j,
-				     saved->workloads[i].own[kind][j]);
+			gy_costs_recall(costs, costs_own_state(costs, i) + j,
+					saved->workloads[i].own[kind][j]);
 	}
 }
 
-enum saved_fault saved_state_read(const struct saved_state *saved, size_t size,
-				  const struct hardware *hardware, struct attribution *attribution,
-				  struct static_power *const *levels)
+enum saved_fault gy_saved_state_read(const struct saved_state *saved, size_t size,
+				     const struct hardware *hardware,
+				     struct attribution *attribution,
+				     struct static_power *const *levels)
 {
 	unsigned int i;
 
@@ -124,8 +125,8 @@ enum saved_fault saved_state_read(const struct saved_state *saved, size_t size,
 
 	for (i = 0; i < GERYON_NR_DOMAINS; i++) {
 		if (levels[i] && saved->idle_uw[i] != NOT_SEEN)
-			static_power_recall(levels[i], saved->idle_uw[i],
-					    saved->wholly_idle >> i & 1);
+			gy_static_power_recall(levels[i], saved->idle_uw[i],
+					       saved->wholly_idle >> i & 1);
 	}
 	if (!attribution || saved->hardware.inputs != hardware->inputs)
 		return SAVED_FAULT_NONE;
@@ -133,9 +134,9 @@ enum saved_fault saved_state_read(const struct saved_state *saved, size_t size,
 						   saved->evidence >> 2 & 1 };
 	memset(&attribution->tracking, 0, sizeof(attribution->tracking));
 	for (i = 0; i < saved->nr_workloads; i++)
-		tracking_recall(&attribution->tracking, saved->workloads[i].program,
-				saved->workloads[i].instructions_per_work,
-				saved->workloads[i].misses_per_instruction);
+		gy_tracking_recall(&attribution->tracking, saved->workloads[i].program,
+				   saved->workloads[i].instructions_per_work,
+				   saved->workloads[i].misses_per_instruction);
 	for (i = 0; i < NR_COST_KINDS; i++)
 		read_costs(saved, i, attribution);
 	return SAVED_FAULT_NONE;

@@ -43,12 +43,14 @@ enum saved_fault {
 };
 
 /* @levels goes by domain, and has NULL for those that the package lacks. */
-void saved_state_write(struct saved_state *saved, const struct hardware *hardware,
-		       const struct attribution *attribution, struct static_power *const *levels);
+void gy_saved_state_write(struct saved_state *saved, const struct hardware *hardware,
+			  const struct attribution *attribution,
+			  struct static_power *const *levels);
 /* Replaces the levels that are not known, and any @attribution's costs. A fault changes nothing. */
-enum saved_fault saved_state_read(const struct saved_state *saved, size_t size,
-				  const struct hardware *hardware, struct attribution *attribution,
-				  struct static_power *const *levels);
-u64 saved_state_checksum(const struct saved_state *saved);
+enum saved_fault gy_saved_state_read(const struct saved_state *saved, size_t size,
+				     const struct hardware *hardware,
+				     struct attribution *attribution,
+				     struct static_power *const *levels);
+u64 gy_saved_state_checksum(const struct saved_state *saved);
 
 #endif

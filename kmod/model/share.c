@@ -2,7 +2,7 @@
 #include "share.h"
 #include "wide.h"
 
-struct share share_begin(u64 amount, u64 total_weight, u64 window_number)
+struct share gy_share_begin(u64 amount, u64 total_weight, u64 window_number)
 {
 	wide_t remainder;
 
@@ -11,8 +11,8 @@ struct share share_begin(u64 amount, u64 total_weight, u64 window_number)
 	remainder = (wide_t)(amount % total_weight) << 64;
 	return (struct share){
 		.whole = amount / total_weight,
-		.fraction = wide_divide(remainder + total_weight - 1, total_weight),
+		.fraction = gy_wide_divide(remainder + total_weight - 1, total_weight),
 		/* Rounding the rate up adds less than total_weight: leave room for it. */
-		.carry = lesser(share_dither(window_number), -total_weight),
+		.carry = min(share_dither(window_number), -total_weight),
 	};
 }

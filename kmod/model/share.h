@@ -22,7 +22,7 @@ struct share {
 };
 
 /* With no weight at all, every part is zero. */
-struct share share_begin(u64 amount, u64 total_weight, u64 window_number);
+struct share gy_share_begin(u64 amount, u64 total_weight, u64 window_number);
 
 /* The fraction that a window's sharing starts from. */
 static inline u64 share_dither(u64 window_number)

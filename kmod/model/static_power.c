@@ -42,13 +42,13 @@ static void halve_sample(struct power_sample *sum)
 
 static u64 mean_power_uw(const struct power_sample *sample)
 {
-	return lesser(power_uw_of(sample->energy_uj, sample->duration_ns),
-		      GERYON_MAX_STATIC_MW * 1000ULL);
+	return min(power_uw_of(sample->energy_uj, sample->duration_ns),
+		   GERYON_MAX_STATIC_MW * 1000ULL);
 }
 
 static u64 load_of(const struct power_sample *sample)
 {
-	return lesser(scale(sample->busy_ns, FULL_LOAD, sample->duration_ns), FULL_LOAD);
+	return min(scale(sample->busy_ns, FULL_LOAD, sample->duration_ns), FULL_LOAD);
 }
 
 /* Sums the lightest bins of at least min_load, until they cover wanted_ns. */
@@ -66,23 +66,23 @@ static struct power_sample lightest(const struct static_power *power, unsigned i
 
 static void extrapolate(struct static_power *power, u64 seen_ns)
 {
-	u64 wanted_ns = greater(ENOUGH_NS, seen_ns / 8);
+	u64 wanted_ns = max(ENOUGH_NS, seen_ns / 8);
 	u64 light_uw, light_load, min_gap, rise_uw, drop_uw;
 	struct power_sample light, heavy;
 	unsigned int bin = 0;
 
 	light = lightest(power, &bin, 0, wanted_ns);
 	light_load = load_of(&light);
-	min_gap = greater(light_load / 8, FULL_LOAD / 64);
+	min_gap = max(light_load / 8, FULL_LOAD / 64);
 	heavy = lightest(power, &bin, light_load + min_gap, wanted_ns);
 	if (heavy.duration_ns < ENOUGH_NS)
 		return;
 
 	light_uw = mean_power_uw(&light);
 	rise_uw = surplus(mean_power_uw(&heavy), light_uw);
-	drop_uw = scale(rise_uw, light_load, greater(surplus(load_of(&heavy), light_load), 1));
+	drop_uw = scale(rise_uw, light_load, max(surplus(load_of(&heavy), light_load), 1));
 	/* At a power cap the line is flat, and would call everything static. */
-	drop_uw = greater(drop_uw, scale(light_uw, light_load, FULL_LOAD));
+	drop_uw = max(drop_uw, scale(light_uw, light_load, FULL_LOAD));
 
 	power->method = GERYON_STATIC_METHOD_EXTRAPOLATED;
 	power->level_uw = surplus(light_uw, drop_uw);
@@ -96,7 +96,7 @@ static bool is_fixed(const struct static_power *power)
 	       power->method == GERYON_STATIC_METHOD_CALIBRATED;
 }
 
-bool static_power_is_known(const struct static_power *power)
+bool gy_static_power_is_known(const struct static_power *power)
 {
 	return power->method == GERYON_STATIC_METHOD_IDLE || is_fixed(power);
 }
@@ -109,32 +109,32 @@ static void adopt_idle_level(struct static_power *power)
 	power->level_uw = mean_power_uw(&power->idle);
 }
 
-void static_power_set(struct static_power *power, u64 level_uw, enum geryon_static_method method)
+void gy_static_power_set(struct static_power *power, u64 level_uw, enum geryon_static_method method)
 {
 	power->method = method;
 	power->level_uw = level_uw;
 }
 
-void static_power_recall(struct static_power *power, u64 level_uw, bool whole_machine_idle)
+void gy_static_power_recall(struct static_power *power, u64 level_uw, bool whole_machine_idle)
 {
 	bool is_better = whole_machine_idle && !power->seen_whole_machine_idle;
 
-	if (is_fixed(power) || (static_power_is_known(power) && !is_better))
+	if (is_fixed(power) || (gy_static_power_is_known(power) && !is_better))
 		return;
-	static_power_set(power, level_uw, GERYON_STATIC_METHOD_IDLE);
+	gy_static_power_set(power, level_uw, GERYON_STATIC_METHOD_IDLE);
 	power->seen_whole_machine_idle = whole_machine_idle;
 	power->idle = (struct power_sample){ 0 };
 }
 
-void static_power_unset(struct static_power *power)
+void gy_static_power_unset(struct static_power *power)
 {
 	power->method = GERYON_STATIC_METHOD_UNKNOWN;
 	power->level_uw = power->guessed_ns = 0;
 	adopt_idle_level(power);
 }
 
-void static_power_observe_idle(struct static_power *power, const struct power_sample *sample,
-			       bool whole_machine_idle)
+void gy_static_power_observe_idle(struct static_power *power, const struct power_sample *sample,
+				  bool whole_machine_idle)
 {
 	/* A busy neighbour keeps an idle package out of its deepest sleep. */
 	if (!whole_machine_idle && power->seen_whole_machine_idle)
@@ -151,12 +151,12 @@ void static_power_observe_idle(struct static_power *power, const struct power_sa
 	adopt_idle_level(power);
 }
 
-void static_power_observe_load(struct static_power *power, const struct power_sample *sample)
+void gy_static_power_observe_load(struct static_power *power, const struct power_sample *sample)
 {
 	unsigned int bin;
 	u64 seen_ns = 0;
 
-	if (static_power_is_known(power) || power->guessed_ns)
+	if (gy_static_power_is_known(power) || power->guessed_ns)
 		return;
 	add_sample(&power->by_load[load_of(sample) * STATIC_POWER_BINS / (FULL_LOAD + 1)], sample);
 	power->since_extrapolation_ns += sample->duration_ns;
@@ -173,44 +173,43 @@ void static_power_observe_load(struct static_power *power, const struct power_sa
 	}
 }
 
-void static_power_guess(struct static_power *power, u64 intercept_uw, u64 deviation_uw, u64 tdp_uw,
-			u64 duration_ns)
+void gy_static_power_guess(struct static_power *power, u64 intercept_uw, u64 deviation_uw,
+			   u64 tdp_uw, u64 duration_ns)
 {
 	u64 least_uw = tdp_uw / 100 * LEAST_PERCENT_OF_TDP;
 	u64 most_uw = tdp_uw ? tdp_uw / 100 * MOST_PERCENT_OF_TDP : GERYON_MAX_STATIC_MW * 1000ULL;
 
-	power->guessed_ns =
-		lesser(power->guessed_ns + lesser(duration_ns, ENOUGH_NS), 2 * ENOUGH_NS);
-	if (static_power_is_known(power) || power->guessed_ns < 2 * ENOUGH_NS)
+	power->guessed_ns = min(power->guessed_ns + min(duration_ns, ENOUGH_NS), 2 * ENOUGH_NS);
+	if (gy_static_power_is_known(power) || power->guessed_ns < 2 * ENOUGH_NS)
 		return;
 	power->method = GERYON_STATIC_METHOD_EXTRAPOLATED;
-	power->level_uw = lesser(greater(intercept_uw, least_uw), most_uw);
-	power->low_uw =
-		greater(surplus(power->level_uw, 2 * deviation_uw) / AWAKE_OVER_IDLE, least_uw);
-	power->high_uw = lesser(power->level_uw + 2 * deviation_uw, most_uw);
+	power->level_uw = min(max(intercept_uw, least_uw), most_uw);
+	power->low_uw = max(surplus(power->level_uw, 2 * deviation_uw) / AWAKE_OVER_IDLE, least_uw);
+	power->high_uw = min(power->level_uw + 2 * deviation_uw, most_uw);
 }
 
-u64 static_power_deviation_uj(const struct static_power *power, const struct power_sample *sample)
+u64 gy_static_power_deviation_uj(const struct static_power *power,
+				 const struct power_sample *sample)
 {
-	if (static_power_is_known(power))
+	if (gy_static_power_is_known(power))
 		return 0;
 	/* Any of it may be static. */
 	if (power->method == GERYON_STATIC_METHOD_UNKNOWN)
 		return sample->energy_uj / 2;
-	return energy_uj_of(greater(surplus(power->level_uw, power->low_uw),
-				    surplus(power->high_uw, power->level_uw)) /
+	return energy_uj_of(max(surplus(power->level_uw, power->low_uw),
+				surplus(power->high_uw, power->level_uw)) /
 				    2,
 			    sample->duration_ns);
 }
 
-void static_power_lower(struct static_power *power, u64 excess_uj, u64 duration_ns)
+void gy_static_power_lower(struct static_power *power, u64 excess_uj, u64 duration_ns)
 {
-	u64 drop_uw = power_uw_of(excess_uj, greater(duration_ns, LOWERING_TIME_NS));
+	u64 drop_uw = power_uw_of(excess_uj, max(duration_ns, LOWERING_TIME_NS));
 
 	if (is_fixed(power))
 		return;
 	power->level_uw = surplus(power->level_uw, drop_uw);
-	power->low_uw = lesser(power->low_uw, power->level_uw);
+	power->low_uw = min(power->low_uw, power->level_uw);
 	if (power->method == GERYON_STATIC_METHOD_IDLE)
 		power->idle.energy_uj = energy_uj_of(power->level_uw, power->idle.duration_ns);
 }

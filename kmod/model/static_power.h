@@ -27,20 +27,22 @@ struct static_power {
 };
 
 /* A level that is set or calibrated stays as it is. */
-void static_power_set(struct static_power *power, u64 level_uw, enum geryon_static_method method);
+void gy_static_power_set(struct static_power *power, u64 level_uw,
+			 enum geryon_static_method method);
 /* A level that was seen idle before a reload stands until there is a better. */
-void static_power_recall(struct static_power *power, u64 level_uw, bool whole_machine_idle);
-void static_power_unset(struct static_power *power);
-void static_power_observe_idle(struct static_power *power, const struct power_sample *sample,
-			       bool whole_machine_idle);
-void static_power_observe_load(struct static_power *power, const struct power_sample *sample);
+void gy_static_power_recall(struct static_power *power, u64 level_uw, bool whole_machine_idle);
+void gy_static_power_unset(struct static_power *power);
+void gy_static_power_observe_idle(struct static_power *power, const struct power_sample *sample,
+				  bool whole_machine_idle);
+void gy_static_power_observe_load(struct static_power *power, const struct power_sample *sample);
 /* A model of the load has this intercept, which is better than a line. @tdp_uw may be zero. */
-void static_power_guess(struct static_power *power, u64 intercept_uw, u64 deviation_uw, u64 tdp_uw,
-			u64 duration_ns);
-bool static_power_is_known(const struct static_power *power);
-/* One standard deviation of the static part of a busy stretch. */
-u64 static_power_deviation_uj(const struct static_power *power, const struct power_sample *sample);
+void gy_static_power_guess(struct static_power *power, u64 intercept_uw, u64 deviation_uw,
+			   u64 tdp_uw, u64 duration_ns);
+bool gy_static_power_is_known(const struct static_power *power);
+/* One standard deviation of the static part of a busy interval. */
+u64 gy_static_power_deviation_uj(const struct static_power *power,
+				 const struct power_sample *sample);
 /* Busy windows drew excess_uj less than the level alone, so it is too high. */
-void static_power_lower(struct static_power *power, u64 excess_uj, u64 duration_ns);
+void gy_static_power_lower(struct static_power *power, u64 excess_uj, u64 duration_ns);
 
 #endif

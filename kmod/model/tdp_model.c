@@ -23,7 +23,7 @@ static u64 voltage_mv(const struct tdp_model *model, u64 khz)
 	       (below[1].khz - below->khz);
 }
 
-u64 tdp_model_power_uw(const struct tdp_model *model, u64 top_uw, u64 khz)
+u64 gy_tdp_model_power_uw(const struct tdp_model *model, u64 top_uw, u64 khz)
 {
 	u64 mv, top_mv;
 
@@ -36,22 +36,21 @@ u64 tdp_model_power_uw(const struct tdp_model *model, u64 top_uw, u64 khz)
 	return scale(top_uw, khz * mv * mv, model->top_khz * top_mv * top_mv);
 }
 
-u64 tdp_model_weigh(const struct tdp_model *model, u64 top_uw, u32 usual_khz,
-		    struct workload *workload)
+u64 gy_tdp_model_weigh(const struct tdp_model *model, u64 top_uw, u32 usual_khz,
+		       struct activity *activity)
 {
-	struct runner *runner, *end = workload->runners + workload->nr_runners;
 	u64 sum_nj = 0;
 
-	for (runner = workload->runners; runner != end; runner++) {
-		u64 khz = runner->counts.cycles && runner->counted_ns ?
-				  scale(runner->counts.cycles, NSEC_PER_MSEC, runner->counted_ns) :
+	for_each_sample(sample, activity) {
+		u64 khz = sample->counts.cycles && sample->counted_ns ?
+				  scale(sample->counts.cycles, NSEC_PER_MSEC, sample->counted_ns) :
 				  usual_khz;
-		u64 energy_nj = scale(tdp_model_power_uw(model, top_uw, khz), runner->own_ns,
+		u64 energy_nj = scale(gy_tdp_model_power_uw(model, top_uw, khz), sample->own_ns,
 				      NSEC_PER_MSEC);
 
-		runner->weights[COST_PACKAGE] = energy_nj;
-		runner->modelled = 0;
-		runner->deviations[COST_PACKAGE] = 0;
+		sample->weights[COST_PACKAGE] = energy_nj;
+		sample->modelled = 0;
+		sample->deviations[COST_PACKAGE] = 0;
 		sum_nj += energy_nj;
 	}
 	return sum_nj;

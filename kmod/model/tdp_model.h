@@ -2,7 +2,7 @@
 #ifndef GERYON_MODEL_TDP_MODEL_H
 #define GERYON_MODEL_TDP_MODEL_H
 
-#include "workload.h"
+#include "activity.h"
 
 #define MAX_VOLTAGE_POINTS 32
 
@@ -18,13 +18,13 @@ struct tdp_model {
 };
 
 /* What a CPU that draws @top_uw at the top frequency draws at @khz, or zero for unknown. */
-u64 tdp_model_power_uw(const struct tdp_model *model, u64 top_uw, u64 khz);
+u64 gy_tdp_model_power_uw(const struct tdp_model *model, u64 top_uw, u64 khz);
 
 /*
- * Gives each runner its energy as its weight, and returns their sum, in nanojoules.
+ * Gives each sample its energy as its weight, and returns their sum, in nanojoules.
  * Those whose cycles were not counted are taken to have run at @usual_khz.
  */
-u64 tdp_model_weigh(const struct tdp_model *model, u64 top_uw, u32 usual_khz,
-		    struct workload *workload);
+u64 gy_tdp_model_weigh(const struct tdp_model *model, u64 top_uw, u32 usual_khz,
+		       struct activity *activity);
 
 #endif

@@ -22,9 +22,9 @@
 #define TINY FRACTION(1, 1000000)
 #define MAX_RATIO FRACTION(64, 1)
 
-static u64 key_of(const struct runner *runner)
+static u64 key_of(const struct task_sample *sample)
 {
-	return (runner->cgroup * 0x9e3779b97f4a7c15ULL ^ runner->program) + runner->core_kind;
+	return (sample->cgroup * 0x9e3779b97f4a7c15ULL ^ sample->program) + sample->core_kind;
 }
 
 static u8 *index_entry(struct tracking *tracking, u64 key)
@@ -36,13 +36,13 @@ static u8 *index_entry(struct tracking *tracking, u64 key)
 	return &tracking->index[i];
 }
 
-static bool is_chosen(struct tracking *tracking, const struct runner *runner, u64 key)
+static bool is_chosen(struct tracking *tracking, const struct task_sample *sample, u64 key)
 {
 	if (tracking->count < FEW_TRACKED)
 		return true;
 	if (key == tracking->challenger)
-		tracking->challenger_ns += runner->own_ns;
-	tracking->untracked_ns += runner->own_ns;
+		tracking->challenger_ns += sample->own_ns;
+	tracking->untracked_ns += sample->own_ns;
 	if (tracking->untracked_ns < CHOICE_NS)
 		return false;
 	tracking->untracked_ns = 0;
@@ -53,48 +53,46 @@ static bool is_chosen(struct tracking *tracking, const struct runner *runner, u6
 static u8 add(struct tracking *tracking, u64 key, u64 program, fixed instructions_per_work,
 	      fixed misses_per_instruction)
 {
-	tracking->workloads[tracking->count] = (struct tracked){
+	tracking->workloads[tracking->count] = (struct tracked_workload){
 		.key = key,
 		.program = program,
-		.instructions_per_work = bounded(instructions_per_work, 0, MAX_RATIO),
-		.misses_per_instruction = bounded(misses_per_instruction, 0, MAX_RATIO),
+		.instructions_per_work = clamp(instructions_per_work, 0, MAX_RATIO),
+		.misses_per_instruction = clamp(misses_per_instruction, 0, MAX_RATIO),
 	};
 	return ++tracking->count;
 }
 
-static u8 track(struct tracking *tracking, const struct runner *runner, u64 key)
+static u8 track(struct tracking *tracking, const struct task_sample *sample, u64 key)
 {
-	const fixed *features = runner->features;
+	const fixed *features = sample->features;
 	fixed instructions = features[FEATURE_INSTRUCTIONS];
 
-	return add(tracking, key, runner->program + runner->core_kind,
+	return add(tracking, key, sample->program + sample->core_kind,
 		   fixed_div(instructions, work_of(features) + TINY),
 		   fixed_div(features[FEATURE_MISSES], instructions + TINY));
 }
 
-void tracking_recall(struct tracking *tracking, u64 program, fixed instructions_per_work,
-		     fixed misses_per_instruction)
+void gy_tracking_recall(struct tracking *tracking, u64 program, fixed instructions_per_work,
+			fixed misses_per_instruction)
 {
-	/* No runner's key is so near the top. */
+	/* No sample's key is so near the top. */
 	u64 key = U64_MAX - tracking->count;
 	u8 *place = index_entry(tracking, key);
 
 	*place = add(tracking, key, program, instructions_per_work, misses_per_instruction);
 }
 
-void tracking_assign(struct tracking *tracking, struct workload *workload)
+void gy_tracking_assign(struct tracking *tracking, struct activity *activity)
 {
-	struct runner *runner, *end = workload->runners + workload->nr_runners;
-
-	for (runner = workload->runners; runner != end; runner++) {
-		u64 key = key_of(runner);
+	for_each_sample(sample, activity) {
+		u64 key = key_of(sample);
 		u8 *place = index_entry(tracking, key);
 
-		if (!*place && runner->own_ns && is_chosen(tracking, runner, key))
-			*place = track(tracking, runner, key);
-		runner->tracked = *place;
+		if (!*place && sample->own_ns && is_chosen(tracking, sample, key))
+			*place = track(tracking, sample, key);
+		sample->tracked = *place;
 		if (*place)
-			tracking->workloads[*place - 1].recent_ns += runner->own_ns;
+			tracking->workloads[*place - 1].recent_ns += sample->own_ns;
 	}
 }
 
@@ -103,15 +101,15 @@ static fixed difference(fixed a, fixed b)
 	return fixed_div(magnitude(a - b), (a + b) / 2 + TINY);
 }
 
-int tracking_find_like(const struct tracking *tracking, unsigned int newcomer, bool *alike)
+int gy_tracking_find_like(const struct tracking *tracking, unsigned int newcomer, bool *alike)
 {
-	const struct tracked *new = &tracking->workloads[newcomer];
+	const struct tracked_workload *new = &tracking->workloads[newcomer];
 	fixed least = FIXED_LIMIT;
 	unsigned int i;
 	int like = -1;
 
 	for (i = 0; i < newcomer; i++) {
-		const struct tracked *old = &tracking->workloads[i];
+		const struct tracked_workload *old = &tracking->workloads[i];
 		fixed distance;
 
 		if (old->program != new->program)
@@ -127,9 +125,9 @@ int tracking_find_like(const struct tracking *tracking, unsigned int newcomer, b
 	return like;
 }
 
-int tracking_review(struct tracking *tracking, u64 duration_ns)
+int gy_tracking_review(struct tracking *tracking, u64 duration_ns)
 {
-	u64 period_ns = tracking->since_review_ns += lesser(duration_ns, USAGE_MEMORY_NS);
+	u64 period_ns = tracking->since_review_ns += min(duration_ns, USAGE_MEMORY_NS);
 	fixed least = FIXED_LIMIT, needed = MIN_USAGE;
 	unsigned int i;
 	int idlest = -1;
@@ -137,11 +135,11 @@ int tracking_review(struct tracking *tracking, u64 duration_ns)
 	if (period_ns < REVIEW_NS)
 		return -1;
 	for (i = 0; i < tracking->count; i++) {
-		struct tracked *tracked = &tracking->workloads[i];
+		struct tracked_workload *tracked = &tracking->workloads[i];
 
 		mean_add(&tracked->usage, fixed_ratio(tracked->recent_ns, period_ns),
 			 mean_weight(tracked->age_ns, USAGE_MEMORY_NS, period_ns));
-		tracked->age_ns = lesser(tracked->age_ns + period_ns, USAGE_MEMORY_NS);
+		tracked->age_ns = min(tracked->age_ns + period_ns, USAGE_MEMORY_NS);
 		tracked->recent_ns = 0;
 		if (tracked->usage < least) {
 			least = tracked->usage;
@@ -155,7 +153,7 @@ int tracking_review(struct tracking *tracking, u64 duration_ns)
 	return tracking->count >= FEW_TRACKED && least < needed ? idlest : -1;
 }
 
-void tracking_drop(struct tracking *tracking, unsigned int index)
+void gy_tracking_drop(struct tracking *tracking, unsigned int index)
 {
 	unsigned int i;
 

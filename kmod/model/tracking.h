@@ -2,13 +2,13 @@
 #ifndef GERYON_MODEL_TRACKING_H
 #define GERYON_MODEL_TRACKING_H
 
-#include "workload.h"
+#include "activity.h"
 
 #define MAX_TRACKED 192
 #define TRACKING_INDEX_SIZE 512
 
 /* A program in a cgroup, on one kind of core. */
-struct tracked {
+struct tracked_workload {
 	u64 key;
 	u64 program;
 	/* How it behaved when first seen. */
@@ -23,7 +23,7 @@ struct tracked {
 /* The workloads that use most of a package, and so have costs of their own there. */
 struct tracking {
 	unsigned int count;
-	struct tracked workloads[MAX_TRACKED];
+	struct tracked_workload workloads[MAX_TRACKED];
 	u8 index[TRACKING_INDEX_SIZE]; /* a hash table of places, from one */
 
 	u64 untracked_ns; /* of CPU time, since one was last chosen */
@@ -33,18 +33,18 @@ struct tracking {
 };
 
 /*
- * Sets each runner's place. Newcomers are added at the end, for the caller to introduce;
+ * Sets each sample's place. Newcomers are added at the end, for the caller to introduce;
  * it knows them by the count.
  */
-void tracking_assign(struct tracking *tracking, struct workload *workload);
+void gy_tracking_assign(struct tracking *tracking, struct activity *activity);
 /* Adds one that has ended, to be the like of newcomers. There is room. */
-void tracking_recall(struct tracking *tracking, u64 program, fixed instructions_per_work,
-		     fixed misses_per_instruction);
+void gy_tracking_recall(struct tracking *tracking, u64 program, fixed instructions_per_work,
+			fixed misses_per_instruction);
 /* The earlier workload that a newcomer most resembles, or -1. *@alike is if it behaves the same. */
-int tracking_find_like(const struct tracking *tracking, unsigned int newcomer, bool *alike);
+int gy_tracking_find_like(const struct tracking *tracking, unsigned int newcomer, bool *alike);
 /* Before a window is assigned. Returns the index of a workload to drop, or -1. */
-int tracking_review(struct tracking *tracking, u64 duration_ns);
+int gy_tracking_review(struct tracking *tracking, u64 duration_ns);
 /* The last takes its index. */
-void tracking_drop(struct tracking *tracking, unsigned int index);
+void gy_tracking_drop(struct tracking *tracking, unsigned int index);
 
 #endif

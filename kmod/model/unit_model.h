@@ -2,11 +2,11 @@
 #ifndef GERYON_MODEL_UNIT_MODEL_H
 #define GERYON_MODEL_UNIT_MODEL_H
 
-#include "workload.h"
+#include "activity.h"
 
 #define MIN_POWER_W FRACTION(1, 1000)
 
-/* A model's coefficients, scaled so that one window's runners add up to one. */
+/* A model's coefficients, scaled so that one window's samples add up to one. */
 struct unit_model {
 	fixed coefficients[NR_CORE_KINDS][NR_FEATURES + 1]; /* padded to a power of two */
 	fixed total;
@@ -14,10 +14,10 @@ struct unit_model {
 };
 
 /* Leaves out staying awake, and adds @by_time_w to be shared by CPU time. */
-void unit_model_make(struct unit_model *model, const fixed *coefficients,
-		     const struct workload *workload, enum feature basis, fixed by_time_w);
+void gy_unit_model_make(struct unit_model *model, const fixed *coefficients,
+			const struct activity *activity, enum feature basis, fixed by_time_w);
 
-/* Sets each runner's modelled weight. Returns their sum. */
-u64 unit_model_weigh(const struct unit_model *model, struct workload *workload);
+/* Sets each sample's modelled weight. Returns their sum. */
+u64 gy_unit_model_weigh(const struct unit_model *model, struct activity *activity);
 
 #endif

@@ -12,7 +12,7 @@
 static u64 next_digit(u64 *remainder, u32 brought_down, u64 divisor)
 {
 	wide_t dividend = (wide_t)*remainder << 32 | brought_down;
-	u64 digit = lesser(*remainder / (divisor >> 32), U32_MAX);
+	u64 digit = min(*remainder / (divisor >> 32), U32_MAX);
 
 	while ((wide_t)digit * divisor > dividend)
 		digit--;
@@ -20,7 +20,7 @@ static u64 next_digit(u64 *remainder, u32 brought_down, u64 divisor)
 	return digit;
 }
 
-u64 wide_divide(wide_t dividend, u64 divisor)
+u64 gy_wide_divide(wide_t dividend, u64 divisor)
 {
 	u64 remainder = dividend >> 64;
 	u64 low = (u64)dividend;
@@ -43,7 +43,7 @@ u64 wide_divide(wide_t dividend, u64 divisor)
 }
 
 /* Newton's method, from above. */
-u64 wide_sqrt(wide_t value)
+u64 gy_wide_sqrt(wide_t value)
 {
 	u64 high = value >> 64, root, quotient;
 	int bits;
@@ -52,7 +52,7 @@ u64 wide_sqrt(wide_t value)
 		return 0;
 	bits = high ? 128 - __builtin_clzll(high) : 64 - __builtin_clzll((u64)value);
 	root = U64_MAX >> (64 - (bits + 1) / 2);
-	while ((quotient = wide_divide(value, root)) < root)
+	while ((quotient = gy_wide_divide(value, root)) < root)
 		root = quotient + (root - quotient) / 2;
 	return root;
 }

@@ -5,13 +5,13 @@
 #include "base.h"
 
 /* Rounds down. A quotient above 64 bits, or a zero divisor, gives U64_MAX. */
-u64 wide_divide(wide_t dividend, u64 divisor);
+u64 gy_wide_divide(wide_t dividend, u64 divisor);
 
-u64 wide_sqrt(wide_t value);
+u64 gy_wide_sqrt(wide_t value);
 
 static inline u64 scale(u64 value, u64 numerator, u64 denominator)
 {
-	return wide_divide((wide_t)value * numerator, denominator);
+	return gy_wide_divide((wide_t)value * numerator, denominator);
 }
 
 static inline u64 energy_uj_of(u64 power_uw, u64 duration_ns)

@@ -11,14 +11,14 @@
 #define WINDOW_STEPS 20
 #define IDLE_NS (1200 * STEP_NS)
 #define MAX_THREADS 128
-#define NR_LANES 2
+#define NR_DOMAINS 2
 #define PJ_PER_UJ 1000000
 /* With interrupts, one step in this many is theirs, on a quarter of the CPUs. */
 #define INTERRUPT_ODDS 3
 
-static const enum physics_domain lane_sensors[NR_LANES] = { PHYSICS_PACKAGE, PHYSICS_DRAM };
-static const enum geryon_domain lane_domains[NR_LANES] = { GERYON_DOMAIN_PACKAGE,
-							   GERYON_DOMAIN_DRAM };
+static const enum physics_domain domain_sensors[NR_DOMAINS] = { PHYSICS_PACKAGE, PHYSICS_DRAM };
+static const enum geryon_domain domain_list[NR_DOMAINS] = { GERYON_DOMAIN_PACKAGE,
+							    GERYON_DOMAIN_DRAM };
 
 static const struct regression_settings settings = REGRESSION_DEFAULTS;
 
@@ -29,8 +29,8 @@ struct task {
 	u64 steps_left;
 	bool running;
 
-	struct runner *runners[NR_CORE_KINDS]; /* in this window */
-	struct estimates estimates[NR_LANES];
+	struct task_sample *samples[NR_CORE_KINDS]; /* in this window */
+	struct estimates estimates[NR_DOMAINS];
 	double by_time_uj;
 	double true_uj;
 };
@@ -55,11 +55,10 @@ struct server {
 	struct cpu cpus[MAX_THREADS];
 	struct task *tasks; /* and after them, the interrupts */
 
-	struct workload workload;
+	struct activity activity;
 	struct attribution attribution;
-	struct books books[NR_LANES];
-	u64 read_uj[NR_LANES];
-	struct estimates pooled[NR_LANES];
+	struct books books[NR_DOMAINS];
+	u64 read_uj[NR_DOMAINS];
 	struct outcome outcome;
 };
 
@@ -138,19 +137,18 @@ static void start_tasks(struct server *server)
 	}
 }
 
-static struct runner *runner_of(struct server *server, struct task *task, enum core_kind kind)
+static struct task_sample *sample_of(struct server *server, struct task *task, enum core_kind kind)
 {
-	if (!task->runners[kind]) {
-		task->runners[kind] = &server->workload.runners[server->workload.nr_runners++];
-		*task->runners[kind] = (struct runner){
-			.program = program_id(task->name),
-			.estimates = task->estimates,
-			.pooled = server->pooled,
-			.payee = task == interrupts(server) ? PAYEE_INTERRUPTS : PAYEE_TASK,
+	if (!task->samples[kind]) {
+		task->samples[kind] = &server->activity.samples[server->activity.nr_samples++];
+		*task->samples[kind] = (struct task_sample){
+			.program = gy_program_id(task->name),
+			.kind = task == interrupts(server) ? GERYON_ACTIVITY_KIND_INTERRUPTS :
+							     GERYON_ACTIVITY_KIND_TASK,
 			.core_kind = kind,
 		};
 	}
-	return task->runners[kind];
+	return task->samples[kind];
 }
 
 static u64 take_count(struct server *server, unsigned int cpu, enum physics_event event)
@@ -170,33 +168,33 @@ static void record_step(struct server *server, unsigned int cpu)
 	struct physics_thread *thread = &server->threads[cpu];
 	struct physics_bill *bill = &thread->bills[thread->context];
 	struct task *task = server->cpus[cpu].task;
-	struct task *payee = thread->context == PHYSICS_TASK ? task : interrupts(server);
+	struct task *billed = thread->context == PHYSICS_TASK ? task : interrupts(server);
 	bool shared = thread->sibling && thread->sibling->context != PHYSICS_IDLE;
 	struct counts counts = { take_count(server, cpu, PHYSICS_CYCLES),
 				 take_count(server, cpu, PHYSICS_INSTRUCTIONS),
 				 take_count(server, cpu, PHYSICS_CACHE_MISSES) };
-	struct runner *runner = runner_of(server, payee, kind_of(server, cpu));
+	struct task_sample *sample = sample_of(server, billed, kind_of(server, cpu));
 
-	payee->true_uj += (double)(bill->package_pj + bill->dram_pj) / PJ_PER_UJ;
+	billed->true_uj += (double)(bill->package_pj + bill->dram_pj) / PJ_PER_UJ;
 	*bill = (struct physics_bill){ 0 };
 	server->cpus[cpu].busy_ns += STEP_NS;
-	runner->own_ns += STEP_NS;
-	if (payee != task) {
-		runner->cpu_ns += STEP_NS;
-		runner->shared_ns += shared ? STEP_NS : 0;
+	sample->own_ns += STEP_NS;
+	if (billed != task) {
+		sample->cpu_ns += STEP_NS;
+		sample->shared_ns += shared ? STEP_NS : 0;
 	}
 	if (!task)
 		return;
 
 	/* The module cannot tell a task's counts from those of its interrupts. */
-	runner = runner_of(server, task, kind_of(server, cpu));
-	runner->cpu_ns += STEP_NS;
-	runner->shared_ns += shared ? STEP_NS : 0;
+	sample = sample_of(server, task, kind_of(server, cpu));
+	sample->cpu_ns += STEP_NS;
+	sample->shared_ns += shared ? STEP_NS : 0;
 	if (server->run->counters) {
-		runner->counted_ns += STEP_NS;
-		runner->counts.cycles += counts.cycles;
-		runner->counts.instructions += counts.instructions;
-		runner->counts.misses += counts.misses;
+		sample->counted_ns += STEP_NS;
+		sample->counts.cycles += counts.cycles;
+		sample->counts.instructions += counts.instructions;
+		sample->counts.misses += counts.misses;
 	}
 }
 
@@ -210,7 +208,7 @@ static void record_core(struct server *server, unsigned int first)
 	server->cpus[first].core_pj = core_pj;
 	for (unsigned int cpu = first; cpu < first + 2; cpu++) {
 		if (server->cpus[cpu].task)
-			runner_of(server, server->cpus[cpu].task, CORE_PERFORMANCE)->core_uj +=
+			sample_of(server, server->cpus[cpu].task, CORE_PERFORMANCE)->core_uj +=
 				core_uj * (80 + draw(server, 41)) / 100 / busy;
 	}
 }
@@ -243,61 +241,67 @@ static void run_step(struct server *server)
 	}
 }
 
-static struct power_sample read_sensor(struct server *server, unsigned int lane, u64 duration_ns)
+static struct power_sample read_sensor(struct server *server, unsigned int domain_index,
+				       u64 duration_ns)
 {
-	u64 before_uj = server->read_uj[lane];
+	u64 before_uj = server->read_uj[domain_index];
 
-	server->read_uj[lane] = server->physics.shown_pj[lane_sensors[lane]] / PJ_PER_UJ;
-	return (struct power_sample){ .energy_uj = server->read_uj[lane] - before_uj,
+	server->read_uj[domain_index] =
+		server->physics.shown_pj[domain_sensors[domain_index]] / PJ_PER_UJ;
+	return (struct power_sample){ .energy_uj = server->read_uj[domain_index] - before_uj,
 				      .duration_ns = duration_ns };
 }
 
 static void settle_window(struct server *server)
 {
-	struct workload *workload = &server->workload;
+	struct activity *activity = &server->activity;
 	double dynamic_uj = 0;
 
 	for (unsigned int cpu = 0; cpu < server->scenario->threads; cpu++) {
-		workload_add_cpu(workload, server->cpus[cpu].busy_ns);
+		activity_add_cpu(activity, server->cpus[cpu].busy_ns);
 		server->cpus[cpu].busy_ns = 0;
 	}
-	attribution_begin(&server->attribution, &settings, workload);
-	for (unsigned int lane = 0; lane < NR_LANES; lane++) {
-		struct power_sample busy = read_sensor(server, lane, WINDOW_STEPS * STEP_NS);
-		struct pot pot = { .domain = lane_domains[lane], .lane = lane };
-		struct payout payout;
+	gy_attribution_begin(&server->attribution, &settings, activity);
+	for (unsigned int domain_index = 0; domain_index < NR_DOMAINS; domain_index++) {
+		struct power_sample busy =
+			read_sensor(server, domain_index, WINDOW_STEPS * STEP_NS);
+		struct window_energy energy = { .domain = domain_list[domain_index],
+						.domain_index = domain_index };
 
-		pot_fill(&pot, &server->books[lane], &busy, workload);
-		payout = attribution_pay(&server->attribution, &settings, workload, &pot);
-		books_enter_dynamic(&server->books[lane], pot.dynamic_uj, &payout);
-		dynamic_uj += (double)pot.dynamic_uj;
+		gy_window_energy_divide(&energy, &server->books[domain_index], &busy, activity);
+		gy_attribution_share(&server->attribution, &settings, activity, &energy);
+		gy_books_enter(&server->books[domain_index], &energy.entry);
+		dynamic_uj += (double)energy.entry.dynamic_uj;
 	}
 
 	for (struct task *task = server->tasks; task <= interrupts(server); task++) {
 		for (int kind = 0; kind < NR_CORE_KINDS; kind++) {
-			if (task->runners[kind] && task != interrupts(server))
+			for (int i = 0; task->samples[kind] && i < NR_DOMAINS; i++)
+				estimates_add_to_thread(&task->estimates[i],
+							&task->samples[kind]->shares[i]);
+			if (task->samples[kind] && task != interrupts(server))
 				task->by_time_uj += dynamic_uj *
-						    (double)task->runners[kind]->cpu_ns /
-						    (double)workload->cpu_ns;
-			task->runners[kind] = NULL;
+						    (double)task->samples[kind]->cpu_ns /
+						    (double)activity->cpu_ns;
+			task->samples[kind] = NULL;
 		}
 	}
 	server->outcome.fallen_back += server->attribution.estimators[COST_PACKAGE].fallen_back;
 	server->outcome.holding += server->attribution.estimators[COST_PACKAGE].learner.holding;
-	workload->duration_ns = WINDOW_STEPS * STEP_NS;
-	workload_begin(workload);
+	activity->duration_ns = WINDOW_STEPS * STEP_NS;
+	activity_begin(activity);
 }
 
-/* Nobody tells the books the static level: they see one idle heartbeat. */
+/* Nobody tells the books the static level: they see one idle poll. */
 static void rest(struct server *server)
 {
 	for (unsigned int cpu = 0; cpu < server->scenario->threads; cpu++)
 		server->threads[cpu].context = PHYSICS_IDLE;
 	physics_advance(&server->physics, server->physics.now_ns + IDLE_NS);
-	for (unsigned int lane = 0; lane < NR_LANES; lane++) {
-		struct power_sample idle = read_sensor(server, lane, IDLE_NS);
+	for (unsigned int domain_index = 0; domain_index < NR_DOMAINS; domain_index++) {
+		struct power_sample idle = read_sensor(server, domain_index, IDLE_NS);
 
-		books_enter_idle(&server->books[lane], &idle, true);
+		gy_books_observe_idle(&server->books[domain_index], &idle, true);
 	}
 	for (struct task *task = server->tasks; task <= interrupts(server); task++) {
 		memset(task->estimates, 0, sizeof(task->estimates));
@@ -339,11 +343,11 @@ static void power_on(struct server *server)
 		give_birth(server, task);
 		task->wake_step = draw_steps(server, scenario->gap_ms);
 	}
-	server->workload.cpus = scenario->threads;
-	server->workload.nominal_khz = PHYSICS_BASE_MHZ * 1000;
-	server->workload.duration_ns = WINDOW_STEPS * STEP_NS;
-	workload_begin(&server->workload);
-	attribution_init(&server->attribution);
+	server->activity.cpus = scenario->threads;
+	server->activity.nominal_khz = PHYSICS_BASE_MHZ * 1000;
+	server->activity.duration_ns = WINDOW_STEPS * STEP_NS;
+	activity_begin(&server->activity);
+	gy_attribution_init(&server->attribution);
 }
 
 static void score(struct server *server)
@@ -395,16 +399,16 @@ static void *allocate(size_t count, size_t size)
 struct outcome simulate(const struct run *run)
 {
 	struct server *server = allocate(1, sizeof(*server));
-	size_t payees = run->scenario->tasks + 1;
+	size_t count = run->scenario->tasks + 1;
 	struct outcome outcome;
 
 	server->run = run;
 	server->scenario = run->scenario;
 	server->random[1] = (unsigned short)run->seed;
-	server->tasks = allocate(payees, sizeof(struct task));
-	server->workload.runners = allocate(payees * NR_CORE_KINDS, sizeof(struct runner));
-	server->outcome.energy_uj = allocate(payees, sizeof(double));
-	server->outcome.regression_uj = allocate(payees, sizeof(double));
+	server->tasks = allocate(count, sizeof(struct task));
+	server->activity.samples = allocate(count * NR_CORE_KINDS, sizeof(struct task_sample));
+	server->outcome.energy_uj = allocate(count, sizeof(double));
+	server->outcome.regression_uj = allocate(count, sizeof(double));
 	power_on(server);
 	while (server->step < run->seconds * 1000ULL) {
 		turn_knobs(server);
@@ -415,7 +419,7 @@ struct outcome simulate(const struct run *run)
 	score(server);
 
 	outcome = server->outcome;
-	free(server->workload.runners);
+	free(server->activity.samples);
 	free(server->tasks);
 	free(server);
 	return outcome;

@@ -121,8 +121,8 @@ struct replayed_thread *bills_find_thread(struct bills *bills, const struct trac
 	    strcmp(known->cgroup, row->cgroup) != 0) {
 		set_text(&known->name, row->name);
 		set_text(&known->cgroup, row->cgroup);
-		known->thread.program = program_id(row->name);
-		known->thread.cgroup = hash_bytes(row->cgroup, strlen(row->cgroup));
+		known->thread.program = gy_program_id(row->name);
+		known->thread.cgroup = gy_hash_bytes(row->cgroup, strlen(row->cgroup));
 		known->thread.bill = find_bill(bills, row);
 	}
 	known->ran = true;

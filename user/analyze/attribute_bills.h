@@ -18,7 +18,7 @@ struct replayed_bill {
 	GRefString *name;
 	GRefString *cgroup;
 	uint64_t cpu_ns;
-	struct estimates lanes[NR_TRACE_DOMAINS];
+	struct estimates domains[NR_TRACE_DOMAINS];
 };
 
 struct replayed_thread {

@@ -9,7 +9,6 @@ struct replayed_package {
 	bool has_domain[NR_TRACE_DOMAINS];
 	struct books books[NR_TRACE_DOMAINS];
 	struct attribution attribution;
-	struct estimates nobodys[NR_TRACE_DOMAINS];
 };
 
 /* The caller frees it. */

@@ -55,30 +55,30 @@ static uint64_t predict_then_learn(struct package_model *model, const struct tra
 				   const struct regression_settings *settings)
 {
 	u64 busy_ns = scale(row->cycles, NSEC_PER_MSEC, TRACE_NOMINAL_KHZ);
-	struct runner runner = {
+	struct task_sample sample = {
 		.own_ns = busy_ns,
 		.cpu_ns = busy_ns,
 		.counted_ns = busy_ns,
 		.counts = { row->cycles, row->instructions, row->cache_misses },
 	};
-	struct workload workload = {
-		.runners = &runner,
-		.nr_runners = 1,
+	struct activity activity = {
+		.samples = &sample,
+		.nr_samples = 1,
 		.duration_ns = row->interval_ns,
 		.cpus = TRACE_MAX_CPUS,
 		.nominal_khz = TRACE_NOMINAL_KHZ,
 	};
 	uint64_t predicted_uw = GERYON_UNKNOWN;
 
-	workload_measure(&workload, &model->typical);
+	gy_activity_measure(&activity, &model->typical);
 	if (model->regression.fits)
 		predicted_uw = fixed_scaled(
-			regression_predict(model->regression.coefficients, workload.totals),
+			gy_regression_predict(model->regression.coefficients, activity.totals),
 			UW_PER_W);
 	if (row->power_uw != GERYON_UNKNOWN) {
-		history_add(&model->history, settings, workload.totals, workload.duration_ns);
-		regression_learn(&model->regression, &model->history, settings,
-				 fixed_ratio(row->power_uw, UW_PER_W), 0, ALL_TERMS);
+		gy_history_add(&model->history, settings, activity.totals, activity.duration_ns);
+		gy_regression_learn(&model->regression, &model->history, settings,
+				    fixed_ratio(row->power_uw, UW_PER_W), 0, ALL_TERMS);
 	}
 	return predicted_uw;
 }

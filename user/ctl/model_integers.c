@@ -131,7 +131,7 @@ uint64_t integer_model_power_uw(const struct integer_model *model, const double 
 		network.layers[l] = (struct layer){ layer->outputs, layer->shift, layer->weights,
 						    (const s64 *)layer->biases };
 	}
-	return network_power_uw(&network, inputs, &scratch);
+	return gy_network_power_uw(&network, inputs, &scratch);
 }
 
 /* From idle, where single tasks are, up to the top of every range. */

@@ -7,7 +7,6 @@
 #include "attribution.h"
 
 #define MAX_TASKS 1200
-#define NR_GROUPS 7
 #define YEAR_NS (365 * 86400 * (u64)NSEC_PER_SEC)
 
 enum counters {
@@ -21,10 +20,9 @@ enum counters {
 struct machine {
 	struct regression_settings settings;
 	struct attribution attribution;
-	struct workload workload;
-	struct runner runners[MAX_TASKS];
+	struct activity activity;
+	struct task_sample samples[MAX_TASKS];
 	struct estimates estimates[MAX_TASKS][GERYON_NR_DOMAINS];
-	struct estimates groups[NR_GROUPS][GERYON_NR_DOMAINS];
 	u64 static_uw; /* as far as it is known */
 	struct static_power static_power;
 	bool partial;
@@ -35,92 +33,80 @@ static struct machine *new_machine(unsigned int cpus)
 	struct machine *machine = test_calloc(1, sizeof(*machine));
 
 	machine->settings = (struct regression_settings)REGRESSION_DEFAULTS;
-	machine->workload = (struct workload){ .runners = machine->runners,
+	machine->activity = (struct activity){ .samples = machine->samples,
 					       .cpus = cpus,
 					       .nominal_khz = 2000000 };
-	attribution_init(&machine->attribution);
-	static_power_set(&machine->static_power, 0, GERYON_STATIC_METHOD_SET);
+	gy_attribution_init(&machine->attribution);
+	gy_static_power_set(&machine->static_power, 0, GERYON_STATIC_METHOD_SET);
 	return machine;
 }
 
 static void open_window(struct machine *machine, u64 duration_ns)
 {
-	machine->workload.duration_ns = duration_ns;
-	workload_begin(&machine->workload);
-	workload_add_cpu(&machine->workload, duration_ns);
+	machine->activity.duration_ns = duration_ns;
+	activity_begin(&machine->activity);
+	activity_add_cpu(&machine->activity, duration_ns);
 }
 
-static struct runner *run(struct machine *machine, unsigned int task, u64 program, u64 cpu_ns)
+static struct task_sample *run(struct machine *machine, u64 program, u64 cpu_ns)
 {
-	struct runner *runner = &machine->runners[machine->workload.nr_runners++];
+	struct task_sample *sample = &machine->samples[machine->activity.nr_samples++];
 
-	*runner = (struct runner){
+	*sample = (struct task_sample){
 		.own_ns = cpu_ns,
 		.cpu_ns = cpu_ns,
 		.counted_ns = cpu_ns,
 		.counts = { 2 * cpu_ns, 2 * cpu_ns, cpu_ns / 1000 },
 		.program = program + 1,
-		.estimates = machine->estimates[task],
-		.pooled = machine->groups[task % NR_GROUPS],
 	};
-	return runner;
+	return sample;
 }
 
 static struct estimates billed(const struct machine *machine, enum geryon_domain domain)
 {
 	struct estimates sum = { 0 };
 
-	for (unsigned int i = 0; i < machine->workload.nr_runners; i++)
-		estimates_add(&sum, &machine->runners[i].estimates[domain]);
-	return sum;
-}
-
-static struct estimates pooled(const struct machine *machine, enum geryon_domain domain)
-{
-	struct estimates sum = { 0 };
-
-	for (unsigned int i = 0; i < NR_GROUPS; i++)
-		estimates_add(&sum, &machine->groups[i][domain]);
+	for (unsigned int i = 0; i < machine->activity.nr_samples; i++)
+		estimates_add(&sum, &machine->estimates[i][domain]);
 	return sum;
 }
 
 static void pay_and_check(struct machine *machine, enum geryon_domain domain, u64 energy_uj)
 {
-	struct pot pot = {
+	struct window_energy energy = {
 		.domain = domain,
-		.lane = domain,
-		.dynamic_uj = energy_uj,
+		.domain_index = domain,
+		.entry.dynamic_uj = energy_uj,
 		.measured_uj = energy_uj,
 		.static_power = &machine->static_power,
 		.static_uw = machine->static_uw,
 		.partial = machine->partial,
 	};
-	struct estimates groups_before = pooled(machine, domain);
 	struct estimates before = billed(machine, domain), after;
-	struct payout payout = attribution_pay(&machine->attribution, &machine->settings,
-					       &machine->workload, &pot);
-	u64 due_uj = machine->workload.own_ns ? energy_uj : 0;
+	u64 due_uj = machine->activity.own_ns ? energy_uj : 0;
+	const u64 *paid_uj = energy.entry.paid_uj;
 
+	gy_attribution_share(&machine->attribution, &machine->settings, &machine->activity,
+			     &energy);
+	for (unsigned int i = 0; i < machine->activity.nr_samples; i++)
+		estimates_add_to_thread(&machine->estimates[i][domain],
+					&machine->samples[i].shares[domain]);
 	after = billed(machine, domain);
-	assert_int_equal(payout.tasks_uj + payout.interrupts_uj + payout.unattributed_uj,
-			 energy_uj);
+	assert_int_equal(paid_uj[0] + paid_uj[1] + paid_uj[2], energy_uj);
 	assert_int_equal(after.energy_uj - before.energy_uj, due_uj);
 	assert_int_equal(after.regression_uj - before.regression_uj, due_uj);
-	assert_int_equal(pooled(machine, domain).energy_uj - groups_before.energy_uj, due_uj);
-	assert_int_equal(pooled(machine, domain).regression_uj - groups_before.regression_uj,
-			 due_uj);
 	for (unsigned int term = 0; term < NR_TERMS; term++)
 		assert_true(machine->attribution.regressions[domain].coefficients[term] >= 0);
 	/* A negative weight would wrap, and hand one task more than there is. */
-	for (unsigned int i = 0; due_uj && i < machine->workload.nr_runners; i++) {
-		assert_true(fixed_weight(machine->runners[i].modelled) < 1ULL << 34);
-		assert_true(machine->runners[i].weights[cost_kind_of(domain)] < 1ULL << 60);
+	for (unsigned int i = 0; due_uj && i < machine->activity.nr_samples; i++) {
+		assert_true(fixed_weight(machine->samples[i].modelled) < 1ULL << 34);
+		assert_true(machine->samples[i].weights[cost_kind_of(domain)] < 1ULL << 60);
 	}
 }
 
 static void close_window(struct machine *machine, u64 package_uj, u64 dram_uj)
 {
-	attribution_begin(&machine->attribution, &machine->settings, &machine->workload);
+	gy_attribution_begin(&machine->attribution, &machine->settings, &machine->activity);
 	pay_and_check(machine, GERYON_DOMAIN_PACKAGE, package_uj);
 	pay_and_check(machine, GERYON_DOMAIN_DRAM, dram_uj);
 }
@@ -128,22 +114,22 @@ static void close_window(struct machine *machine, u64 package_uj, u64 dram_uj)
 static void run_at_random(struct machine *machine, unsigned int task, u64 cpu_ns,
 			  enum counters counters)
 {
-	struct runner *runner = run(machine, task, task % 50, cpu_ns);
+	struct task_sample *sample = run(machine, task % 50, cpu_ns);
 
-	runner->shared_ns = random_bits() % (cpu_ns + 1);
-	runner->cgroup = task / 50 % 3;
-	runner->core_kind = task % 3 == 0;
-	runner->payee = task < NR_PAYEES ? task : PAYEE_TASK;
+	sample->shared_ns = random_bits() % (cpu_ns + 1);
+	sample->cgroup = task / 50 % 3;
+	sample->core_kind = task % 3 == 0;
+	sample->kind = task < NR_ACTIVITY_KINDS ? task : GERYON_ACTIVITY_KIND_TASK;
 	if (counters == SANE)
-		runner->counts.instructions = cpu_ns * (1 + task % 4);
+		sample->counts.instructions = cpu_ns * (1 + task % 4);
 	if (counters == STUCK)
-		runner->counts = (struct counts){ 0 };
+		sample->counts = (struct counts){ 0 };
 	if (counters == WILD) {
-		runner->counts = (struct counts){ random_magnitude(64), random_magnitude(64),
+		sample->counts = (struct counts){ random_magnitude(64), random_magnitude(64),
 						  random_magnitude(64) };
-		runner->counted_ns = random_bits() % (cpu_ns + 1);
-		runner->shared_ns = random_magnitude(63);
-		runner->core_uj = random_magnitude(64);
+		sample->counted_ns = random_bits() % (cpu_ns + 1);
+		sample->shared_ns = random_magnitude(63);
+		sample->core_uj = random_magnitude(64);
 	}
 }
 
@@ -184,7 +170,7 @@ TEST(any_window_at_all_is_shared_out_exactly)
 			.ridge_ppm = random_magnitude(19),
 			.lasso_ppm = random_magnitude(19),
 		};
-		machine->workload.nominal_khz = random_magnitude(24);
+		machine->activity.nominal_khz = random_magnitude(24);
 		for (int window = 0; window < 500; window++) {
 			unsigned int tasks = random_magnitude(window % 100 ? 6 : 10);
 			unsigned int time_bits = trial % 2 ? 26 : 42;
@@ -195,12 +181,12 @@ TEST(any_window_at_all_is_shared_out_exactly)
 					      random_bits() % NR_COUNTER_KINDS);
 			machine->static_uw = trial % 5 ? 0 : random_magnitude(40);
 			if (window == 100 * (trial % 8))
-				static_power_unset(&machine->static_power);
+				gy_static_power_unset(&machine->static_power);
 			if (window == 250)
-				static_power_set(&machine->static_power, 0,
-						 GERYON_STATIC_METHOD_SET);
-			machine->workload.has_temperature = random_bits() % 2;
-			machine->workload.temperature_mc = (s32)random_magnitude(32);
+				gy_static_power_set(&machine->static_power, 0,
+						    GERYON_STATIC_METHOD_SET);
+			machine->activity.has_temperature = random_bits() % 2;
+			machine->activity.temperature_mc = (s32)random_magnitude(32);
 			machine->partial = !(random_bits() % 50);
 			close_window(machine, random_magnitude(trial % 3 ? 24 : 50),
 				     random_magnitude(24));
@@ -223,10 +209,10 @@ static void run_linear_silicon_above(struct machine *machine, int windows, u64 s
 
 		open_window(machine, MS(20));
 		for (unsigned int task = 0; task < 4; task++) {
-			struct runner *runner = run(machine, task, task, random_bits() % MS(20));
+			struct task_sample *sample = run(machine, task, random_bits() % MS(20));
 
-			runner->counts.instructions = runner->cpu_ns * (1 + 2 * task);
-			energy_nj += 2 * runner->counts.instructions + 5 * runner->cpu_ns;
+			sample->counts.instructions = sample->cpu_ns * (1 + 2 * task);
+			energy_nj += 2 * sample->counts.instructions + 5 * sample->cpu_ns;
 		}
 		close_window(machine, energy_nj / 1000, 0);
 	}
@@ -310,7 +296,7 @@ TEST(a_model_that_predicts_worse_than_cpu_time_is_set_aside_and_comes_back)
 	for (int window = 0; window < 750; window++) {
 		open_window(machine, MS(20));
 		for (unsigned int task = 0; task < 4; task++)
-			run(machine, task, task, MS(20))->counts =
+			run(machine, task, MS(20))->counts =
 				(struct counts){ random_bits() % MS(80), random_bits() % MS(80),
 						 0 };
 		memset(machine->estimates, 0, sizeof(machine->estimates));
@@ -332,8 +318,8 @@ TEST(from_the_first_window_there_is_no_gap_and_dram_goes_by_traffic)
 	struct machine *machine = new_machine(2);
 
 	open_window(machine, MS(20));
-	run(machine, 0, 0, MS(15))->counts.misses = 10000;
-	run(machine, 1, 1, MS(5))->counts.misses = 90000;
+	run(machine, 0, MS(15))->counts.misses = 10000;
+	run(machine, 1, MS(5))->counts.misses = 90000;
 	close_window(machine, 400000, 100000);
 	assert_near(machine->estimates[0][GERYON_DOMAIN_PACKAGE].regression_uj, 300000, 0.001);
 	assert_near(machine->estimates[0][GERYON_DOMAIN_PACKAGE].energy_uj, 300000, 0.001);
@@ -346,7 +332,7 @@ TEST(square_roots_are_exact)
 {
 	for (int i = 0; i < 50000; i++) {
 		wide_t value = (wide_t)random_magnitude(64) * random_magnitude(64);
-		wide_t root = wide_sqrt(value);
+		wide_t root = gy_wide_sqrt(value);
 
 		assert_true(root * root <= value &&
 			    (root == U64_MAX || (root + 1) * (root + 1) > value));

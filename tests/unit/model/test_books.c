@@ -15,22 +15,27 @@ static struct power_sample drawing(double watts, u64 duration_ns, double load)
 
 static u64 work(struct books *books, struct power_sample sample)
 {
-	struct payout payout = { .tasks_uj = books_enter_busy(books, &sample) };
+	struct books_entry entry = { 0 };
 
-	books_enter_dynamic(books, payout.tasks_uj, &payout);
-	return payout.tasks_uj;
+	gy_books_divide_busy(books, &entry, &sample);
+	entry.paid_uj[GERYON_ACTIVITY_KIND_TASK] = entry.dynamic_uj;
+	gy_books_enter(books, &entry);
+	return entry.dynamic_uj;
 }
 
 static void rest(struct books *books, struct power_sample sample)
 {
-	books_enter_idle(books, &sample, true);
+	struct books_entry entry = { 0 };
+
+	gy_books_divide_idle(books, &entry, &sample, true);
+	gy_books_enter(books, &entry);
 }
 
 static struct books set_to(double watts)
 {
 	struct books books = { 0 };
 
-	static_power_set(&books.static_power, WATTS(watts), GERYON_STATIC_METHOD_SET);
+	gy_static_power_set(&books.static_power, WATTS(watts), GERYON_STATIC_METHOD_SET);
 	return books;
 }
 
@@ -46,10 +51,10 @@ TEST(any_history_balances_and_only_grows)
 		sample.busy_ns = random_bits() % (sample.duration_ns + 1);
 		before = books;
 		if (i % 1000 == 300)
-			static_power_set(&books.static_power, random_magnitude(33),
-					 GERYON_STATIC_METHOD_SET);
+			gy_static_power_set(&books.static_power, random_magnitude(33),
+					    GERYON_STATIC_METHOD_SET);
 		if (i % 1000 == 600)
-			static_power_unset(&books.static_power);
+			gy_static_power_unset(&books.static_power);
 		if (i > 50000 && i % 3 == 0)
 			rest(&books, sample);
 		else
@@ -82,7 +87,7 @@ TEST(a_night_at_too_high_a_level_does_not_stop_the_billing)
 	for (int i = 0; i < 30000; i++)
 		work(&books, drawing(60, MS(1000), 0.1));
 	assert_near(books.static_excess_uj, 30000 * 440e6, 0.001);
-	static_power_set(&books.static_power, WATTS(50), GERYON_STATIC_METHOD_SET);
+	gy_static_power_set(&books.static_power, WATTS(50), GERYON_STATIC_METHOD_SET);
 	work(&books, drawing(60, MS(20), 0.1));
 	assert_int_equal(work(&books, drawing(60, MS(20), 0.1)), 200000);
 }
@@ -170,8 +175,8 @@ TEST(a_load_that_never_changes_or_is_capped_is_not_called_static)
 
 static void guess(struct books *books, double intercept_w, double tdp_w)
 {
-	static_power_guess(&books->static_power, WATTS(intercept_w), WATTS(5), WATTS(tdp_w),
-			   MS(200));
+	gy_static_power_guess(&books->static_power, WATTS(intercept_w), WATTS(5), WATTS(tdp_w),
+			      MS(200));
 }
 
 TEST(a_models_intercept_is_held_to_what_the_tdp_allows_and_yields_to_idleness)
@@ -187,7 +192,7 @@ TEST(a_models_intercept_is_held_to_what_the_tdp_allows_and_yields_to_idleness)
 	assert_int_equal(power->level_uw, WATTS(90));
 	/* Being awake may be two thirds of it. */
 	assert_in_range(WATTS(30), power->low_uw, power->high_uw);
-	assert_in_range(static_power_deviation_uj(power, &second), WATTS(30), WATTS(45));
+	assert_in_range(gy_static_power_deviation_uj(power, &second), WATTS(30), WATTS(45));
 
 	guess(&books, 190, 200);
 	assert_int_equal(power->level_uw, WATTS(120));
@@ -199,7 +204,7 @@ TEST(a_models_intercept_is_held_to_what_the_tdp_allows_and_yields_to_idleness)
 	rest(&books, drawing(42, MS(1200), 0));
 	guess(&books, 90, 200);
 	assert_int_equal(power->level_uw, WATTS(42));
-	assert_int_equal(static_power_deviation_uj(power, &second), 0);
+	assert_int_equal(gy_static_power_deviation_uj(power, &second), 0);
 }
 
 int main(void)

@@ -21,9 +21,8 @@ struct job {
 struct machine {
 	struct attribution attribution;
 	struct books books[1];
-	struct runner runners[MAX_JOBS];
+	struct task_sample samples[MAX_JOBS];
 	struct job jobs[MAX_JOBS];
-	struct estimates pooled[GERYON_NR_DOMAINS];
 	unsigned int cpus;
 	double static_w, noise, warmer_c, leakage_w_per_c;
 };
@@ -40,10 +39,11 @@ static struct machine *new_machine(unsigned int cpus, bool seen_idle)
 	machine->cpus = cpus;
 	machine->static_w = 40;
 	machine->noise = 0.002;
-	attribution_init(&machine->attribution);
+	gy_attribution_init(&machine->attribution);
 	if (seen_idle)
-		books_enter_idle(machine->books,
-				 &(struct power_sample){ WATTS(40), MS(1000), 0, false }, true);
+		gy_books_observe_idle(machine->books,
+				      &(struct power_sample){ WATTS(40), MS(1000), 0, false },
+				      true);
 	return machine;
 }
 
@@ -62,8 +62,8 @@ static struct job *start(struct machine *machine, unsigned int place, u64 progra
 static void run_window(struct machine *machine)
 {
 	static const struct regression_settings settings = REGRESSION_DEFAULTS;
-	struct workload workload = {
-		.runners = machine->runners,
+	struct activity activity = {
+		.samples = machine->samples,
 		.duration_ns = WINDOW_NS,
 		.cpus = machine->cpus,
 		.nominal_khz = 2000000,
@@ -72,7 +72,8 @@ static void run_window(struct machine *machine)
 	};
 	double power_w = machine->static_w + machine->leakage_w_per_c * machine->warmer_c;
 	struct power_sample sample = { .duration_ns = WINDOW_NS };
-	struct pot pot = { .domain = GERYON_DOMAIN_PACKAGE };
+	struct job *ran[MAX_JOBS];
+	struct window_energy energy = { .domain = GERYON_DOMAIN_PACKAGE };
 
 	for (struct job *job = machine->jobs; job < machine->jobs + MAX_JOBS; job++) {
 		double busy = job->watts ? job->duty * random_fraction() : 0;
@@ -80,24 +81,25 @@ static void run_window(struct machine *machine)
 
 		if (!ns)
 			continue;
-		machine->runners[workload.nr_runners++] = (struct runner){
+		ran[activity.nr_samples] = job;
+		machine->samples[activity.nr_samples++] = (struct task_sample){
 			.own_ns = ns,
 			.cpu_ns = ns,
 			.counted_ns = ns,
 			.counts = { 2 * ns, 2 * ns, ns * job->misses_per_ms / MS(1) },
 			.program = job->program,
 			.cgroup = job->cgroup,
-			.estimates = job->estimates,
-			.pooled = machine->pooled,
 		};
 		power_w += job->watts * busy;
 		job->true_uj += job->watts * (double)ns / 1000;
 	}
 	power_w *= 1 + machine->noise * sqrt(12) * (random_fraction() - 0.5);
 	sample.energy_uj = energy_uj_of(WATTS(power_w), WINDOW_NS);
-	attribution_begin(&machine->attribution, &settings, &workload);
-	pot_fill(&pot, machine->books, &sample, &workload);
-	attribution_pay(&machine->attribution, &settings, &workload, &pot);
+	gy_attribution_begin(&machine->attribution, &settings, &activity);
+	gy_window_energy_divide(&energy, machine->books, &sample, &activity);
+	gy_attribution_share(&machine->attribution, &settings, &activity, &energy);
+	for (unsigned int i = 0; i < activity.nr_samples; i++)
+		estimates_add_to_thread(ran[i]->estimates, machine->samples[i].shares);
 }
 
 /* Bills and truths are then of these windows alone. */
@@ -280,7 +282,7 @@ static struct saved_state *save_after_learning(void)
 	for (unsigned int i = 0; i < 10; i++)
 		start(machine, i, i + 1, 2 + i % 5);
 	run(machine, SECONDS(20));
-	saved_state_write(saved, &hardware, &machine->attribution, levels);
+	gy_saved_state_write(saved, &hardware, &machine->attribution, levels);
 	test_free(machine);
 	return saved;
 }
@@ -290,7 +292,7 @@ static enum saved_fault restore(struct machine *machine, const struct saved_stat
 {
 	struct static_power *levels[GERYON_NR_DOMAINS] = { &machine->books->static_power };
 
-	return saved_state_read(saved, size, on, &machine->attribution, levels);
+	return gy_saved_state_read(saved, size, on, &machine->attribution, levels);
 }
 
 TEST(what_was_saved_bills_well_from_the_first_window_in_new_cgroups)
@@ -321,9 +323,9 @@ TEST(a_recalled_level_outlasts_a_busy_neighbour_and_a_slightly_other_clock)
 	struct machine *machine = new_machine(10, false);
 
 	saved->wholly_idle = 1;
-	saved->checksum = saved_state_checksum(saved);
+	saved->checksum = gy_saved_state_checksum(saved);
 	assert_int_equal(restore(machine, saved, sizeof(*saved), &rebooted), SAVED_FAULT_NONE);
-	static_power_observe_idle(&machine->books->static_power, &beside_neighbour, false);
+	gy_static_power_observe_idle(&machine->books->static_power, &beside_neighbour, false);
 	assert_int_equal(machine->books->static_power.level_uw, WATTS(40));
 	test_free(saved);
 	test_free(machine);
@@ -333,7 +335,7 @@ TEST(uncertainty_never_falls)
 {
 	struct estimates sum = { .uncertainty = U64_MAX - 1 }, part = { .uncertainty = 1000 };
 
-	estimates_add(&sum, &part);
+	estimates_add_to_total(&sum, &part);
 	assert_int_equal(sum.uncertainty, U64_MAX);
 }
 
@@ -371,7 +373,7 @@ TEST(a_saved_state_with_any_figures_at_all_does_no_harm)
 		saved = *good;
 		memcpy((u64 *)&saved + random_bits() % (sizeof(saved) / sizeof(word)), &word,
 		       sizeof(word));
-		saved.checksum = saved_state_checksum(&saved);
+		saved.checksum = gy_saved_state_checksum(&saved);
 		restore(machine, &saved, sizeof(saved), &hardware);
 		run(machine, 10);
 		assert_true(machine->attribution.tracking.count <= MAX_SAVED_WORKLOADS + 10);

@@ -52,7 +52,7 @@ static u64 wide_power_uw(const struct network *network, const u64 *inputs)
 	for (u32 i = 0; i < width; i++) {
 		u64 high = network->ranges[i].high;
 
-		values[0][i] = ((__int128)lesser(inputs[i], high + high / 4) << 30) / high;
+		values[0][i] = ((__int128)min(inputs[i], high + high / 4) << 30) / high;
 	}
 	for (u32 l = 0; l < network->nr_layers; l++) {
 		const struct layer *layer = &network->layers[l];
@@ -81,8 +81,8 @@ TEST(any_sound_network_follows_the_definition)
 
 		for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
 			inputs[i] = random_magnitude(64);
-		assert_null(network_fault(&network));
-		power_uw = network_power_uw(&network, inputs, &scratch);
+		assert_null(gy_network_fault(&network));
+		power_uw = gy_network_power_uw(&network, inputs, &scratch);
 		assert_int_equal(power_uw, wide_power_uw(&network, inputs));
 		between_bounds += power_uw && power_uw < network.limit_uw;
 	}
@@ -99,17 +99,17 @@ TEST(the_largest_figures_do_not_overflow)
 
 		for (u32 l = 0; l < network.nr_layers; l++)
 			network.layers[l].shift = 0;
-		assert_null(network_fault(&network));
-		assert_int_equal(network_power_uw(&network, inputs, &scratch),
+		assert_null(gy_network_fault(&network));
+		assert_int_equal(gy_network_power_uw(&network, inputs, &scratch),
 				 sign > 0 ? network.limit_uw : 0);
 	}
 }
 
-#define assert_refused(change)                            \
-	do {                                              \
-		struct network network = make_network(1); \
-		change;                                   \
-		assert_non_null(network_fault(&network)); \
+#define assert_refused(change)                               \
+	do {                                                 \
+		struct network network = make_network(1);    \
+		change;                                      \
+		assert_non_null(gy_network_fault(&network)); \
 	} while (0)
 
 TEST(one_step_past_any_bound_is_a_fault)
@@ -129,10 +129,10 @@ TEST(far_out_is_a_quarter_of_the_top_beyond_either_end)
 {
 	const struct input_range range = { 300, 400 };
 
-	assert_true(input_is_far_out(&range, 199));
-	assert_false(input_is_far_out(&range, 200));
-	assert_false(input_is_far_out(&range, 500));
-	assert_true(input_is_far_out(&range, 501));
+	assert_true(gy_input_is_far_out(&range, 199));
+	assert_false(gy_input_is_far_out(&range, 200));
+	assert_false(gy_input_is_far_out(&range, 500));
+	assert_true(gy_input_is_far_out(&range, 501));
 }
 
 int main(void)

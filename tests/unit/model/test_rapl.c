@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "odometer.h"
+#include "energy_counter.h"
 #include "rapl_units.h"
 
 #define UNITS_2_TO_MINUS_14 0xa0e03
@@ -12,7 +12,7 @@
 
 static double joules(const struct rapl_cpu *cpu, u64 unit_register, enum geryon_domain domain)
 {
-	return ldexp((double)rapl_energy_unit(cpu, unit_register, domain), -32) / 1e6;
+	return ldexp((double)gy_rapl_energy_unit(cpu, unit_register, domain), -32) / 1e6;
 }
 
 static void assert_unit(unsigned int model, enum geryon_domain domain, double expected_j)
@@ -46,17 +46,17 @@ TEST(each_quirk_applies_to_its_models_and_domain_alone)
 	assert_unit(0x9e, GERYON_DOMAIN_PSYS, 0x1p-14);
 	assert_near(joules(&amd, UNITS_2_TO_MINUS_14, GERYON_DOMAIN_DRAM), 0x1p-14, 1e-9);
 	assert_true(
-		rapl_unit_is_uncertain(&(struct rapl_cpu){ true, 6, 0x56 }, GERYON_DOMAIN_DRAM));
+		gy_rapl_unit_is_uncertain(&(struct rapl_cpu){ true, 6, 0x56 }, GERYON_DOMAIN_DRAM));
 	assert_false(
-		rapl_unit_is_uncertain(&(struct rapl_cpu){ true, 6, 0x55 }, GERYON_DOMAIN_DRAM));
+		gy_rapl_unit_is_uncertain(&(struct rapl_cpu){ true, 6, 0x55 }, GERYON_DOMAIN_DRAM));
 }
 
 TEST(models_with_tpmi_are_left_to_the_kernel)
 {
-	assert_true(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xcf }));
-	assert_true(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0x56 }));
-	assert_false(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xad }));
-	assert_false(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xae }));
+	assert_true(gy_rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xcf }));
+	assert_true(gy_rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0x56 }));
+	assert_false(gy_rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xad }));
+	assert_false(gy_rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xae }));
 }
 
 static double next_number(char **row)
@@ -85,56 +85,57 @@ TEST(real_registers_decode_as_turbostat_decodes_them)
 		assert_near(joules(&cpu, units, GERYON_DOMAIN_PACKAGE), next_number(&row), 0.02);
 		next_number(&row);
 		power_info = strtoull(strsep(&row, ","), NULL, 16);
-		assert_int_equal(rapl_tdp_mw(&cpu, units, power_info), 1000 * next_number(&row));
+		assert_int_equal(gy_rapl_tdp_mw(&cpu, units, power_info), 1000 * next_number(&row));
 	}
 	assert_int_equal(fclose(file), 0);
 	assert_int_equal(machines, 8);
 }
 
-static struct odometer started_at(u32 count)
+static struct energy_counter started_at(u32 count)
 {
-	struct odometer odometer = { .unit = (1000000ULL << 32) >> 14, .limit_w = 2000 };
+	struct energy_counter energy_counter = { .unit = (1000000ULL << 32) >> 14,
+						 .limit_w = 2000 };
 	u64 energy_uj = 0;
 
-	assert_true(odometer_advance(&odometer, count, 0, &energy_uj));
+	assert_true(gy_energy_counter_advance(&energy_counter, count, 0, &energy_uj));
 	assert_int_equal(energy_uj, 0);
-	return odometer;
+	return energy_counter;
 }
 
 TEST(no_fraction_is_lost_over_many_wraps)
 {
-	struct odometer odometer = started_at(U32_MAX - 5);
+	struct energy_counter energy_counter = started_at(U32_MAX - 5);
 	u64 counts = 0, energy_uj = 0;
 
 	for (u64 second = 1; counts < 3ULL << 32; second++) {
 		counts += 1 + random_bits() % (1000 << 14);
-		assert_true(odometer_advance(&odometer, U32_MAX - 5 + counts, second * NSEC_PER_SEC,
-					     &energy_uj));
+		assert_true(gy_energy_counter_advance(&energy_counter, U32_MAX - 5 + counts,
+						      second * NSEC_PER_SEC, &energy_uj));
 	}
 	assert_int_equal(energy_uj, counts * 1000000 >> 14);
 }
 
 TEST(a_reset_is_not_taken_for_a_wrap)
 {
-	struct odometer odometer = started_at(1 << 30);
+	struct energy_counter energy_counter = started_at(1 << 30);
 	u64 energy_uj = 0;
 
-	assert_false(odometer_advance(&odometer, 0, MS(20), &energy_uj));
-	assert_true(odometer_advance(&odometer, 1 << 14, MS(40), &energy_uj));
+	assert_false(gy_energy_counter_advance(&energy_counter, 0, MS(20), &energy_uj));
+	assert_true(gy_energy_counter_advance(&energy_counter, 1 << 14, MS(40), &energy_uj));
 	assert_int_equal(energy_uj, 1000000);
 }
 
 TEST(a_stuck_register_is_noticed_and_its_catching_up_is_not_billed)
 {
-	struct odometer odometer = started_at(100);
+	struct energy_counter energy_counter = started_at(100);
 	u64 energy_uj = 0;
 
-	assert_true(odometer_advance(&odometer, 100, MS(4000), &energy_uj));
-	assert_false(odometer_is_stuck(&odometer));
-	assert_true(odometer_advance(&odometer, 100, MS(6000), &energy_uj));
-	assert_true(odometer_is_stuck(&odometer));
-	assert_false(odometer_advance(&odometer, 100000, MS(7000), &energy_uj));
-	assert_false(odometer_is_stuck(&odometer));
+	assert_true(gy_energy_counter_advance(&energy_counter, 100, MS(4000), &energy_uj));
+	assert_false(energy_counter_is_stuck(&energy_counter));
+	assert_true(gy_energy_counter_advance(&energy_counter, 100, MS(6000), &energy_uj));
+	assert_true(energy_counter_is_stuck(&energy_counter));
+	assert_false(gy_energy_counter_advance(&energy_counter, 100000, MS(7000), &energy_uj));
+	assert_false(energy_counter_is_stuck(&energy_counter));
 	assert_int_equal(energy_uj, 0);
 }
 

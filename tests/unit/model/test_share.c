@@ -11,7 +11,7 @@ TEST(division_agrees_with_the_compiler)
 		u64 divisor = i % 7 ? random_magnitude(64) : U64_MAX - random_magnitude(8);
 		bool fits = divisor && dividend / divisor <= U64_MAX;
 
-		assert_int_equal(wide_divide(dividend, divisor),
+		assert_int_equal(gy_wide_divide(dividend, divisor),
 				 fits ? (u64)(dividend / divisor) : U64_MAX);
 	}
 }
@@ -25,7 +25,7 @@ TEST(parts_add_up_and_each_is_within_one_of_its_due)
 
 		for (size_t j = 0; j < count; j++)
 			total += weights[j] = random_magnitude(58);
-		share = share_begin(amount, total, random_bits());
+		share = gy_share_begin(amount, total, random_bits());
 		for (size_t j = 0; j < count && total; j++) {
 			u64 part = share_take(&share, weights[j]);
 			u64 due = (u64)((wide_t)amount * weights[j] / total);
@@ -44,7 +44,7 @@ TEST(a_fraction_of_a_microjoule_is_paid_over_time)
 	for (u64 window = 0; window < 1000; window++) {
 		struct share share;
 
-		share = share_begin(4, 1000, window);
+		share = gy_share_begin(4, 1000, window);
 		paid += share_take(&share, 100);
 	}
 	assert_in_range(paid, 398, 402);

@@ -20,7 +20,7 @@ TEST(perf_counts_survive_powercaps_wrap)
 		counts += next - raw;
 		value += ((u64)next - raw) * POWERCAP_SCALE;
 		raw = next;
-		now = perf_count_advance(&count, value);
+		now = gy_perf_count_advance(&count, value);
 		sum += now - shown;
 		shown = now;
 	}
@@ -30,11 +30,11 @@ TEST(perf_counts_survive_powercaps_wrap)
 
 TEST(only_documented_cpus_are_known)
 {
-	assert_true(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0x6a }));
-	assert_true(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0x9e }));
-	assert_true(rapl_cpu_is_known(&(struct rapl_cpu){ false, 0x19, 1 }));
-	assert_false(rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xad }));
-	assert_false(rapl_cpu_is_known(&(struct rapl_cpu){ true, 19, 1 }));
+	assert_true(gy_rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0x6a }));
+	assert_true(gy_rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0x9e }));
+	assert_true(gy_rapl_cpu_is_known(&(struct rapl_cpu){ false, 0x19, 1 }));
+	assert_false(gy_rapl_cpu_is_known(&(struct rapl_cpu){ true, 6, 0xad }));
+	assert_false(gy_rapl_cpu_is_known(&(struct rapl_cpu){ true, 19, 1 }));
 }
 
 TEST(modelled_power_goes_with_frequency_and_voltage_squared)
@@ -44,12 +44,12 @@ TEST(modelled_power_goes_with_frequency_and_voltage_squared)
 				    3,
 				    { { 1000000, 800 }, { 2000000, 1000 }, { 3000000, 1200 } } };
 
-	assert_int_equal(tdp_model_power_uw(&unknown, WATTS(12), 1500000), WATTS(12));
-	assert_int_equal(tdp_model_power_uw(&flat, WATTS(12), 0), WATTS(12));
-	assert_int_equal(tdp_model_power_uw(&flat, WATTS(12), 1500000), WATTS(6));
-	assert_int_equal(tdp_model_power_uw(&sloped, WATTS(12), 1500000), WATTS(3.375));
-	assert_near(tdp_model_power_uw(&sloped, WATTS(12), 500000), WATTS(2) * 4 / 9.0, 1e-5);
-	assert_int_equal(tdp_model_power_uw(&sloped, WATTS(12), U64_MAX), WATTS(12));
+	assert_int_equal(gy_tdp_model_power_uw(&unknown, WATTS(12), 1500000), WATTS(12));
+	assert_int_equal(gy_tdp_model_power_uw(&flat, WATTS(12), 0), WATTS(12));
+	assert_int_equal(gy_tdp_model_power_uw(&flat, WATTS(12), 1500000), WATTS(6));
+	assert_int_equal(gy_tdp_model_power_uw(&sloped, WATTS(12), 1500000), WATTS(3.375));
+	assert_near(gy_tdp_model_power_uw(&sloped, WATTS(12), 500000), WATTS(2) * 4 / 9.0, 1e-5);
+	assert_int_equal(gy_tdp_model_power_uw(&sloped, WATTS(12), U64_MAX), WATTS(12));
 }
 
 TEST(a_small_tasks_weight_is_what_the_network_would_give)
@@ -66,16 +66,16 @@ TEST(a_small_tasks_weight_is_what_the_network_would_give)
 	};
 	u64 inputs[3];
 
-	assert_null(network_fault(&predictor.network));
-	predictor_rebase(&predictor, 2000000);
+	assert_null(gy_network_fault(&predictor.network));
+	gy_predictor_rebase(&predictor, 2000000);
 	for (int i = 0; i < 2000; i++) {
-		struct usage usage = { random_magnitude(34), { 0, random_magnitude(34) } };
+		struct cpu_usage usage = { random_magnitude(34), { 0, random_magnitude(34) } };
 		double direct_uj;
 
-		predictor_inputs(&predictor, &usage, NSEC_PER_SEC, inputs);
-		direct_uj =
-			(double)surplus(predictor_power_uw(&predictor, inputs), predictor.idle_uw);
-		assert_true(fabs((double)predictor_weight_uj(&predictor, &usage, NSEC_PER_SEC) -
+		gy_predictor_inputs(&predictor, &usage, NSEC_PER_SEC, inputs);
+		direct_uj = (double)surplus(gy_predictor_power_uw(&predictor, inputs),
+					    predictor.idle_uw);
+		assert_true(fabs((double)gy_predictor_weight_uj(&predictor, &usage, NSEC_PER_SEC) -
 				 direct_uj) <= 4);
 	}
 }

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GERYON_HW_COUNTERS_H
+#define GERYON_HW_COUNTERS_H
+
+#include <linux/perf_event.h>
+
+#define NR_DEFAULT_COUNTERS 3
+
+/* The counters that this machine has, of those asked for. Fixed at load. */
+extern unsigned int gy_nr_counters;
+const char *gy_counter_name(unsigned int index);
+const char *gy_counters_note(void);
+
+/* Where the models' inputs are among a sample's counts. A missing one is where none counts. */
+extern struct model_counters {
+	unsigned int cycles, instructions, misses;
+} gy_model_counters;
+
+static inline bool counters_include_cycles(void)
+{
+	return gy_model_counters.cycles < gy_nr_counters;
+}
+
+static __always_inline void counts_add(u64 *sum, const u64 *part)
+{
+	unsigned int i;
+
+#pragma GCC unroll 4
+	for (i = 0; i < NR_DEFAULT_COUNTERS; i++)
+		sum[i] += part[i];
+	for (; unlikely(i < gy_nr_counters); i++)
+		sum[i] += part[i];
+}
+
+struct counter {
+	struct perf_event *event;
+	u64 last;
+};
+
+/*
+ * What the unexported perf_event_read_local() does. Call it on the event's CPU,
+ * with interrupts off. Returns false if perf has taken the event off the PMU.
+ */
+static __always_inline bool counter_read(struct counter *counter, u64 *sum)
+{
+	struct perf_event *event = counter->event;
+	u64 count;
+
+	if (unlikely(event->oncpu < 0))
+		return false;
+	event->pmu->read(event);
+	count = local64_read(&event->count);
+	*sum += count - counter->last;
+	counter->last = count;
+	return true;
+}
+
+int gy_counters_init(void);
+struct perf_event *gy_counter_create(unsigned int index, unsigned int cpu);
+
+#endif
