@@ -2,6 +2,8 @@
 # With DESTDIR, only files are written. Without it, the running system is set up as well.
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
+# geryonctl looks here, from its own file.
+HELPER_DIR = $(BINDIR)/../libexec/geryon
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
@@ -34,6 +36,8 @@ MODULE_SOURCES = dkms.conf Kbuild VERSION \
 define installed_files
 $(foreach program,$(PROGRAMS),
 $(call $(1),755,$(program),$(BINDIR)/$(notdir $(program))))
+$(foreach helper,$(HELPERS),
+$(call $(1),755,$(helper),$(HELPER_DIR)/$(notdir $(helper))))
 $(foreach name,$(SHARED_FILES),
 $(call $(1),644,$(name),$(name:scripts/%=$(DATADIR)/geryon/%)))
 $(call $(1),644,$(BUILD)/lib/$(LIB_SONAME),$(LIBDIR)/$(LIB_SONAME))
@@ -83,7 +87,8 @@ uninstall:
 	[ ! -d '$(DESTDIR)$(dir $(CONFIG_FILE))' ] || \
 		rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(dir $(CONFIG_FILE))'
 	$(refresh_library_cache)
-	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)' '$(DESTDIR)$(DATADIR)/geryon' '$(DESTDIR)$(STATE_DIR)'
+	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)' '$(DESTDIR)$(DATADIR)/geryon' '$(DESTDIR)$(STATE_DIR)' \
+		'$(DESTDIR)$(HELPER_DIR)'
 	$(call set_up_system,forget)
 
 # dpkg-buildpackage cleans the tree that it runs in and writes beside it, so it gets a copy.

@@ -11,39 +11,59 @@ PKG_CONFIG ?= pkg-config
 
 LIB_SONAME = libgeryon.so.1
 LIB_PACKAGES = libnl-genl-3.0
-CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 jansson libkmod ncursesw smartcols
+CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 inih jansson libkmod ncursesw smartcols
 USER_PACKAGES = $(CTL_PACKAGES) libmicrohttpd
 CTL_LIBS = $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lcsv -lm -ldl -pthread
 
 # What RHEL 9 has. Anything newer draws a warning, which the tests take as an error.
 OLDEST_GLIB = GLIB_VERSION_2_68
 
-# Also what a linter needs to parse the sources.
-USER_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DGERYON_VERSION=\"$(VERSION)\" \
-	-DGLIB_VERSION_MIN_REQUIRED=$(OLDEST_GLIB) -DGLIB_VERSION_MAX_ALLOWED=$(OLDEST_GLIB) \
-	-Iuapi -Iuser/lib -Iuser/cli -Iuser/ctl -Iuser/meter -Iuser/analyze -Iuser/exporter -Ikmod/model \
+# The folders whose headers each folder may include, beside its own. Any other fails to compile.
+USES_user/cli = user/lib
+USES_user/view = user/lib user/cli
+USES_user/meter = user/lib user/cli
+USES_user/ctl = user/lib user/cli user/view user/meter
+USES_user/ctl/calibrate = user/lib user/cli user/view
+USES_user/ctl/model = user/lib user/cli user/view kmod/model
+USES_user/ctl/record = $(USES_user/ctl)
+USES_user/ctl/stat = $(USES_user/ctl)
+USES_user/ctl/top = user/lib user/cli user/view
+USES_user/exporter = user/lib user/cli user/view
+USES_user/guests = user/lib user/cli user/view
+USES_user/selftest = user/lib user/cli user/view kmod/model
+USES_user/analyze/input = user/lib user/cli
+USES_user/analyze/attribute = user/lib user/cli user/analyze/input kmod/model
+USES_user/analyze/frontier = user/lib user/cli user/analyze/input
+USES_user/analyze/score = user/lib user/cli user/analyze/input
+USES_user/analyze/report = $(USES_user/analyze/score) user/analyze/frontier user/analyze/score
+USES_user/analyze = $(USES_user/analyze/attribute) user/analyze/score
+USES_tests/unit/user = user $(USES_user/ctl) $(USES_user/analyze) user/analyze/frontier
+
+USER_DEFINES = -std=gnu11 -D_GNU_SOURCE -DGERYON_VERSION=\"$(VERSION)\" \
+	-DGLIB_VERSION_MIN_REQUIRED=$(OLDEST_GLIB) -DGLIB_VERSION_MAX_ALLOWED=$(OLDEST_GLIB) -Iuapi \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(USER_PACKAGES)))
+# What a linter or a fuzzer needs to parse any of the sources.
+USER_CPPFLAGS = $(USER_DEFINES) $(USES_tests/unit/user:%=-I%)
 USER_FLAGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
 	$(if $(filter 1,$(WERROR)),-Werror) \
 	$(if $(filter 1,$(SANITIZE)),$(USER_SANITIZERS)) $(USER_CFLAGS)
 USER_SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 user_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-LIB_OBJECTS = $(call user_objects,user/lib/*.c)
-CLI_OBJECTS = $(call user_objects,user/cli/*.c)
-CTL_OBJECTS = $(call user_objects,user/ctl/*.c user/meter/*.c kmod/model/network.c kmod/model/wide.c)
-ANALYZE_OBJECTS = $(call user_objects,user/analyze/*.c $(REPLAYED_SOURCES))
+objects_under = $(call user_objects,user/$(1)/*.c user/$(1)/*/*.c)
+LIB_OBJECTS = $(call objects_under,lib)
 REPLAYED_SOURCES = $(wildcard kmod/model/*.c)
-USER_TEST_OBJECTS = $(call user_objects,tests/unit/user/*.c)
 USER_TESTS = $(patsubst tests/unit/user/%.c,$(BUILD)/unit/user/%,$(wildcard tests/unit/user/test_*.c))
-EXPORTER_OBJECTS = $(call user_objects,user/exporter/*.c)
-USER_OBJECTS = $(sort $(LIB_OBJECTS) $(CLI_OBJECTS) $(CTL_OBJECTS) $(ANALYZE_OBJECTS) \
-	$(EXPORTER_OBJECTS) $(USER_TEST_OBJECTS))
+USER_OBJECTS = $(call objects_under,*) $(call user_objects,$(REPLAYED_SOURCES) tests/unit/user/*.c)
+# geryonctl finds these at ../libexec/geryon from itself.
+HELPERS = $(BUILD)/libexec/geryon/geryon-guests $(BUILD)/libexec/geryon/geryon-selftest
+# Each program takes from these only what it calls.
+LAYERS = $(patsubst %,$(BUILD)/obj/%.a,meter view cli model) $(BUILD)/lib/libgeryon.a
 
 .PHONY: test-unit-user run-unit-user check-user-libraries
 
 programs: $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze $(BUILD)/bin/geryon-exporter \
-	$(BUILD)/lib/$(LIB_SONAME)
+	$(HELPERS) $(BUILD)/lib/$(LIB_SONAME)
 
 check-user-libraries:
 	@$(PKG_CONFIG) --print-errors --short-errors --exists $(USER_PACKAGES) || \
@@ -53,15 +73,19 @@ $(LIB_OBJECTS): USER_FLAGS += -fPIC
 $(USER_OBJECTS): $(BUILD)/obj/%.o: %.c user/build.mk VERSION | check-user-libraries
 	@mkdir -p $(@D)
 	@echo '  CC      $<'
-	@$(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(USER_FLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(USER_DEFINES) $(USES_$(<D):%=-I%) $(CPPFLAGS) $(USER_FLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/lib/libgeryon.a: $(LIB_OBJECTS)
-$(BUILD)/obj/geryonctl.a: $(filter-out %/main.o,$(CTL_OBJECTS)) $(CLI_OBJECTS)
-$(BUILD)/obj/tools.a: $(filter-out %/main.o,$(ANALYZE_OBJECTS) $(EXPORTER_OBJECTS))
-$(BUILD)/lib/libgeryon.a $(BUILD)/obj/geryonctl.a $(BUILD)/obj/tools.a:
+$(BUILD)/obj/cli.a: $(call objects_under,cli)
+$(BUILD)/obj/view.a: $(call objects_under,view)
+$(BUILD)/obj/meter.a: $(call objects_under,meter)
+$(BUILD)/obj/model.a: $(call user_objects,$(REPLAYED_SOURCES))
+$(BUILD)/obj/programs.a: $(filter-out %/main.o, \
+	$(foreach program,ctl exporter guests selftest,$(call objects_under,$(program))))
+$(LAYERS) $(BUILD)/obj/programs.a:
 	@mkdir -p $(@D)
 	@rm -f $@
-	@$(AR) rcs $@ $^
+	@$(AR) qcs $@ $^
 
 # The programs link the archive instead, so that they run from the build tree.
 $(BUILD)/lib/$(LIB_SONAME): $(LIB_OBJECTS) user/lib/libgeryon.map
@@ -77,18 +101,23 @@ define link_user_program
 @$(CC) $(USER_FLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(CTL_LIBS) $(1)
 endef
 
-$(BUILD)/bin/geryonctl: $(CTL_OBJECTS) $(CLI_OBJECTS) $(BUILD)/lib/libgeryon.a
+$(BUILD)/bin/geryonctl: $(call objects_under,ctl) $(LAYERS)
 	$(call link_user_program)
 
-$(BUILD)/bin/geryon-analyze: $(ANALYZE_OBJECTS) $(CLI_OBJECTS)
+$(BUILD)/libexec/geryon/geryon-guests: $(call objects_under,guests) $(LAYERS)
+	$(call link_user_program)
+
+$(BUILD)/libexec/geryon/geryon-selftest: $(call objects_under,selftest) $(LAYERS)
+	$(call link_user_program)
+
+$(BUILD)/bin/geryon-analyze: $(call objects_under,analyze) $(LAYERS)
 	$(call link_user_program,-lglpk)
 
-$(BUILD)/bin/geryon-exporter: $(EXPORTER_OBJECTS) $(BUILD)/obj/geryonctl.a $(BUILD)/lib/libgeryon.a
+$(BUILD)/bin/geryon-exporter: $(call objects_under,exporter) $(LAYERS)
 	$(call link_user_program,-lmicrohttpd)
 
-$(USER_TESTS): $(BUILD)/unit/user/%: $(BUILD)/obj/tests/unit/user/%.o \
-		$(BUILD)/obj/tools.a $(BUILD)/obj/geryonctl.a $(BUILD)/lib/libgeryon.a
-	$(call link_user_program,-lcmocka -lglpk -lmicrohttpd)
+$(USER_TESTS): $(BUILD)/unit/user/%: $(BUILD)/obj/tests/unit/user/%.o $(BUILD)/obj/programs.a $(LAYERS)
+	$(call link_user_program,-lcmocka -lmicrohttpd)
 
 run-unit-user: $(USER_TESTS)
 	@set -e; for test in $^; do $$test; done

@@ -12,10 +12,10 @@ FUZZ_JOBS ?= $(shell nproc)
 FUZZ_BUILD ?= build/fuzz
 
 FUZZ_SOURCES = $(filter-out %/main.c %/collector.c, \
-		$(wildcard tests/fuzz/*.c $(patsubst %,user/%/*.c,analyze cli exporter lib meter))) \
-	$(addprefix user/ctl/,calibration_file.c cpu_name.c domains.c estimators.c guest_ledger.c \
-		guest_name.c model_check.c model_file.c model_integers.c owner.c spread.c \
-		stat_baseline.c stat_result.c stat_user.c top_text.c) \
+		$(wildcard tests/fuzz/*.c $(patsubst %,user/%/*.c,analyze analyze/* cli exporter lib meter))) \
+	$(patsubst %,user/%.c,view/choices view/client view/owner guests/ledger guests/name \
+		ctl/calibrate/file ctl/model/check ctl/model/file ctl/model/integers ctl/model/learned \
+		ctl/stat/baseline ctl/stat/result ctl/top/text) \
 	$(REPLAYED_SOURCES)
 FUZZ_OBJECTS = $(FUZZ_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
 
@@ -24,7 +24,7 @@ FUZZ_OBJECTS = $(FUZZ_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
 FUZZ_FLAGS = -O0 -gline-tables-only -fno-pie -Wall -Werror $(USER_SANITIZERS) $(FUZZ_CFLAGS)
 FUZZ_STAND_INS = exit errx fopen fmemopen fclose g_spawn_sync g_file_get_contents getaddrinfo \
 	g_spawn_async_with_pipes g_usleep g_get_monotonic_time tcgetattr tcsetattr tcflush ioctl \
-	genl_connect setsockopt genl_ctrl_resolve nl_send_auto nl_recvmsgs MHD_run
+	genl_connect setsockopt genl_ctrl_resolve nl_send_auto nl_recvmsgs MHD_run sysinfo
 
 .PHONY: test-fuzz fuzz fuzz-program
 

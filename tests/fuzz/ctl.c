@@ -4,16 +4,16 @@
 #include <math.h>
 #include <netdb.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 
-#include "calibration_file.h"
 #include "config.h"
-#include "cpu_name.h"
+#include "ctl/calibrate/calibrate.h"
+#include "ctl/model/model.h"
+#include "ctl/stat/stat.h"
+#include "files.h"
 #include "fuzz.h"
-#include "guest_ledger.h"
-#include "guest_name.h"
-#include "model_check.h"
+#include "guests/guests.h"
 #include "owner.h"
-#include "stat_baseline.h"
 
 #define SYSTEM_FILE "system"
 
@@ -32,6 +32,13 @@ STAND_IN(int, getaddrinfo, const char *host, const char *port, const struct addr
 	return strchr(host, '%') ? EAI_NONAME : __real_getaddrinfo(host, port, hints, found);
 }
 
+/* The seeds were learned on a machine with this much memory. */
+STAND_IN(int, sysinfo, struct sysinfo *system)
+{
+	*system = (struct sysinfo){ .totalram = 1024, .mem_unit = 1 << 20 };
+	return 0;
+}
+
 static bool read_config(struct input input)
 {
 	struct config config;
@@ -45,6 +52,15 @@ static bool read_model(struct input input)
 {
 	model_check(scratch_write("model.json", input), (char *[]){ NULL }, true);
 	return true;
+}
+
+/* The module's stand-in takes whatever it is handed. */
+static bool read_learned(struct input input)
+{
+	enum learned_outcome outcome = learned_read(scratch_write("learned.json", input));
+
+	g_assert(outcome != LEARNED_FAILED);
+	return outcome == LEARNED_RESTORED;
 }
 
 static bool read_baseline(struct input input)
@@ -73,7 +89,7 @@ static bool read_cpuinfo(struct input input)
 	g_autofree char *name = NULL;
 
 	scratch_write(SYSTEM_FILE, input);
-	name = read_cpu_name();
+	name = read_cpu_field("model name");
 	return name;
 }
 
@@ -144,6 +160,7 @@ static bool read_cgroup_path(struct input input)
 const struct target ctl_targets[] = {
 	{ "config", read_config, 1000 },
 	{ "model", read_model, 1000 },
+	{ "learned", read_learned, 1000 },
 	{ "baseline", read_baseline, 1000 },
 	{ "calibration", read_calibration, 1000 },
 	{ "cpuinfo", read_cpuinfo, 1000 },

@@ -2,11 +2,11 @@
 /* The saved state is restored, counted on from, shown to a scraper and saved again. */
 #include <string.h>
 
-#include "exposition.h"
+#include "exporter/collector.h"
+#include "exporter/state.h"
 #include "fuzz.h"
 #include "internal.h"
 #include "quantity.h"
-#include "saved_state.h"
 
 #define NOW_NS (1000 * NS_PER_S)
 #define LINGER_NS (3600 * NS_PER_S)

@@ -7,8 +7,8 @@
 #include <microhttpd.h>
 #include <netinet/in.h>
 
+#include "exporter/server.h"
 #include "fuzz.h"
-#include "metrics_server.h"
 #include "quantity.h"
 
 #define SUCCESS "HTTP/1.1 200 "

@@ -8,8 +8,8 @@
 
 #include <linux/ipmi.h>
 
+#include "driver.h"
 #include "fuzz.h"
-#include "meter_ledger.h"
 
 #define STEP_US 100000
 #define MCP_REQUEST_BYTES 8

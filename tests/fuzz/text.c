@@ -3,12 +3,12 @@
 #include <locale.h>
 #include <string.h>
 
-#include "cell.h"
-#include "domains.h"
+#include "choices.h"
+#include "column.h"
+#include "ctl/top/top.h"
+#include "exporter/labels.h"
 #include "fuzz.h"
-#include "metric_labels.h"
 #include "quantity.h"
-#include "top_text.h"
 
 #define MAX_WIDTH 24
 

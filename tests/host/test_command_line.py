@@ -2,6 +2,7 @@
 """The programs' usage errors, and their help, manuals and completion."""
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -87,6 +88,21 @@ def test_analyze_names_a_usage_error(geryon_analyze: Path, line: str, cause: str
 
 def test_version_is_the_projects(geryonctl: Path, checkout: Path) -> None:
     assert run(geryonctl, "--version").stdout == "geryonctl " + (checkout / "VERSION").read_text()
+
+
+@pytest.mark.parametrize("name", ["guests", "selftest"])
+def test_a_helper_is_the_one_beside_geryonctl(geryonctl: Path, tmp_path: Path, name: str) -> None:
+    (tmp_path / "link").symlink_to(geryonctl)
+    usage, _, summary, *_ = run(tmp_path / "link", f"help {name}").stdout.splitlines()
+    assert usage.startswith(f"Usage: geryonctl {name} ")
+    assert f"  {name:15}{summary[0].lower()}{summary[1:-1]}\n" in run(geryonctl, "--help").stdout
+
+    (tmp_path / "bin").mkdir()
+    alone = shutil.copy(geryonctl, tmp_path / "bin")
+    helpers = geryonctl.parent / "../libexec/geryon"
+    result = subprocess.run([alone, name, "--help"], env={"PATH": str(helpers)}, cwd=helpers,
+                            capture_output=True, text=True)
+    assert result.returncode == 1 and f"libexec/geryon/geryon-{name}" in result.stderr
 
 
 def test_a_failed_write_is_a_failure(geryonctl: Path) -> None:

@@ -312,6 +312,19 @@ def test_a_file_as_people_type_it(check, tmp_path, text):
     assert "geryon_up 0" in (tmp_path / "a b.prom").read_text()
 
 
+def test_a_value_is_whole_however_long_and_whatever_it_holds(check, tmp_path):
+    name = "a ;b=c:" + "d" * 230
+    text = f"[exporter]\nkeep_units = {'a.service ' * 5000}\n  textfile = {name}"
+    assert check(text, "--once", "--state-directory", "none").returncode == 0
+    assert (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize("line", ["linger: 1h", "listen 127.0.0.1:1", "[guests] x", "= 1"])
+def test_other_dialects_are_refused(check, line):
+    result = check(f"[exporter]\n{line}")
+    assert result.returncode == 2 and "my.conf:2: expected [SECTION] or KEY" in result.stderr
+
+
 @pytest.mark.parametrize("text, cause", [
     ("[exporter]".encode("utf-16"), "save it as UTF-8"), (b"#" * 2**21, "larger than 1 MiB"),
     ("x\n" * 100, "too many mistakes"), ("[exporter]\nlisten=none", "nothing to do"),

@@ -2,9 +2,11 @@
 """geryonctl record with a meter alone, and its and geryon-validate's command lines."""
 import csv
 import json
+import os
 import re
 import resource
 import shlex
+import signal
 import subprocess
 
 import pytest
@@ -44,6 +46,20 @@ def test_a_write_that_is_cut_short_is_undone(geryonctl, tmp_path):
     result = run(geryonctl, "record", "-o", tmp_path, "-I", "5ms", *METER,
                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
     assert result.returncode == 1 and "File too large" in result.stderr
+    assert host_rows(tmp_path)
+
+
+@pytest.mark.parametrize("inherited", [signal.SIG_DFL, signal.SIG_IGN], ids=["default", "ignored"])
+def test_ctrl_c_ends_a_recording(geryonctl, tmp_path, inherited):
+    with subprocess.Popen([geryonctl, "record", "-o", tmp_path, "-J", "-I", "50ms", *METER],
+                          stdout=subprocess.PIPE, start_new_session=True,
+                          preexec_fn=lambda: signal.signal(signal.SIGINT, inherited)) as recorder:
+        try:
+            assert any(b'"type":"host"' in line for line in recorder.stdout)
+            os.killpg(recorder.pid, signal.SIGINT)
+            assert recorder.wait(20) == 0
+        finally:
+            recorder.kill()
     assert host_rows(tmp_path)
 
 

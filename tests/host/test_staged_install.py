@@ -2,6 +2,7 @@
 """'make install' and 'make uninstall' under DESTDIR."""
 import os
 import re
+import subprocess
 from pathlib import Path
 from typing import Callable
 
@@ -40,6 +41,8 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/lib/sysusers.d/geryon.conf",
         "opt/g/lib/udev/rules.d/60-geryon-group.rules",
         "opt/g/lib/udev/rules.d/90-geryon.rules",
+        "opt/g/libexec/geryon/geryon-guests",
+        "opt/g/libexec/geryon/geryon-selftest",
         "opt/g/share/bash-completion/completions/geryon-analyze",
         "opt/g/share/bash-completion/completions/geryonctl",
     } | {f"opt/g/share/man/man{page.suffix[1:]}/{page.name}"
@@ -48,6 +51,8 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
               for pattern in ("geryon_train/*.py", "monitoring/*")
               for path in (checkout / "scripts").glob(pattern)}
     assert os.access(root / "opt/g/bin/geryonctl", os.X_OK)
+    assert "--max-cost" in subprocess.check_output(
+        [root / "opt/g/bin/geryonctl", "selftest", "--help"], text=True)
     assert {"dkms.conf", "Kbuild", "VERSION", "uapi/geryon.h"} < files_under(root / source)
 
     calibration = root / "etc/modprobe.d/geryon-calibration.conf"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "program.h"
+#include "command.h"
 
 extern const struct command meter_command, join_command, score_command, frontier_command,
 	report_command, replay_command, attribute_command;

@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+
+#include <jansson.h>
 
 enum column_type {
 	COLUMN_TEXT,
@@ -71,8 +74,10 @@ static inline union cell column_get(const struct column *column, void *row)
 	return column->get(row, column->which);
 }
 
-/* A getter for a row that is a structure, with a uint64_t at @offset. */
+/* Getters for a row that is a structure, with a uint64_t, a bool or a string at @offset. */
 union cell column_number_at(void *row, size_t offset);
+union cell column_flag_at(void *row, size_t offset);
+union cell column_text_at(void *row, size_t offset);
 
 bool cell_is_known(enum column_type type, union cell cell);
 
@@ -86,5 +91,18 @@ const struct column *column_require(const struct column *columns, const char *na
  * What is not known comes last either way.
  */
 int column_compare(const struct column *column, void *row_a, void *row_b, bool reverse);
+
+/* One value in each output format. Text is whatever bytes a task chose to call itself. */
+/* The caller frees the result. Text is left as it is: libsmartcols escapes it. */
+char *cell_for_table(enum column_type type, union cell cell);
+json_t *cell_to_json(enum column_type type, union cell cell);
+/* NULL gives JSON's null, and invalid UTF-8 is replaced. */
+json_t *json_text(const char *text);
+json_t *json_texts(char *const *texts);
+json_t *json_number(uint64_t number);
+json_t *row_to_json(const struct column *columns, void *row);
+/* Escaping all but ASCII keeps C1 controls off terminals. 16 digits hold a time in microseconds. */
+#define JSON_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16))
+void cell_write_csv(FILE *stream, enum column_type type, union cell cell);
 
 #endif /* GERYON_CLI_COLUMN_H */

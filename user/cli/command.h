@@ -41,7 +41,7 @@ struct command {
 	const struct command_option *options[MAX_OPTION_GROUPS];
 	const struct column *columns;
 	bool wraps_command; /* options end at the first operand; misuse is EXIT_WRAPPER_FAILED */
-	int (*run)(char **operands);
+	int (*run)(char **operands); /* NULL if the helper program geryon-NAME has it */
 };
 
 /* Parses the options after argv[0], runs the command and returns its exit status. */
@@ -49,5 +49,24 @@ int command_run(const struct command *command, int argc, char **argv);
 
 /* Says what is wrong with the command line, points at --help, and exits. */
 _Noreturn void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* NULL for NULL. Exits with a usage error. */
+GRegex *require_regex(const char *bytes, GRegexCompileFlags flags);
+
+/* A program is a table of subcommands. */
+struct program {
+	const char *name;
+	const char *description;
+	unsigned int manual_section;
+	const struct command *const *commands; /* ends with NULL */
+	const struct command *default_command; /* NULL if one must be named */
+	/* May exit with better advice on a word that is no command. */
+	void (*advise)(const char *word);
+};
+
+/* All that main() has to do. */
+int program_run(const struct program *program, int argc, char **argv);
+/* The same for a program that is one command, or for a helper of the program @name. */
+int program_run_command(const char *name, const struct command *command, int argc, char **argv);
 
 #endif /* GERYON_CLI_COMMAND_H */

@@ -6,12 +6,15 @@
 #include <string.h>
 
 #include <glib.h>
+#include <ini.h>
 
 #include "command.h"
 #include "config.h"
+#include "files.h"
 #include "quantity.h"
 
 #define MAX_FILE_BYTES (1 << 20)
+#define MAX_NAME_BYTES 150
 #define MAX_MISTAKES 20
 #define MAX_SERIES 100000
 #define MAX_DURATION_NS (NS_PER_S * 3600 * 168)
@@ -199,6 +202,7 @@ struct reader {
 	unsigned int line;
 	unsigned int mistakes;
 	char *section; /* as it was typed; empty before the first */
+	const char *value; /* of this line; NULL if it starts a section */
 	unsigned int set_on_line[G_N_ELEMENTS(settings)];
 };
 
@@ -240,28 +244,43 @@ static void read_setting(struct reader *reader, const char *key, const char *val
 	*set_on_line = reader->line;
 }
 
-/* GKeyFile does not say on which line a key stood, so it is given one line at a time. */
-static void read_line(struct reader *reader, const char *line)
+static int take_entry(void *context, const char *section, const char *key,
+		      const char *empty G_GNUC_UNUSED)
 {
-	g_autofree char *text = g_strconcat(*line == '[' ? "" : "[any]\n", line, NULL);
-	g_autoptr(GKeyFile) file = g_key_file_new();
-	g_auto(GStrv) keys = NULL;
+	struct reader *reader = context;
 
-	if (!g_key_file_load_from_data(file, text, -1, G_KEY_FILE_KEEP_TRANSLATIONS, NULL)) {
-		mistake(reader, "expected [SECTION] or KEY = VALUE, not '%s'", line);
-	} else if (*line == '[') {
-		g_free(reader->section);
-		reader->section = g_strstrip(g_key_file_get_start_group(file));
-		if (!find_setting(reader->section, NULL))
-			mistake(reader, "unknown section [%s]; use [exporter] or [guests]",
-				reader->section);
-	} else if ((keys = g_key_file_get_keys(file, "any", NULL, NULL)) && *keys) {
-		g_autofree char *value = g_key_file_get_value(file, "any", *keys, NULL);
+	if (reader->value) {
+		const char *value = reader->value + strspn(reader->value, " \t");
 		g_autofree char *unquoted =
 			strchr("\"'", *value) ? g_shell_unquote(value, NULL) : NULL;
 
-		read_setting(reader, *keys, unquoted ? unquoted : value);
+		read_setting(reader, key, unquoted ?: value);
+		return true;
 	}
+	g_free(reader->section);
+	reader->section = g_strstrip(g_strdup(section));
+	if (!find_setting(reader->section, NULL))
+		mistake(reader, "unknown section [%s]; use [exporter] or [guests]",
+			reader->section);
+	return true;
+}
+
+/*
+ * inih reports only its first bad line, and a section only with a key, so it gets a line at a
+ * time. It never sees a value, which it would cut at 200 bytes or at " ;": only Debian's can be
+ * told not to. It would also take "key: value", and pass over what follows a section's name.
+ */
+static void read_line(struct reader *reader, const char *line)
+{
+	bool is_section = *line == '[';
+	size_t length = strcspn(line, is_section ? "]" : "=:");
+	g_autofree char *head = g_strdup_printf(
+		is_section ? "%.*s]\n=" : "%.*s=", (int)MIN(length, MAX_NAME_BYTES), line);
+	bool is_whole = is_section ? !strcmp(line + length, "]") : length && line[length] == '=';
+
+	reader->value = is_section ? NULL : line + length + 1;
+	if (*line && (!is_whole || ini_parse_string(head, take_entry, reader)))
+		mistake(reader, "expected [SECTION] or KEY = VALUE, not '%s'", line);
 }
 
 static void read_text(struct config *config, const char *path, const char *text)
@@ -282,36 +301,22 @@ static void read_text(struct config *config, const char *path, const char *text)
 		exit(EXIT_USAGE);
 }
 
-static void read_file(struct config *config, const char *path, FILE *file)
-{
-	g_autofree char *text = g_malloc(MAX_FILE_BYTES + 1);
-	size_t length = fread(text, 1, MAX_FILE_BYTES + 1, file);
-
-	if (ferror(file))
-		err(EXIT_USAGE, "cannot read %s", path);
-	if (length > MAX_FILE_BYTES)
-		errx(EXIT_USAGE, "%s: larger than 1 MiB, so not a configuration file", path);
-	if (memchr(text, '\0', length))
-		errx(EXIT_USAGE, "%s: has NUL bytes, as UTF-16 does; save it as UTF-8", path);
-	text[length] = '\0';
-	read_text(config, path,
-		  text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
-}
-
 void config_load(struct config *config, const char *path)
 {
 	const char *name = path ? path : CONFIG_PATH;
-	FILE *file = fopen(name, "re");
+	g_autoptr(GString) text = read_whole_file(name, MAX_FILE_BYTES, NULL);
 
-	if (!file && (path || errno != ENOENT))
+	if (!text && errno == EFBIG)
+		errx(EXIT_USAGE, "%s: larger than 1 MiB, so not a configuration file", name);
+	if (!text && (path || errno != ENOENT))
 		err(EXIT_USAGE, "cannot read %s", name);
+	if (text && strlen(text->str) != text->len)
+		errx(EXIT_USAGE, "%s: has NUL bytes, as UTF-16 does; save it as UTF-8", name);
 	*config = (struct config){ 0 };
 	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
 		apply(config, &settings[i], settings[i].initial);
-	if (file) {
-		read_file(config, name, file);
-		fclose(file);
-	}
+	if (text)
+		read_text(config, name, text->str);
 }
 
 void config_override(struct config *config, const char *section, const char *key, const char *value)

@@ -9,7 +9,6 @@
 
 #define CONFIG_PATH "/etc/geryon/geryon.conf"
 #define EXPORTER_RUN_DIRECTORY "/run/geryon-exporter"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* What the exporter keeps totals by. */
 enum breakdown {

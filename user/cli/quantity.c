@@ -8,13 +8,67 @@
 #include "command.h"
 #include "quantity.h"
 
-struct unit {
-	const char *name;
-	double factor;
+/* Nothing here measures megawatts, so MW is mW in capitals. */
+static const struct unit units[] = {
+	{ "W", "watt", 1, UNIT_POWER },
+	{ "mW", "milliwatt", 1e-3, UNIT_POWER },
+	{ "uW", "microwatt", 1e-6, UNIT_POWER },
+	{ "kW", "kilowatt", 1e3, UNIT_POWER },
+	{ "J", "joule", 1, UNIT_ENERGY },
+	{ "mJ", "millijoule", 1e-3, UNIT_ENERGY },
+	{ "uJ", "microjoule", 1e-6, UNIT_ENERGY },
+	{ "kJ", "kilojoule", 1e3, UNIT_ENERGY },
+	{ "MJ", "megajoule", 1e6, UNIT_ENERGY },
+	{ "Ws", "wattsecond", 1, UNIT_ENERGY },
+	{ "Wh", "watthour", 3600, UNIT_ENERGY },
+	{ "mWh", "milliwatthour", 3.6, UNIT_ENERGY },
+	{ "kWh", "kilowatthour", 3.6e6, UNIT_ENERGY },
+	{ "MWh", "megawatthour", 3.6e9, UNIT_ENERGY },
+	{ "ms", "millisecond", 1e-3, UNIT_TIME },
+	{ "s", "sec", 1, UNIT_TIME },
+	{ "m", "min", 60, UNIT_TIME },
+	{ "h", "hour", 3600, UNIT_TIME },
+	{ "%", "percent", 1, UNIT_PERCENT },
 };
 
-static bool parse_quantity(const char *text, const struct unit *units, uint64_t *result)
+/* The micro sign, the Greek letter, and the micro sign as Windows saves it. */
+static size_t micro_length(const char *text)
 {
+	if (g_str_has_prefix(text, "\u00b5") || g_str_has_prefix(text, "\u03bc"))
+		return 2;
+	return *text == '\xb5';
+}
+
+static bool is_word_for(const char *text, const char *word)
+{
+	size_t length = strlen(word);
+
+	return !g_ascii_strncasecmp(text, word, length) &&
+	       (!text[length] || !g_ascii_strcasecmp(text + length, "s"));
+}
+
+const struct unit *unit_find(const char *text, unsigned int kinds)
+{
+	size_t micro = micro_length(text);
+	const struct unit *found = NULL;
+
+	for (const struct unit *unit = units; unit < units + G_N_ELEMENTS(units); unit++) {
+		if (!(unit->kind & kinds))
+			continue;
+		if (!strcmp(text, unit->symbol) || is_word_for(text, unit->word) ||
+		    (micro && *unit->symbol == 'u' &&
+		     !g_ascii_strcasecmp(text + micro, unit->symbol + 1)))
+			return unit;
+		if (!found && !g_ascii_strcasecmp(text, unit->symbol))
+			found = unit;
+	}
+	return found;
+}
+
+/* The result counts parts, of which a bare number's unit has @parts. */
+static bool parse_quantity(const char *text, enum unit_kind kind, double parts, uint64_t *result)
+{
+	const struct unit *unit;
 	char *suffix;
 	double number;
 
@@ -24,56 +78,67 @@ static bool parse_quantity(const char *text, const struct unit *units, uint64_t 
 	number = g_ascii_strtod(text, &suffix);
 	if (suffix == text)
 		return false;
-	while (*suffix == ' ')
-		suffix++;
-
-	for (const struct unit *unit = units; unit->name; unit++) {
-		if (g_ascii_strcasecmp(suffix, unit->name))
-			continue;
-		number = round(number * unit->factor);
-		if (number >= (double)INT64_MAX)
-			return false;
-		*result = (uint64_t)number;
-		return true;
-	}
-	return false;
+	suffix += strspn(suffix, " ");
+	unit = unit_find(strcmp(suffix, "Mj") ? suffix : "MJ", kind);
+	/* A budget must not shrink from mega to milli by the case of its other letters. */
+	if (unit ? kind == UNIT_ENERGY && *suffix == 'M' && *unit->symbol == 'm' : *suffix)
+		return false;
+	number = round(number * (unit ? unit->factor * parts : parts));
+	if (number >= (double)INT64_MAX)
+		return false;
+	*result = (uint64_t)number;
+	return true;
 }
 
 bool parse_duration_ns(const char *text, uint64_t *duration_ns)
 {
-	static const struct unit units[] = {
-		{ "", 1e9 },   { "ms", 1e6 },	{ "s", 1e9 },	 { "sec", 1e9 },
-		{ "m", 60e9 }, { "min", 60e9 }, { "h", 3600e9 }, { 0 },
-	};
-
-	return parse_quantity(text, units, duration_ns);
+	return parse_quantity(text, UNIT_TIME, 1e9, duration_ns);
 }
 
 bool parse_power_mw(const char *text, uint64_t *power_mw)
 {
-	static const struct unit units[] = {
-		{ "", 1e3 }, { "mW", 1 }, { "W", 1e3 }, { "kW", 1e6 }, { 0 },
-	};
-
-	return parse_quantity(text, units, power_mw);
+	return parse_quantity(text, UNIT_POWER, 1e3, power_mw);
 }
 
 bool parse_energy_uj(const char *text, uint64_t *energy_uj)
 {
-	static const struct unit megajoules[] = { { "MJ", 1e12 }, { 0 } };
-	static const struct unit units[] = {
-		{ "", 1e6 },   { "uJ", 1 },	{ "mJ", 1e3 },	   { "J", 1e6 },
-		{ "kJ", 1e9 }, { "Wh", 3.6e9 }, { "kWh", 3.6e12 }, { 0 },
-	};
-
-	return parse_quantity(text, strchr(text, 'M') ? megajoules : units, energy_uj);
+	return parse_quantity(text, UNIT_ENERGY, 1e6, energy_uj);
 }
 
 bool parse_percent_ppm(const char *text, uint64_t *part_ppm)
 {
-	static const struct unit units[] = { { "", 1e4 }, { "%", 1e4 }, { 0 } };
+	return parse_quantity(text, UNIT_PERCENT, 1e4, part_ppm);
+}
 
-	return parse_quantity(text, units, part_ppm);
+int64_t require_time_us(const char *option, const char *text, unsigned int min_ms)
+{
+	uint64_t time_ns = 0;
+
+	if (text && !parse_duration_ns(text, &time_ns))
+		usage_error("%s takes a time such as 2, 2s or 500ms, not '%s'", option, text);
+	if (text && time_ns < min_ms * NS_PER_MS)
+		usage_error("%s needs at least %u ms, not '%s'", option, min_ms, text);
+	return (int64_t)(time_ns / NS_PER_US);
+}
+
+double require_seconds(const char *option, const char *text)
+{
+	uint64_t duration_ns;
+
+	if (!parse_duration_ns(text + (*text == '-' || *text == '+'), &duration_ns))
+		usage_error("%s takes a time such as 2.5s or 1h, not '%s'", option, text);
+	return (*text == '-' ? -1.0 : 1.0) * (double)duration_ns / NS_PER_S;
+}
+
+double require_power_w(const char *option, const char *text)
+{
+	uint64_t power_mw;
+
+	if (!text)
+		return NAN;
+	if (!parse_power_mw(text, &power_mw))
+		usage_error("%s must be a power such as 85.5, not '%s'", option, text);
+	return (double)power_mw / 1e3;
 }
 
 uint64_t require_number(const char *what, const char *text, uint64_t min, uint64_t max)
@@ -86,49 +151,51 @@ uint64_t require_number(const char *what, const char *text, uint64_t min, uint64
 	return number;
 }
 
-/* Each of @units is a thousand of the one before. The thresholds allow for rounding up. */
-static char *format_scaled(unsigned __int128 value, const char *const *units)
+/* Each of @symbols is a thousand of the one before. The thresholds allow for rounding up. */
+static char *format_scaled(unsigned __int128 value, const char *const *symbols)
 {
 	double scaled = (double)value;
 
 	if (value < 1000)
-		return g_strdup_printf("%" PRIu64 "%s", (uint64_t)value, units[0]);
-	for (; scaled >= 999.95 && units[1]; units++)
+		return g_strdup_printf("%" PRIu64 "%s", (uint64_t)value, symbols[0]);
+	for (; scaled >= 999.95 && symbols[1]; symbols++)
 		scaled /= 1000;
-	return g_strdup_printf("%.*f%s", scaled < 99.995 ? 2 : 1, scaled, units[0]);
+	return g_strdup_printf("%.*f%s", scaled < 99.995 ? 2 : 1, scaled, symbols[0]);
 }
 
 char *format_energy(uint64_t energy_uj)
 {
-	static const char *const units[] = { " uJ", " mJ", " J", " kJ", " MJ", " GJ", " TJ", NULL };
+	static const char *const symbols[] = {
+		" uJ", " mJ", " J", " kJ", " MJ", " GJ", " TJ", NULL
+	};
 
-	return energy_uj ? format_scaled(energy_uj, units) : g_strdup("0 J");
+	return energy_uj ? format_scaled(energy_uj, symbols) : g_strdup("0 J");
 }
 
 char *format_power(uint64_t power_uw)
 {
-	static const char *const units[] = { " uW", " mW", " W", " kW", NULL };
+	static const char *const symbols[] = { " uW", " mW", " W", " kW", NULL };
 
-	return power_uw ? format_scaled(power_uw, units) : g_strdup("0 W");
+	return power_uw ? format_scaled(power_uw, symbols) : g_strdup("0 W");
 }
 
 char *format_count(unsigned __int128 count)
 {
-	static const char *const units[] = { "", " k", " M", " G", " T", " P", " E", " Z", NULL };
+	static const char *const symbols[] = { "", " k", " M", " G", " T", " P", " E", " Z", NULL };
 
-	return format_scaled(count, units);
+	return format_scaled(count, symbols);
 }
 
 char *format_duration(unsigned __int128 duration_ns)
 {
-	static const char *const units[] = { " ns", " us", " ms", " s", NULL };
+	static const char *const symbols[] = { " ns", " us", " ms", " s", NULL };
 	uint64_t seconds = (uint64_t)(duration_ns / NS_PER_S);
 	uint64_t minutes = seconds / 60, hours = minutes / 60;
 
 	if (!duration_ns)
 		return g_strdup("0 s");
 	if (!minutes)
-		return format_scaled(duration_ns, units);
+		return format_scaled(duration_ns, symbols);
 	if (!hours)
 		return g_strdup_printf("%" PRIu64 "m %02" PRIu64 "s", minutes, seconds % 60);
 	if (hours < 24)

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
+#include <math.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include <libsmartcols.h>
 
-#include "cell.h"
+#include "column.h"
 #include "report.h"
-
-/* Escaping all but ASCII keeps C1 controls off terminals. 16 digits hold a time in microseconds. */
-#define JSON_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16))
 
 /* Holds any scaled figure, so that a continuous table's rows line up. */
 #define CONTINUOUS_WIDTH 9
+#define LABEL_WIDTH 14
 
 static struct {
 	bool json;
@@ -197,8 +197,50 @@ void report_print(struct report *report, const char *key, void *const *rows, siz
 	flush_output();
 }
 
+void report_print_plain(enum report_format format, const struct column *columns, void *const *rows,
+			size_t count)
+{
+	struct report report;
+
+	report_init_empty(&report, format);
+	for (const struct column *column = columns; column->key; column++)
+		if (!column->flags)
+			report_add_column(&report, column);
+	report_print(&report, "rows", rows, count);
+	report_clear(&report);
+}
+
 void flush_output(void)
 {
 	if (fflush(stdout) || ferror(stdout))
 		err(EXIT_FAILURE, "cannot write the output");
+}
+
+json_t *summary_figure(double figure)
+{
+	/* Adding zero turns -0 into 0. */
+	double rounded = round(figure * 1e6) / 1e6 + 0.0;
+
+	return isfinite(rounded) ? json_real(rounded) : json_null();
+}
+
+void summary_print_json(json_t *document)
+{
+	if (!document || json_dumpf(document, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16)))
+		err(EXIT_FAILURE, "cannot write the output");
+	putchar('\n');
+	json_decref(document);
+	flush_output();
+}
+
+void summary_print_line(const char *label, const char *format, ...)
+{
+	va_list arguments;
+
+	printf("%-*s", LABEL_WIDTH, label);
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	putchar('\n');
+	flush_output();
 }

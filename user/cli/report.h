@@ -46,7 +46,20 @@ void report_add_columns(struct report *report, const struct column *columns, con
 /* JSON has the rows under @key. Printing again gives another line of JSON, or more CSV rows. */
 void report_print(struct report *report, const char *key, void *const *rows, size_t count);
 
+/* With each of @columns that has no flag, whatever the options say. */
+void report_print_plain(enum report_format format, const struct column *columns, void *const *rows,
+			size_t count);
+
 /* Exits if anything printed so far could not be written. */
 void flush_output(void);
+
+/* Results that are a few signed figures, which struct column cannot hold. */
+/* Rounded to millionths, and null if it is not finite. */
+json_t *summary_figure(double figure);
+/* Prints @document as a line, and drops it. */
+void summary_print_json(json_t *document);
+/* A line for people: a label, then a value. */
+void summary_print_line(const char *label, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
 
 #endif /* GERYON_CLI_REPORT_H */

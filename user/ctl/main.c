@@ -1,11 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <glib.h>
 
-#include "program.h"
+#include "command.h"
 
 extern const struct command status_command, pid_command, list_command, top_command, stat_command,
 	record_command, meters_command, model_command, static_command, calibrate_command,
-	feed_command, guests_command, load_command, unload_command, selftest_command, debug_command;
+	feed_command, load_command, unload_command, debug_command;
+
+static const struct command guests_command = {
+	.name = "guests",
+	.summary = "keep a powercap folder for each virtual machine",
+};
+
+static const struct command selftest_command = {
+	.name = "selftest",
+	.summary = "check Geryon on this machine, and print a report for a bug",
+};
 
 static const struct command *const commands[] = {
 	&status_command,

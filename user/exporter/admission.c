@@ -2,18 +2,18 @@
 /* The exporter may read the module, and must not lend that to those whom the module refuses. */
 #include <err.h>
 #include <grp.h>
-#include <netinet/in.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
+#include <netinet/in.h>
 #include <sys/stat.h>
 
 #include <glib.h>
 
-#include "admission.h"
 #include "client.h"
 #include "command.h"
-#include "peer.h"
+#include "files.h"
+#include "server.h"
 
 #define GID_PARAMETER "/sys/module/" MODULE_NAME "/parameters/gid"
 #define MAX_FILE_BYTES (1 << 20)
@@ -23,23 +23,18 @@
 
 static char *read_file(const char *path, bool is_secret)
 {
-	g_autofree char *text = g_malloc(MAX_FILE_BYTES + 1);
-	FILE *file = fopen(path, "re");
-	size_t length = file ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
 	struct stat status;
+	g_autoptr(GString) text = read_whole_file(path, MAX_FILE_BYTES, &status);
 
-	if (!file || ferror(file) || fstat(fileno(file), &status))
+	if (!text && errno == EFBIG)
+		errx(EXIT_USAGE, "%s: larger than 1 MiB", path);
+	if (!text)
 		err(EXIT_USAGE, "cannot read %s", path);
-	fclose(file);
 	if (is_secret && status.st_mode & (S_IROTH | S_IWOTH))
 		errx(EXIT_USAGE, "%s: every user has access to this secret; chmod o= it", path);
-	if (length > MAX_FILE_BYTES)
-		errx(EXIT_USAGE, "%s: larger than 1 MiB", path);
-	if (memchr(text, '\0', length))
+	if (strlen(text->str) != text->len)
 		errx(EXIT_USAGE, "%s: has NUL bytes, as UTF-16 and DER do; save it as text", path);
-	text[length] = '\0';
-	return g_strdup(text +
-			(g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+	return g_strdup(text->str);
 }
 
 /* Digests are compared, so that the time taken tells nothing of the token. */

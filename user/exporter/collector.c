@@ -4,7 +4,7 @@
 
 #include "client.h"
 #include "collector.h"
-#include "metric_labels.h"
+#include "labels.h"
 #include "quantity.h"
 
 /* Finer readings would give whoever can scrape a side channel (CVE-2020-8694). */
@@ -25,9 +25,7 @@ uint64_t collector_now_ns(void)
 
 void collector_open(struct collector *collector, const struct exporter_config *config)
 {
-	*collector = (struct collector){ .geryon = geryon_new() };
-	if (!collector->geryon)
-		errx(EXIT_FAILURE, "out of memory");
+	*collector = (struct collector){ .geryon = client_connect_only().geryon };
 	registry_init(&collector->registry, config);
 	state_store_open(&collector->store, &collector->registry, &collector->audience,
 			 collector_now_ns());

@@ -3,7 +3,7 @@
 #ifndef GERYON_EXPORTER_COLLECTOR_H
 #define GERYON_EXPORTER_COLLECTOR_H
 
-#include "state_store.h"
+#include "state.h"
 
 /* The machine's counters, which the registry keeps by name. */
 #define METRIC_DOMAIN "geryon_domain_joules_total"
@@ -41,5 +41,13 @@ void collector_open(struct collector *collector, const struct exporter_config *c
 void collector_close(struct collector *collector);
 /* Does nothing if the last reading is under a second old. */
 void collector_refresh(struct collector *collector);
+
+/* exposition.c: the last reading, in Prometheus's text format. */
+
+#define EXPOSITION_TYPE "text/plain; version=0.0.4; charset=utf-8"
+#define ALL_SEEN UINT64_MAX
+
+/* Series that were listed after @seen_ns show the figure that they started from. */
+GBytes *exposition_render(const struct collector *collector, uint64_t seen_ns);
 
 #endif /* GERYON_EXPORTER_COLLECTOR_H */

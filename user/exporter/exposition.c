@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "exposition.h"
-#include "metric_labels.h"
+#include "collector.h"
+#include "labels.h"
 
 #define MILLION 1000000
 #define COUNTER "counter"

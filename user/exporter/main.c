@@ -3,17 +3,16 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "cgroup_layout.h"
+#include "collector.h"
 #include "command.h"
-#include "exposition.h"
-#include "metrics_server.h"
-#include "private_file.h"
 #include "quantity.h"
-#include "report.h"
+#include "server.h"
+#include "state.h"
 
 static const char *config_path, *address, *textfile, *breakdowns, *max_series, *interval,
 	*state_directory;
@@ -205,10 +204,6 @@ int main(int argc, char **argv)
 		.options = { options },
 		.run = run,
 	};
-	int status;
 
-	g_set_prgname("geryon-exporter");
-	status = command_run(&exporter, argc, argv);
-	flush_output();
-	return status;
+	return program_run_command("geryon-exporter", &exporter, argc, argv);
 }

@@ -7,16 +7,14 @@
  */
 #include <string.h>
 #include <unistd.h>
-
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
-
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 
-#include "peer.h"
+#include "server.h"
 
 #define REPLY_BYTES 1024
 

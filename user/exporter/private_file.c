@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
+#include <sys/stat.h>
 
-#include "private_file.h"
+#include "state.h"
 
 static int fill(int file, GBytes *contents, mode_t mode)
 {

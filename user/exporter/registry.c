@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "metric_labels.h"
+#include "labels.h"
 #include "registry.h"
 
 #define KEY_BYTES 64

@@ -8,14 +8,12 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 #include <netinet/in.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "private_file.h"
-#include "saved_state.h"
-#include "state_store.h"
+#include "state.h"
 
 #define MARK_PREFIX EXPORTER_RUN_DIRECTORY "/served-"
 #define MARK_HEADER "geryon-exporter mark 1\n"

@@ -256,7 +256,7 @@ int geryon_request(struct geryon *geryon, const struct request *request)
 	return error;
 }
 
-static int request_list_once(struct geryon *geryon, struct request *request, void ***items)
+static int request_list_once(struct geryon *geryon, struct request *request, void *items)
 {
 	struct list list;
 	int error;
@@ -271,11 +271,11 @@ static int request_list_once(struct geryon *geryon, struct request *request, voi
 	else if (error)
 		geryon_list_free(list.items);
 	else
-		*items = list.items;
+		memcpy(items, &list.items, sizeof(list.items));
 	return error;
 }
 
-int geryon_request_list(struct geryon *geryon, struct request *request, void ***items)
+int geryon_request_list(struct geryon *geryon, struct request *request, void *items)
 {
 	int error = -EBUSY;
 

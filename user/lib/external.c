@@ -29,20 +29,6 @@ static int add_input(struct list *inputs, const struct nlattr *nest)
 	return 0;
 }
 
-static int decode_inputs(struct geryon_external *external, const struct attributes *reply)
-{
-	struct nlattr *attribute;
-	struct list inputs;
-	int remaining, error = geryon_list_init(&inputs);
-
-	nla_for_each_attr(attribute, reply->head, reply->length, remaining) {
-		if (!error && nla_type(attribute) == GERYON_A_INPUT)
-			error = add_input(&inputs, attribute);
-	}
-	external->inputs = (struct geryon_input_state **)inputs.items;
-	return error;
-}
-
 static int decode_external(const struct attributes *reply, void *result)
 {
 	struct geryon_external **slot = result, *external;
@@ -64,7 +50,7 @@ static int decode_external(const struct attributes *reply, void *result)
 	external->static_uj = get_u64(reply, GERYON_A_STATIC_UJ);
 	external->tasks_uj = get_u64(reply, GERYON_A_TASKS_UJ);
 	external->unattributed_uj = get_u64(reply, GERYON_A_UNATTRIBUTED_UJ);
-	return decode_inputs(external, reply);
+	return geryon_list_each(reply, GERYON_A_INPUT, add_input, &external->inputs);
 }
 
 int geryon_get_external(struct geryon *geryon, struct geryon_external **external)

@@ -46,8 +46,8 @@ static inline size_t text_bytes(const struct attributes *attributes, enum geryon
 }
 
 /* Copies a string to @room and returns that, or NULL if it is absent. */
-static inline const char *get_text(const struct attributes *attributes, enum geryon_attribute type,
-				   char *room)
+static inline char *get_text(const struct attributes *attributes, enum geryon_attribute type,
+			     char *room)
 {
 	if (!has(attributes, type))
 		return NULL;
@@ -65,6 +65,9 @@ struct list {
 int geryon_list_init(struct list *list);
 /* Appends a zeroed item of @size bytes and returns it, or NULL. */
 void *geryon_list_add(struct list *list, size_t size);
+/* Sets the array at @items, even on failure, to what @add made of each attribute of @type. */
+int geryon_list_each(const struct attributes *reply, enum geryon_attribute type,
+		     int (*add)(struct list *list, const struct nlattr *attribute), void *items);
 /* Frees the array and each item. */
 void geryon_list_free(void **items);
 
@@ -92,12 +95,6 @@ int geryon_decode_figures(struct task *task, const struct attributes *reply);
 void geryon_figures_add(struct task *sum, const struct task *task);
 void geryon_figures_subtract(struct task *task, const struct task *baseline);
 
-/* books.c */
-void geryon_decode_book(struct geryon_book *book, const struct attributes *reply);
-
-/* tasks.c: adds a task or an exit record to a struct list. */
-int geryon_decode_task(const struct attributes *reply, void *tasks);
-
 /* connection.c */
 struct argument {
 	enum geryon_attribute type; /* zero if unused */
@@ -119,8 +116,8 @@ struct request {
 };
 
 int geryon_request(struct geryon *geryon, const struct request *request);
-/* Returns the items that the decoder added to a struct list. Repeats an inconsistent dump. */
-int geryon_request_list(struct geryon *geryon, struct request *request, void ***items);
+/* Sets the array at @items to what the decoder added to a struct list. Repeats a torn dump. */
+int geryon_request_list(struct geryon *geryon, struct request *request, void *items);
 /* Sets what geryon_error() says, and returns @error. */
 int geryon_fail(struct geryon *geryon, int error, const char *text);
 /* Changes whenever the socket closes, which ends its measurements. */

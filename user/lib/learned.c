@@ -32,12 +32,8 @@ int geryon_get_learned(struct geryon *geryon, struct geryon_learned ***learned)
 		.dump = true,
 		.decode = decode_learned,
 	};
-	void **items;
-	int error = geryon_request_list(geryon, &request, &items);
 
-	if (!error)
-		*learned = (struct geryon_learned **)items;
-	return error;
+	return geryon_request_list(geryon, &request, learned);
 }
 
 void geryon_learned_free(struct geryon_learned **learned)

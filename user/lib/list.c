@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include <string.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -39,4 +40,19 @@ void geryon_list_free(void **items)
 	for (size_t i = 0; items && items[i]; i++)
 		free(items[i]);
 	free(items);
+}
+
+int geryon_list_each(const struct attributes *reply, enum geryon_attribute type,
+		     int (*add)(struct list *list, const struct nlattr *attribute), void *items)
+{
+	struct nlattr *attribute;
+	struct list list;
+	int remaining, error = geryon_list_init(&list);
+
+	nla_for_each_attr(attribute, reply->head, reply->length, remaining) {
+		if (!error && nla_type(attribute) == (int)type)
+			error = add(&list, attribute);
+	}
+	memcpy(items, &list.items, sizeof(list.items));
+	return error;
 }

@@ -7,32 +7,16 @@ static int add_coefficient(struct list *list, const struct nlattr *nest)
 {
 	struct geryon_coefficient *coefficient;
 	struct attributes fields;
-	size_t name_bytes;
 
 	if (geryon_parse_nest(&fields, nest) || !has(&fields, GERYON_A_NAME))
 		return -EPROTO;
-	name_bytes = nla_len(fields.by_type[GERYON_A_NAME]);
-	coefficient = geryon_list_add(list, sizeof(*coefficient) + name_bytes);
+	coefficient =
+		geryon_list_add(list, sizeof(*coefficient) + text_bytes(&fields, GERYON_A_NAME));
 	if (!coefficient)
 		return -ENOMEM;
-	coefficient->name = (char *)(coefficient + 1);
-	nla_strlcpy(coefficient->name, fields.by_type[GERYON_A_NAME], name_bytes);
+	coefficient->name = get_text(&fields, GERYON_A_NAME, (char *)(coefficient + 1));
 	coefficient->power_uw = get_u64(&fields, GERYON_A_VALUE);
 	return 0;
-}
-
-static int decode_coefficients(const struct attributes *reply, struct geryon_model *model)
-{
-	struct nlattr *attribute;
-	struct list list;
-	int remaining, error = geryon_list_init(&list);
-
-	nla_for_each_attr(attribute, reply->head, reply->length, remaining) {
-		if (!error && nla_type(attribute) == GERYON_A_COEFFICIENT)
-			error = add_coefficient(&list, attribute);
-	}
-	model->coefficients = (struct geryon_coefficient **)list.items;
-	return error;
 }
 
 static int decode_model(const struct attributes *reply, void *models)
@@ -58,7 +42,7 @@ static int decode_model(const struct attributes *reply, void *models)
 		.time_error_uw = get_u64(reply, GERYON_A_TIME_ERROR_UW),
 		.programs = get_u32(reply, GERYON_A_PROGRAMS),
 	};
-	return decode_coefficients(reply, model);
+	return geryon_list_each(reply, GERYON_A_COEFFICIENT, add_coefficient, &model->coefficients);
 }
 
 static void free_models(void **items)
@@ -76,12 +60,8 @@ int geryon_get_models(struct geryon *geryon, struct geryon_model ***models)
 		.decode = decode_model,
 		.free_items = free_models,
 	};
-	void **items;
-	int error = geryon_request_list(geryon, &request, &items);
 
-	if (!error)
-		*models = (struct geryon_model **)items;
-	return error;
+	return geryon_request_list(geryon, &request, models);
 }
 
 void geryon_models_free(struct geryon_model **models)

@@ -28,40 +28,16 @@ static int add_health(struct list *list, const struct nlattr *nest)
 {
 	struct geryon_health *health;
 	struct attributes fields;
-	size_t name_bytes;
 
 	if (geryon_parse_nest(&fields, nest) || !has(&fields, GERYON_A_NAME))
 		return -EPROTO;
-	name_bytes = nla_len(fields.by_type[GERYON_A_NAME]);
-	health = geryon_list_add(list, sizeof(*health) + name_bytes);
+	health = geryon_list_add(list, sizeof(*health) + text_bytes(&fields, GERYON_A_NAME));
 	if (!health)
 		return -ENOMEM;
-	health->name = (char *)(health + 1);
-	nla_strlcpy(health->name, fields.by_type[GERYON_A_NAME], name_bytes);
+	health->name = get_text(&fields, GERYON_A_NAME, (char *)(health + 1));
 	health->value = get_u64(&fields, GERYON_A_VALUE);
 	health->is_loss = has(&fields, GERYON_A_LOSS);
 	return 0;
-}
-
-static int decode_lists(const struct attributes *reply, struct geryon_status *status)
-{
-	struct list counters = { 0 }, health = { 0 };
-	int error = 0, remaining;
-	struct nlattr *attribute;
-
-	if (geryon_list_init(&counters) || geryon_list_init(&health))
-		error = -ENOMEM;
-	nla_for_each_attr(attribute, reply->head, reply->length, remaining) {
-		if (error)
-			break;
-		if (nla_type(attribute) == GERYON_A_COUNTER_NAME)
-			error = add_counter(&counters, attribute);
-		else if (nla_type(attribute) == GERYON_A_HEALTH)
-			error = add_health(&health, attribute);
-	}
-	status->counters = (char **)counters.items;
-	status->health = (struct geryon_health **)health.items;
-	return error;
 }
 
 static int decode_status(const struct attributes *reply, void *result)
@@ -89,7 +65,8 @@ static int decode_status(const struct attributes *reply, void *result)
 	    copy_text(&status->source_note, reply->by_type[GERYON_A_SOURCE_NOTE]) ||
 	    copy_text(&status->counters_note, reply->by_type[GERYON_A_COUNTERS_NOTE]))
 		return -ENOMEM;
-	return decode_lists(reply, status);
+	return geryon_list_each(reply, GERYON_A_COUNTER_NAME, add_counter, &status->counters) ?:
+		       geryon_list_each(reply, GERYON_A_HEALTH, add_health, &status->health);
 }
 
 int geryon_get_status(struct geryon *geryon, struct geryon_status **status)

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+/* Processes and threads, and the records of those that have exited. */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "internal.h"
+
+#define FIRST_SEQUENCE 1
 
 static void decode_exit(struct geryon_task *task, const struct attributes *reply)
 {
@@ -13,7 +16,7 @@ static void decode_exit(struct geryon_task *task, const struct attributes *reply
 	task->wait_status = get_u32(reply, GERYON_A_WAIT_STATUS);
 }
 
-int geryon_decode_task(const struct attributes *reply, void *tasks)
+static int decode_task(const struct attributes *reply, void *tasks)
 {
 	size_t name_bytes = text_bytes(reply, GERYON_A_NAME);
 	struct geryon_task *visible;
@@ -50,7 +53,7 @@ static int request_task(struct geryon *geryon, pid_t pid, struct argument option
 	struct request request = {
 		.command = GERYON_CMD_TASK_GET,
 		.arguments = { { GERYON_A_PID, pid }, option },
-		.decode = geryon_decode_task,
+		.decode = decode_task,
 	};
 	void **items;
 	int error = geryon_request_list(geryon, &request, &items);
@@ -93,17 +96,59 @@ int geryon_get_tasks(struct geryon *geryon, enum geryon_scope scope, struct gery
 		.command = GERYON_CMD_TASK_GET,
 		.dump = true,
 		.arguments = { { GERYON_A_SCOPE, scope } },
-		.decode = geryon_decode_task,
+		.decode = decode_task,
 	};
-	void **items;
-	int error = geryon_request_list(geryon, &request, &items);
 
-	if (!error)
-		*tasks = (struct geryon_task **)items;
-	return error;
+	return geryon_request_list(geryon, &request, tasks);
 }
 
 void geryon_tasks_free(struct geryon_task **tasks)
 {
 	geryon_list_free((void **)tasks);
+}
+
+struct batch {
+	struct list records;
+	uint64_t cursor;
+	uint64_t missed;
+};
+
+static int decode_record(const struct attributes *reply, void *result)
+{
+	struct batch *batch = result;
+
+	if (!has(reply, GERYON_A_SEQUENCE))
+		return -EPROTO;
+	batch->cursor = get_u64(reply, GERYON_A_SEQUENCE) + 1;
+	if (has(reply, GERYON_A_MISSED))
+		batch->missed += get_u64(reply, GERYON_A_MISSED);
+	return decode_task(reply, &batch->records);
+}
+
+int geryon_get_exits(struct geryon *geryon, uint64_t *cursor, uint64_t *missed,
+		     struct geryon_task ***exits)
+{
+	/* Whoever found the ring empty has missed all that is overwritten from then on. */
+	struct batch batch = { .cursor = *cursor == GERYON_OLDEST_EXIT ? FIRST_SEQUENCE : *cursor };
+	struct request request = {
+		.command = GERYON_CMD_EXIT_GET,
+		.dump = true,
+		.decode = decode_record,
+		.result = &batch,
+	};
+	int error;
+
+	if (*cursor != GERYON_OLDEST_EXIT)
+		request.arguments[0] = (struct argument){ GERYON_A_SEQUENCE, *cursor };
+	if (geryon_list_init(&batch.records))
+		return geryon_fail(geryon, -ENOMEM, "out of memory");
+	error = geryon_request(geryon, &request);
+	if (error) {
+		geryon_list_free(batch.records.items);
+		return error;
+	}
+	*cursor = batch.cursor;
+	*missed = batch.missed;
+	*exits = (struct geryon_task **)batch.records.items;
+	return 0;
 }

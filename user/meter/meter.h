@@ -8,7 +8,6 @@
 #define GERYON_METER_H
 
 #include <glib.h>
-
 #include <libgeryon.h>
 
 #include "command.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <libgeryon.h>
 
-#include "cell.h"
+#include "column.h"
 #include "test.h"
 
 #define TEXT(bytes) COLUMN_TEXT, ((union cell){ .text = (bytes) })

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "book_columns.h"
-#include "model_columns.h"
+#include "ctl/model/model.h"
 #include "task_row.h"
 #include "test.h"
 

@@ -5,10 +5,10 @@
 
 #include "test.h"
 
+#include "exporter/labels.h"
+#include "exporter/state.h"
 #include "internal.h"
-#include "metric_labels.h"
 #include "quantity.h"
-#include "saved_state.h"
 
 #define SEEDS 6
 #define STEPS 400

@@ -8,9 +8,7 @@
 
 #include <libgeryon.h>
 
-#include "guest_folder.h"
-#include "guest_ledger.h"
-#include "guest_name.h"
+#include "guests/guests.h"
 #include "test.h"
 
 #define ARGUMENTS(...) ((const char *const[]){ "qemu-system-x86_64", __VA_ARGS__, NULL })

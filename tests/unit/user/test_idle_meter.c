@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "idle_meter.h"
+#include "ctl/calibrate/calibrate.h"
 #include "quantity.h"
 #include "test.h"
 

@@ -2,8 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "meter_ledger.h"
-#include "meter_text.h"
+#include "driver.h"
 #include "test.h"
 
 #define TIMEOUT_MS 3000

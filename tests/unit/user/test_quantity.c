@@ -37,6 +37,8 @@ TEST(energy_tells_milli_from_mega_and_percentages_need_no_sign)
 	assert_true(parse_energy_uj("2 mJ", &value) && value == 2000);
 	assert_true(parse_energy_uj("2MJ", &value) && value == 2000000000000);
 	assert_true(parse_energy_uj("1Wh", &value) && value == 3600000000);
+	assert_true(parse_energy_uj("2Mj", &value) && value == 2000000000000);
+	assert_false(parse_energy_uj("1MWH", &value));
 	assert_false(parse_energy_uj("1W", &value));
 	assert_true(parse_percent_ppm("5", &value) && value == 50000);
 	assert_true(parse_percent_ppm("2.5 %", &value) && value == 25000);

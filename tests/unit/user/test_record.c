@@ -2,11 +2,9 @@
 /* What a guest cannot be made to do on cue: races between lists and exit records, and meters. */
 #include <glib/gstdio.h>
 
+#include "ctl/record/record.h"
 #include "internal.h"
 #include "quantity.h"
-#include "record_description.h"
-#include "record_meters.h"
-#include "record_processes.h"
 #include "test.h"
 
 #define BEGAN_NS (100 * NS_PER_S)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Books that no working module gives, and so no guest can show. */
-#include "selftest_books.h"
+#include "selftest/selftest.h"
 #include "test.h"
 
 #define BOOKS(...) ((struct geryon_book *[]){ &(struct geryon_book){ __VA_ARGS__ }, NULL })

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "stat_json.h"
+#include "ctl/stat/stat.h"
 #include "test.h"
 
 #define JOULE 1e6

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "task_name.h"
+#include "names.h"
 #include "test.h"
 
 #define CUT "prometheus-node"

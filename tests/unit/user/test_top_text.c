@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <locale.h>
 
+#include "ctl/top/top.h"
 #include "test.h"
-#include "top_text.h"
 
 TEST(text_is_padded_or_cut_to_its_cells)
 {

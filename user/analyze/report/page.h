@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The parts of 'geryon-analyze report'. */
+#ifndef GERYON_ANALYZE_REPORT_PAGE_H
+#define GERYON_ANALYZE_REPORT_PAGE_H
+
+#include <stdbool.h>
+
+#include <glib.h>
+
+#include "recording.h"
+#include "score.h"
+
+/* page.c: an HTML page, built in a GString. All text is escaped here, whatever bytes it holds. */
+
+GString *page_begin(const char *title);
+void page_end(GString *page);
+
+void page_heading(GString *page, const char *text);
+void page_paragraph(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* A paragraph that must not be missed. */
+void page_notice(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void page_legend_entry(GString *page, const char *colour, gboolean is_line, const char *text);
+
+/* @headings are separated by '|'. The first column holds names, and the others figures. */
+void page_begin_table(GString *page, const char *id, const char *headings);
+void page_row(GString *page, const char *name);
+/* Each of these is a dash if the figure is NAN. */
+void page_number(GString *page, double number, int decimals, const char *unit);
+void page_amount(GString *page, double amount, const char *unit); /* to three digits at least */
+void page_energy(GString *page, double energy_j);
+void page_duration(GString *page, double duration_s);
+void page_end_table(GString *page);
+
+/* chart.c: charts, drawn by gnuplot and put into a page as SVG. Any fault ends the program. */
+
+#define NR_CHART_COLOURS 8
+#define MAX_CHART_SERIES (NR_CHART_COLOURS + 8)
+
+#define COLOUR_STATIC "#c9ced6"
+#define COLOUR_OTHERS "#7d8696"
+#define COLOUR_INTERRUPTS "#6b4f3a"
+#define COLOUR_UNATTRIBUTED "#e8d9c0"
+#define COLOUR_METER "#111111"
+
+extern const char *const chart_colours[NR_CHART_COLOURS];
+
+struct chart_series {
+	const char *name; /* any bytes: legends are HTML, so gnuplot never sees it */
+	const char *colour;
+	bool is_line; /* or else stacked on the earlier ones */
+	double *values; /* for each period; NAN if unknown */
+};
+
+struct time_chart {
+	const char *axis; /* our own words */
+	size_t nr_periods;
+	const double *starts_s;
+	const double *ends_s;
+	const struct recording_phase *phases;
+	size_t nr_phases;
+	struct chart_series series[MAX_CHART_SERIES];
+	size_t nr_series;
+};
+
+/* Returns the new series' values, all zero, which chart_draw() frees. */
+double *chart_add(struct time_chart *chart, const char *name, const char *colour, bool is_line);
+/* Leaves out series that are never known, and layers that are never above zero. */
+void chart_draw(GString *page, struct time_chart *chart);
+
+struct error_box {
+	const char *name; /* our own word */
+	const char *colour;
+	double quantiles_w[5]; /* a whisker, the quartiles and median, and a whisker, ascending */
+};
+
+void chart_draw_boxes(GString *page, const struct error_box *boxes, size_t count);
+
+/* host_periods.c: a recording's rows, gathered into as many periods as a chart can show. */
+
+struct host_periods {
+	const struct recording *recording;
+	size_t count;
+	size_t *of_row;
+	double *starts_s;
+	double *ends_s;
+};
+
+void host_periods_init(struct host_periods *periods, const struct recording *recording);
+void host_periods_clear(struct host_periods *periods);
+
+struct time_chart host_periods_chart(const struct host_periods *periods, const char *axis);
+/* Puts into @means those of @by_row over each period's known rows, weighted by their time. */
+void host_periods_average(const struct host_periods *periods, const double *by_row, double *means);
+
+/* sections.c: the report's pages, and the tables that they have in common. */
+
+struct page_request {
+	double price_per_kwh; /* NAN if not given */
+	double co2_g_per_kwh; /* the same */
+	const char *currency;
+	size_t top;
+	const char *meter_path; /* NULL for the recording's own meter */
+	struct scoring_request scoring;
+};
+
+/* Lists of these end with an empty one. An energy that is not known is NAN. */
+struct energy_line {
+	const char *name;
+	double energy_j;
+	double duration_s;
+};
+
+struct consumer {
+	const char *name;
+	double runs;
+	double time_s;
+	double energy_j;
+};
+
+void page_of_recording(GString *page, const char *directory, const struct page_request *request);
+void page_of_frontier(GString *page, const char *path, const struct page_request *request);
+
+void section_period(GString *page, double start_s, double end_s);
+/* Lines that are not known are left out. */
+void section_totals(GString *page, const struct energy_line *lines,
+		    const struct page_request *request);
+/* The last line is the total. */
+void section_books(GString *page, const struct energy_line *lines,
+		   const struct page_request *request);
+/* @consumers has the largest first. @headings names their runs and their time. */
+void section_consumers(GString *page, const GArray *consumers, const char *headings,
+		       const struct page_request *request);
+
+/* estimators.c: the report's section on how well each estimator follows the meter. */
+
+void section_estimators(GString *page, const struct host_periods *periods,
+			const struct scoring_request *request);
+
+#endif /* GERYON_ANALYZE_REPORT_PAGE_H */

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The process that stat measures, and the signals that are meant for it. */
+#ifndef GERYON_CLI_CHILD_H
+#define GERYON_CLI_CHILD_H
+
+#include <stdint.h>
+
+#include "identity.h"
+
+#define NO_DEADLINE INT64_MAX
+
+struct child {
+	pid_t pid;
+	int leash; /* a socket on which it waits to be released */
+	bool running;
+	int wait_status;
+	int64_t start_us; /* with end_us, on GLib's monotonic clock */
+	int64_t end_us;
+};
+
+/* From here on, signals are taken only in child_wait() and pause_until(). */
+void signals_hold(void);
+/* The last signal taken that asked for an end, or 0. */
+int signals_interruption(void);
+/* Ends this process by @signal, so that its parent sees what the command's would have. */
+_Noreturn void die_by_signal(int signal);
+
+/* Forks a process that is ready to run @command, as @identity unless that is NULL. */
+void child_prepare(struct child *child, char **command, const struct identity *identity);
+void child_release(struct child *child);
+/* Ends a child that has not been released. */
+void child_abandon(struct child *child);
+/* Passes signals on until the child ends or the time comes. */
+void child_wait(struct child *child, int64_t deadline_us);
+
+/* Returns early if interrupted. */
+void pause_until(int64_t deadline_us);
+
+/* As a shell gives it: 128 plus the signal, for a command that was killed. */
+int shell_status(int wait_status);
+
+#endif /* GERYON_CLI_CHILD_H */

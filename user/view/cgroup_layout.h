@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whether this host keeps its services in cgroup v2, the only hierarchy that the module follows. */
+#ifndef GERYON_VIEW_CGROUP_LAYOUT_H
+#define GERYON_VIEW_CGROUP_LAYOUT_H
+
+enum cgroup_layout {
+	CGROUP_LAYOUT_UNKNOWN, /* there is no /proc */
+	CGROUP_LAYOUT_V2, /* also if nothing is mounted: every task really is in "/" */
+	CGROUP_LAYOUT_HYBRID, /* a group that is only in v1 is not seen */
+	CGROUP_LAYOUT_V1, /* all is billed to "/", so any figure by cgroup is wrong */
+};
+
+enum cgroup_layout cgroup_layout_read(void);
+/* @memberships is what /proc/self/cgroup holds. */
+enum cgroup_layout cgroup_layout_parse(const char *memberships);
+
+/* "v2", "hybrid" or "v1"; NULL if unknown. */
+const char *cgroup_layout_name(enum cgroup_layout layout);
+/* What is not seen and what to do about it; NULL for v2. */
+const char *cgroup_layout_problem(enum cgroup_layout layout);
+
+/* For whatever shows figures by cgroup: exits under v1, and warns of any lesser problem. */
+void cgroup_layout_require(void);
+
+#endif /* GERYON_VIEW_CGROUP_LAYOUT_H */
