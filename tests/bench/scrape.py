@@ -73,7 +73,7 @@ def measure_scrape(board: Scoreboard) -> None:
     board.report("series", len(page.samples))
     board.report("instructions to start and serve a first page", first / 1e6, "M")
     board.report("instructions a scrape, its reading included", statistics.median(costs) / 1e6,
-                 "M", at_most=150)
+                 "M", at_most=62.5)
     board.report("peak resident memory", scraped_mb, "MB", at_most=20)
     board.report(f"with {STALLED_READERS} stalled readers, each of another page", stalled_mb, "MB",
                  at_most=20)

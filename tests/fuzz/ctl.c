@@ -158,14 +158,9 @@ static bool read_cgroup_path(struct input input)
 }
 
 const struct target ctl_targets[] = {
-	{ "config", read_config, 1000 },
-	{ "model", read_model, 1000 },
-	{ "learned", read_learned, 1000 },
-	{ "baseline", read_baseline, 1000 },
-	{ "calibration", read_calibration, 1000 },
-	{ "cpuinfo", read_cpuinfo, 1000 },
-	{ "ledger", read_ledger, 1000 },
-	{ "guest_name", read_guest_name, 1000 },
-	{ "cgroup_path", read_cgroup_path, 1000 },
-	{ 0 },
+	{ "config", read_config, 1000 },	   { "model", read_model, 1000 },
+	{ "learned", read_learned, 1000 },	   { "baseline", read_baseline, 1000 },
+	{ "calibration", read_calibration, 1000 }, { "cpuinfo", read_cpuinfo, 1000 },
+	{ "ledger", read_ledger, 1000 },	   { "guest_name", read_guest_name, 1000 },
+	{ "cgroup_path", read_cgroup_path, 1000 }, { 0 },
 };

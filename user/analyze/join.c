@@ -170,8 +170,8 @@ static json_t *describe(const char *path, const struct new_host *host, double co
 	g_autofree char *name = g_filename_display_basename(sheet_name(path));
 
 	return json_pack("{s:s, s:s, s:o, s:o, s:I, s:I}", "file", name, "column",
-			 host->log->column, "lag_s", summary_figure(host->lag_s), "correlation",
-			 summary_figure(correlation), "rows", (json_int_t)host->rows, "joined_rows",
+			 host->log->column, "lag_s", json_rounded(host->lag_s), "correlation",
+			 json_rounded(correlation), "rows", (json_int_t)host->rows, "joined_rows",
 			 (json_int_t)host->joined_rows);
 }
 

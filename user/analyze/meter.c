@@ -44,16 +44,16 @@ static void print_json(const struct meter_log *log, const struct totals *totals)
 	json_t *document = json_object();
 
 	json_object_set_new(document, "samples", json_integer(log->readings));
-	json_object_set_new(document, "mean_w", summary_figure(log->mean_w));
-	json_object_set_new(document, "energy_j", summary_figure(totals->energy_j));
+	json_object_set_new(document, "mean_w", json_rounded(log->mean_w));
+	json_object_set_new(document, "energy_j", json_rounded(totals->energy_j));
 	json_object_set_new(document, "time_weighted_mean_w",
-			    summary_figure(totals->energy_j / totals->covered_s));
-	json_object_set_new(document, "min_w", summary_figure(totals->min_w));
-	json_object_set_new(document, "max_w", summary_figure(totals->max_w));
-	json_object_set_new(document, "start_s", summary_figure(totals->start_s));
-	json_object_set_new(document, "end_s", summary_figure(totals->end_s));
-	json_object_set_new(document, "covered_s", summary_figure(totals->covered_s));
-	json_object_set_new(document, "step_s", summary_figure(log->step_s));
+			    json_rounded(totals->energy_j / totals->covered_s));
+	json_object_set_new(document, "min_w", json_rounded(totals->min_w));
+	json_object_set_new(document, "max_w", json_rounded(totals->max_w));
+	json_object_set_new(document, "start_s", json_rounded(totals->start_s));
+	json_object_set_new(document, "end_s", json_rounded(totals->end_s));
+	json_object_set_new(document, "covered_s", json_rounded(totals->covered_s));
+	json_object_set_new(document, "step_s", json_rounded(log->step_s));
 	json_object_set_new(document, "gaps", json_integer(log->gaps));
 	json_object_set_new(document, "out_of_order", json_integer(log->out_of_order));
 	json_object_set_new(document, "skipped_lines", json_integer(log->skipped_lines));

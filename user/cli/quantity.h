@@ -3,6 +3,7 @@
 #ifndef GERYON_CLI_QUANTITY_H
 #define GERYON_CLI_QUANTITY_H
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -47,5 +48,10 @@ char *format_energy(uint64_t energy_uj);
 char *format_power(uint64_t power_uw);
 char *format_count(unsigned __int128 count);
 char *format_duration(unsigned __int128 duration_ns);
+
+static inline uint64_t monotonic_ns(void)
+{
+	return g_get_monotonic_time() * NS_PER_US;
+}
 
 #endif /* GERYON_CLI_QUANTITY_H */

@@ -45,7 +45,7 @@ void report_add_columns(struct report *report, const struct column *columns, con
 		report_add_column(report, column_require(columns, *name));
 }
 
-void report_init_empty(struct report *report, enum report_format format)
+static void report_init_empty(struct report *report, enum report_format format)
 {
 	*report = (struct report){
 		.format = format,
@@ -151,9 +151,7 @@ static void print_json(const struct report *report, const char *key, void *const
 		if (report->extend_json_row)
 			report->extend_json_row(object, rows[row]);
 	}
-	if (json_dumpf(document, stdout, JSON_FLAGS))
-		err(EXIT_FAILURE, "cannot write the output");
-	putchar('\n');
+	summary_print_json(json_incref(document));
 }
 
 static void end_csv_field(const struct report *report, unsigned int index)
@@ -216,7 +214,7 @@ void flush_output(void)
 		err(EXIT_FAILURE, "cannot write the output");
 }
 
-json_t *summary_figure(double figure)
+json_t *json_rounded(double figure)
 {
 	/* Adding zero turns -0 into 0. */
 	double rounded = round(figure * 1e6) / 1e6 + 0.0;
@@ -226,7 +224,7 @@ json_t *summary_figure(double figure)
 
 void summary_print_json(json_t *document)
 {
-	if (!document || json_dumpf(document, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16)))
+	if (!document || json_dumpf(document, stdout, JSON_FLAGS))
 		err(EXIT_FAILURE, "cannot write the output");
 	putchar('\n');
 	json_decref(document);

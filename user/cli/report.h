@@ -34,8 +34,7 @@ extern const struct command_option report_options[];
  */
 void report_init(struct report *report, const struct column *columns, const char *table_columns,
 		 unsigned int flags);
-/* With no columns yet, whatever the options say. */
-void report_init_empty(struct report *report, enum report_format format);
+
 void report_clear(struct report *report);
 
 /* Adds a column at the end, unless the report has it. */
@@ -55,7 +54,7 @@ void flush_output(void);
 
 /* Results that are a few signed figures, which struct column cannot hold. */
 /* Rounded to millionths, and null if it is not finite. */
-json_t *summary_figure(double figure);
+json_t *json_rounded(double figure);
 /* Prints @document as a line, and drops it. */
 void summary_print_json(json_t *document);
 /* A line for people: a label, then a value. */

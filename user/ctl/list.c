@@ -280,6 +280,7 @@ static int run_list(char **operands)
 
 	listing_init(&listing, operands);
 	task_report_open(&listing.tasks);
+	task_report_describe(&listing.tasks, NULL);
 	if (!asked.sort)
 		listing.sort = task_report_stand_in(&listing.tasks, listing.sort);
 	if (asked.exited)

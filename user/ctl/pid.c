@@ -144,6 +144,7 @@ static int run_pid(char **operands)
 		row_status = add_row(&tasks, rows, owned, pid);
 		status = MAX(status, row_status);
 	}
+	task_report_describe(&tasks, rows->len ? ((struct task_row *)rows->pdata[0])->task : NULL);
 	if (rows->len)
 		report_print(&tasks.report, "rows", rows->pdata, rows->len);
 	if (tasks.report.format == REPORT_TABLE && tasks.report.headings)

@@ -113,8 +113,7 @@ static void warn_of_inputs(const struct geryon_external *external)
 static void describe_in_words(const struct client *client)
 {
 	const struct geryon_status *status = client->status;
-	g_autofree char *age =
-		format_duration(g_get_monotonic_time() * NS_PER_US - status->loaded_ns);
+	g_autofree char *age = format_duration(monotonic_ns() - status->loaded_ns);
 	g_autofree char *window = format_duration(status->window_ns);
 	g_autofree char *counters = g_strjoinv(", ", status->counters);
 	const char *source = geryon_source_name(status->source);

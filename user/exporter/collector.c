@@ -18,17 +18,12 @@ struct module_rows {
 	uint64_t missed_exits;
 };
 
-uint64_t collector_now_ns(void)
-{
-	return g_get_monotonic_time() * NS_PER_US;
-}
-
 void collector_open(struct collector *collector, const struct exporter_config *config)
 {
 	*collector = (struct collector){ .geryon = client_connect_only().geryon };
 	registry_init(&collector->registry, config);
 	state_store_open(&collector->store, &collector->registry, &collector->audience,
-			 collector_now_ns());
+			 monotonic_ns());
 }
 
 static void reading_clear(struct module_reading *reading)
@@ -186,7 +181,7 @@ static int read_module(struct collector *collector)
 		follow_load(&collector->registry, collector->reading.status->loaded_ns);
 		error = read_rows(collector, &rows);
 	}
-	collector->read_ns = collector_now_ns();
+	collector->read_ns = monotonic_ns();
 	collector->read_unix_us = g_get_real_time();
 	audience_review(&collector->audience, collector->registry.config, collector->read_ns);
 	if (!error)
@@ -203,10 +198,10 @@ void collector_refresh(struct collector *collector)
 	struct registry *registry = &collector->registry;
 	int last_error = collector->reading.error, error;
 
-	if (collector->read_ns && collector_now_ns() - collector->read_ns < MIN_REFRESH_NS)
+	if (collector->read_ns && monotonic_ns() - collector->read_ns < MIN_REFRESH_NS)
 		return;
 	reading_clear(&collector->reading);
-	state_store_review(&collector->store, registry, &collector->audience, collector_now_ns());
+	state_store_review(&collector->store, registry, &collector->audience, monotonic_ns());
 	error = read_module(collector);
 	/* Whatever a module has once it comes, no scraper can have seen. */
 	if (error == -ENODEV && registry->loaded_ns == GERYON_UNKNOWN)

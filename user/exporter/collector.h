@@ -34,8 +34,6 @@ struct collector {
 	const char *cgroup_layout; /* its name, or NULL */
 };
 
-uint64_t collector_now_ns(void);
-
 /* Goes on from the saved state, if there is one. */
 void collector_open(struct collector *collector, const struct exporter_config *config);
 void collector_close(struct collector *collector);

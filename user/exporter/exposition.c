@@ -27,9 +27,17 @@ static void begin(struct page *page, const char *name, const char *type, const c
 	page->help = help;
 }
 
+/* At least @digits of them, ending at @end. printf() would cost more than the rest of the line. */
+static char *prepend_digits(char *end, uint64_t number, int digits)
+{
+	for (; number || digits > 0; number /= 10, digits--)
+		*--end = (char)('0' + number % 10);
+	return end;
+}
+
 static void put(struct page *page, const char *labels, uint64_t whole, unsigned int millionths)
 {
-	char number[32];
+	char room[32], *end = room + sizeof(room), *number = end;
 
 	if (page->help)
 		g_string_append_printf(page->text, "# HELP %s %s\n# TYPE %s %s\n", page->name,
@@ -41,11 +49,14 @@ static void put(struct page *page, const char *labels, uint64_t whole, unsigned 
 		g_string_append(page->text, labels);
 		g_string_append_c(page->text, '}');
 	}
-	if (millionths)
-		g_snprintf(number, sizeof(number), " %" PRIu64 ".%06u\n", whole, millionths);
-	else
-		g_snprintf(number, sizeof(number), " %" PRIu64 "\n", whole);
-	g_string_append(page->text, number);
+	*--number = '\n';
+	if (millionths) {
+		number = prepend_digits(number, millionths, 6);
+		*--number = '.';
+	}
+	number = prepend_digits(number, whole, 1);
+	*--number = ' ';
+	g_string_append_len(page->text, number, end - number);
 }
 
 /* These two take @labels, which may be NULL, and leave out what is unknown. */

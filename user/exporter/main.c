@@ -111,7 +111,7 @@ static void serve(struct collector *collector, const struct admission *admission
 		events[1].fd = metrics_server_descriptor(server);
 	}
 	while (!events[0].revents) {
-		uint64_t now_ns = collector_now_ns();
+		uint64_t now_ns = monotonic_ns();
 		int wait_ms;
 
 		/* Rows must be seen before the module folds them, scraped or not. */
@@ -119,7 +119,7 @@ static void serve(struct collector *collector, const struct admission *admission
 			collector_refresh(collector);
 			if (config->textfile)
 				was_written = write_textfile(collector, was_written);
-			now_ns = collector_now_ns();
+			now_ns = monotonic_ns();
 			due_ns = now_ns + config->interval_ns;
 		}
 		wait_ms = (int)((due_ns - now_ns) / NS_PER_MS) + 1;

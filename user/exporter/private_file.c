@@ -8,30 +8,18 @@
 
 #include "state.h"
 
-static int fill(int file, GBytes *contents, mode_t mode)
-{
-	size_t left;
-	const char *next = g_bytes_get_data(contents, &left);
-
-	while (left) {
-		ssize_t written = write(file, next, left);
-
-		if (written < 0)
-			return errno;
-		next += written;
-		left -= written;
-	}
-	return fchmod(file, mode) ? errno : 0;
-}
-
 int private_file_replace(const char *path, GBytes *contents, mode_t mode)
 {
 	g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
 	int file = mkostemp(draft, O_CLOEXEC), error;
+	size_t left;
+	const char *next = g_bytes_get_data(contents, &left);
 
 	if (file < 0)
 		return errno;
-	error = fill(file, contents, mode);
+	for (ssize_t written; left && (written = write(file, next, left)) >= 0; left -= written)
+		next += written;
+	error = left || fchmod(file, mode) ? errno : 0;
 	if (close(file) && !error)
 		error = errno;
 	if (!error && rename(draft, path))

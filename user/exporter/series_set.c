@@ -8,6 +8,7 @@
  * Failing that, it takes that of a much smaller one, which holds still until the scrapers have had
  * it. The newcomer keeps its energy meanwhile. Size fades with time, so of equals the oldest goes.
  */
+#include "each.h"
 #include <math.h>
 #include <string.h>
 
@@ -261,11 +262,9 @@ void series_set_commit(struct series_set *set, uint64_t now_ns, uint64_t had_ns,
 		set, now_ns, had_ns, is_history ? 0 : now_ns, waiting, seated, 0, 0
 	};
 	double fading = exp(-(double)(now_ns - set->committed_ns) / NS_PER_S / RECENT_S);
-	GHashTableIter each;
-	void *series;
+	struct series *series;
 
-	for (g_hash_table_iter_init(&each, set->by_labels);
-	     g_hash_table_iter_next(&each, NULL, &series);)
+	for_each_value(each, set->by_labels, series)
 		review(&commit, series, fading);
 	share_out_places(&commit);
 	g_hash_table_foreach_remove(set->by_labels, count_pending, &commit);
@@ -278,12 +277,10 @@ void series_set_commit(struct series_set *set, uint64_t now_ns, uint64_t had_ns,
 GPtrArray *series_set_listed(const struct series_set *set)
 {
 	GPtrArray *listed = g_ptr_array_new();
-	GHashTableIter each;
-	void *series;
+	struct series *series;
 
-	for (g_hash_table_iter_init(&each, set->by_labels);
-	     g_hash_table_iter_next(&each, NULL, &series);)
-		if (((struct series *)series)->state != SERIES_UNLISTED)
+	for_each_value(each, set->by_labels, series)
+		if (series->state != SERIES_UNLISTED)
 			g_ptr_array_add(listed, series);
 	g_ptr_array_sort(listed, by_labels);
 	return listed;

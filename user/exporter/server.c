@@ -160,7 +160,7 @@ static enum MHD_Result reply_metrics(struct metrics_server *server,
 	visitor->scraper.served_ns = server->pages_read_ns;
 	visitor->scraper.had_ns = server->collector->audience.seen_ns;
 	visitor->is_getting_series = is_get && !server->collector->reading.error;
-	visitor->began_ns = collector_now_ns();
+	visitor->began_ns = monotonic_ns();
 	g_queue_unlink(&server->visitors, &visitor->link);
 	g_queue_push_head_link(&server->visitors, &visitor->link);
 	return reply(connection, MHD_HTTP_OK, EXPOSITION_TYPE,
@@ -178,8 +178,8 @@ static enum MHD_Result reply_if_admitted(struct metrics_server *server,
 
 	if (!refusal)
 		return reply_metrics(server, connection, is_get);
-	if (collector_now_ns() >= server->quiet_until_ns) {
-		server->quiet_until_ns = collector_now_ns() + REFUSAL_LOG_NS;
+	if (monotonic_ns() >= server->quiet_until_ns) {
+		server->quiet_until_ns = monotonic_ns() + REFUSAL_LOG_NS;
 		name_client(connection, host);
 		warnx("refused %s: %s", host, refusal);
 	}
@@ -251,7 +251,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 	visitor->link.data = visitor;
 	visitor->socket =
 		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-	visitor->began_ns = collector_now_ns();
+	visitor->began_ns = monotonic_ns();
 	g_queue_push_head_link(&server->visitors, &visitor->link);
 }
 
@@ -270,7 +270,7 @@ static void cut_off(struct visitor *visitor)
 static void make_room(struct metrics_server *server)
 {
 	g_autoptr(GHashTable) pages = g_hash_table_new(NULL, NULL);
-	uint64_t now_ns = collector_now_ns();
+	uint64_t now_ns = monotonic_ns();
 	size_t held_bytes = 0, position = 0;
 
 	for (GList *link = server->visitors.head; link; link = link->next, position++) {

@@ -3,6 +3,7 @@
  * A line with the version, the MD5 of the rest, and then a GVariant. Version 1 has no digest, and
  * fewer members. It is for one machine, until that restarts.
  */
+#include "each.h"
 #include <math.h>
 #include <string.h>
 
@@ -44,10 +45,8 @@ static GVariant *pack_table(const struct registry *registry, enum row_table tabl
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct saved_row));
 	g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, 1);
 	struct counted_row *row;
-	GHashTableIter each;
 
-	for (g_hash_table_iter_init(&each, registry->rows[table]);
-	     g_hash_table_iter_next(&each, NULL, (void **)&row);) {
+	for_each_value(each, registry->rows[table], row) {
 		struct saved_row saved = { row->parent_id, row->absences, { PARTS(row->bill_uj) } };
 
 		g_array_append_vals(keys, row->key, strlen(row->key) + 1);
@@ -120,22 +119,68 @@ static void unpack_table_1(struct registry *registry, GVariant *packed)
 	}
 }
 
+static void pad(GString *container, size_t alignment)
+{
+	while (container->len % alignment)
+		g_string_append_c(container, '\0');
+}
+
+/* Ends the container that began at @start with its members' ends, in the least width that does. */
+static void frame(GString *container, size_t start, const size_t *ends, size_t count)
+{
+	size_t width = 1;
+
+	while ((container->len - start + count * width) >> 8 * width)
+		width *= 2;
+	for (size_t i = 0; i < count; i++)
+		for (size_t byte = 0; byte < width; byte++)
+			g_string_append_c(container, (char)(ends[i] >> 8 * byte));
+}
+
+/* A SERIES, laid out as GVariant's specification says. Its builder took most of a scrape. */
+static void append_series(GString *array, const struct series *series)
+{
+	const uint32_t kinds[] = { series->rank, series->state };
+	const struct {
+		uint64_t counted_uj[NR_BILL_PARTS], opening_uj[NR_BILL_PARTS];
+		double recent_uj;
+		uint64_t listed_ns, grown_ns, lived_ns;
+	} figures = { { PARTS(series->counted_uj) },
+		      { PARTS(series->opening_uj) },
+		      series->recent_uj,
+		      series->listed_ns,
+		      series->grown_ns,
+		      series->lived_ns };
+	size_t start = array->len, labels_end = strlen(series->labels) + 1;
+
+	g_string_append_len(array, series->labels, (gssize)labels_end);
+	pad(array, sizeof(uint32_t));
+	g_string_append_len(array, (const char *)kinds, sizeof(kinds));
+	pad(array, sizeof(uint64_t));
+	g_string_append_len(array, (const char *)&figures, sizeof(figures));
+	frame(array, start, &labels_end, 1);
+}
+
 static GVariant *pack_set(const struct series_set *set, unsigned int per)
 {
-	GVariantBuilder all = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a" SERIES));
+	g_autofree size_t *ends = g_new(size_t, g_hash_table_size(set->by_labels));
+	GString *array = g_string_new(NULL);
+	g_autoptr(GBytes) bytes = NULL;
 	struct series *series;
-	GHashTableIter each;
+	size_t count = 0;
 
-	for (g_hash_table_iter_init(&each, set->by_labels);
-	     g_hash_table_iter_next(&each, NULL, (void **)&series);)
-		if (series->state != SERIES_UNLISTED || series->recent_uj ||
-		    series_is_holding(series))
-			g_variant_builder_add(&all, SERIES, series->labels, series->rank,
-					      series->state, PARTS(series->counted_uj),
-					      PARTS(series->opening_uj), series->recent_uj,
-					      series->listed_ns, series->grown_ns,
-					      series->lived_ns);
-	return g_variant_new(SET, per, set->committed_ns, PARTS(set->known_ns), &all);
+	for_each_value(each, set->by_labels, series) {
+		if (series->state == SERIES_UNLISTED && !series->recent_uj &&
+		    !series_is_holding(series))
+			continue;
+		pad(array, sizeof(uint64_t));
+		append_series(array, series);
+		ends[count++] = array->len;
+	}
+	frame(array, 0, ends, count);
+	bytes = g_string_free_to_bytes(array);
+	return g_variant_new("(utttt@*)", per, set->committed_ns, PARTS(set->known_ns),
+			     g_variant_new_from_bytes(G_VARIANT_TYPE("a" SERIES), bytes, TRUE));
 }
 
 /* One line that Prometheus cannot read loses the whole page, and "other" must never be freed. */
@@ -185,10 +230,8 @@ static GVariant *pack_overflow(const struct series_set *set, unsigned int per)
 {
 	GVariantBuilder held = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a" HELD));
 	struct series *series;
-	GHashTableIter each;
 
-	for (g_hash_table_iter_init(&each, set->by_labels);
-	     g_hash_table_iter_next(&each, NULL, (void **)&series);)
+	for_each_value(each, set->by_labels, series)
 		if (series_is_holding(series))
 			g_variant_builder_add(&held, HELD, series->labels, PARTS(series->held_uj));
 	return g_variant_new(OVERFLOW, per, set->evictions, set->overflow_uj, &held);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "each.h"
 #include <err.h>
 #include <errno.h>
 #include <stdio.h>
@@ -169,10 +170,8 @@ bool guest_ledger_save(const struct guest_ledger *ledger, GError **error)
 				      ledger->load, "figure", ledger->figure, "guests", guests);
 	g_autofree char *text = NULL;
 	struct guest_account *account;
-	GHashTableIter each;
 
-	g_hash_table_iter_init(&each, ledger->accounts);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&account))
+	for_each_value(each, ledger->accounts, account)
 		json_object_set_new(guests, account->folder_name, account_json(account));
 	json_object_set_new(root, "workers", workers_json(ledger->workers));
 	text = json_dumps(root, JSON_INDENT(1));
@@ -193,12 +192,10 @@ void guest_ledger_follow(struct guest_ledger *ledger, const char *load, const ch
 {
 	bool reloaded = strcmp(load, ledger->load) != 0;
 	struct guest_account *account;
-	GHashTableIter each;
 
 	if (!reloaded && !strcmp(figure, ledger->figure))
 		return;
-	g_hash_table_iter_init(&each, ledger->accounts);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&account)) {
+	for_each_value(each, ledger->accounts, account) {
 		if (reloaded)
 			account->task_id = 0;
 		account->billed_uj = GERYON_UNKNOWN;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "each.h"
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -108,10 +109,8 @@ static bool folder_is_gone(const struct keeper *keeper, const struct guest_accou
 static void bill_holders(struct keeper *keeper, GHashTable *strangers, GHashTable *due)
 {
 	struct guest_account *account;
-	GHashTableIter each;
 
-	g_hash_table_iter_init(&each, keeper->ledger.accounts);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&account)) {
+	for_each_value(each, keeper->ledger.accounts, account) {
 		const struct geryon_task *task = g_hash_table_lookup(strangers, &account->task_id);
 
 		if (!account->task_id) {
@@ -195,18 +194,15 @@ static void admit_workers(struct guest_ledger *ledger, GHashTable *strangers)
 	g_autoptr(GHashTable) known = g_hash_table_new(g_int64_hash, g_int64_equal);
 	struct guest_account *account;
 	struct geryon_task *task;
-	GHashTableIter each;
 
-	g_hash_table_iter_init(&each, ledger->accounts);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&account))
+	for_each_value(each, ledger->accounts, account)
 		if (account->task_id)
 			g_hash_table_insert(by_pid, &account->pid, account);
 	for (unsigned int i = 0; i < ledger->workers->len; i++)
 		g_hash_table_add(known,
 				 &((struct guest_account *)ledger->workers->pdata[i])->task_id);
 
-	g_hash_table_iter_init(&each, strangers);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&task)) {
+	for_each_value(each, strangers, task) {
 		uint64_t owner = guest_worker_owner(task);
 
 		account = owner ? g_hash_table_lookup(by_pid, &owner) : NULL;
@@ -249,12 +245,10 @@ static void publish(struct keeper *keeper, GHashTable *due, const struct geryon_
 			  source_name ? source_name : "unknown", keeper->ledger.figure, NULL);
 	g_autoptr(GError) error = NULL;
 	struct guest_account *account;
-	GHashTableIter each;
 
 	if (!guest_ledger_save(&keeper->ledger, &error))
 		errx(EXIT_FAILURE, "%s", error->message);
-	g_hash_table_iter_init(&each, due);
-	while (g_hash_table_iter_next(&each, (void **)&account, NULL))
+	for_each_value(each, due, account)
 		if (!guest_folder_write(keeper->directory, account->folder_name, account->total_uj,
 					source))
 			trouble(keeper, g_strdup_printf("%s: cannot write the folder: %s",
@@ -303,7 +297,7 @@ static void keeper_open(struct keeper *keeper, const char *directory)
 	g_autoptr(GError) error = NULL;
 
 	keeper->users = require_guest_users(asked.users);
-	keeper->domains = asked.domain ? require_domain_set(asked.domain) : GERYON_DEFAULT_DOMAINS;
+	keeper->domains = require_domain_set(asked.domain);
 	keeper->estimator = require_estimator(asked.estimator ? asked.estimator : "energy");
 	client_open(&keeper->client);
 	if (keeper->estimator != GERYON_ESTIMATOR_EXTERNAL || !keeper->client.external) {

@@ -10,33 +10,23 @@ static const char *const verdict_names[NR_VERDICTS] = {
 	[VERDICT_FAIL] = "fail",
 };
 
-enum field {
-	FIELD_CHECK,
-	FIELD_SUBJECT,
-	FIELD_RESULT,
-	FIELD_DETAIL,
-};
-
-static union cell get_field(void *row, size_t field)
+static union cell get_result(void *finding, size_t which G_GNUC_UNUSED)
 {
-	const struct finding *finding = row;
-	const char *const texts[] = {
-		[FIELD_CHECK] = finding->check,
-		[FIELD_SUBJECT] = finding->subject,
-		[FIELD_RESULT] = verdict_names[finding->verdict],
-		[FIELD_DETAIL] = finding->detail->str,
-	};
+	return (union cell){ .text = verdict_names[((struct finding *)finding)->verdict] };
+}
 
-	return (union cell){ .text = texts[field] };
+static union cell get_detail(void *finding, size_t which G_GNUC_UNUSED)
+{
+	return (union cell){ .text = ((struct finding *)finding)->detail->str };
 }
 
 const struct column finding_columns[] = {
-	{ "check", "CHECK", COLUMN_TEXT, get_field, FIELD_CHECK, .help = "the check's name" },
-	{ "subject", "SUBJECT", COLUMN_TEXT, get_field, FIELD_SUBJECT,
+	{ "check", "CHECK", COLUMN_TEXT, column_text_at, offsetof(struct finding, check),
+	  .help = "the check's name" },
+	{ "subject", "SUBJECT", COLUMN_TEXT, column_text_at, offsetof(struct finding, subject),
 	  .help = "the domain, counter or rule that the row is about" },
-	{ "result", "RESULT", COLUMN_TEXT, get_field, FIELD_RESULT,
-	  .help = "pass, fail or not-checked" },
-	{ "detail", "DETAIL", COLUMN_TEXT, get_field, FIELD_DETAIL,
+	{ "result", "RESULT", COLUMN_TEXT, get_result, .help = "pass, fail or not-checked" },
+	{ "detail", "DETAIL", COLUMN_TEXT, get_detail,
 	  .help = "what was seen, or why nothing was" },
 	{ 0 },
 };

@@ -1,25 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <glib.h>
 #include <libgeryon.h>
 
 #include "book_columns.h"
 
-enum book_label {
-	DOMAIN_NAME,
-	STATE_NAME,
-	METHOD_NAME,
-	SHARING_NAME
-};
+union cell column_domain_at(void *row, size_t offset)
+{
+	return (union cell){ .text = geryon_domain_name(
+				     *(enum geryon_domain *)((char *)row + offset)) };
+}
 
-static union cell get_label(void *row, size_t label)
+union cell column_sharing_at(void *row, size_t offset)
+{
+	return (union cell){ .text = geryon_sharing_name(column_number_at(row, offset).number) };
+}
+
+static union cell get_state(void *book, size_t which G_GNUC_UNUSED)
+{
+	return (union cell){ .text = geryon_domain_state_name(
+				     ((struct geryon_book *)book)->state) };
+}
+
+static union cell get_method(void *row, size_t which G_GNUC_UNUSED)
 {
 	const struct geryon_book *book = row;
 
-	if (label == DOMAIN_NAME)
-		return (union cell){ .text = geryon_domain_name(book->domain) };
-	if (label == STATE_NAME)
-		return (union cell){ .text = geryon_domain_state_name(book->state) };
-	if (label == SHARING_NAME)
-		return (union cell){ .text = geryon_sharing_name(book->sharing) };
 	return (union cell){ .text = geryon_static_method_name(book->static_method) };
 }
 
@@ -27,13 +32,10 @@ static union cell get_label(void *row, size_t label)
 #define FLAG(member) column_flag_at, offsetof(struct geryon_book, member)
 
 const struct column book_columns[] = {
-	{ "package", "PKG", COLUMN_IDENTIFIER, NUMBER(package), .help = "physical package id" },
-	{ "die", "DIE", COLUMN_IDENTIFIER, NUMBER(die),
-	  .help = "die, where each has its own counters" },
-	{ "domain", "DOMAIN", COLUMN_TEXT, get_label, DOMAIN_NAME,
-	  .help = "package, cores, gpu, dram or psys" },
-	{ "state", "STATE", COLUMN_TEXT, get_label, STATE_NAME,
-	  .help = "live, stuck, faulty or offline" },
+	PACKAGE_COLUMN(struct geryon_book),
+	DIE_COLUMN(struct geryon_book),
+	DOMAIN_COLUMN(struct geryon_book),
+	{ "state", "STATE", COLUMN_TEXT, get_state, .help = "live, stuck, faulty or offline" },
 	{ "cpus", "CPUS", COLUMN_INTEGER, NUMBER(cpus), .help = "online CPUs" },
 	{ "total_uj", "TOTAL", COLUMN_MICROJOULES, NUMBER(total_uj),
 	  .help = "energy since the module was loaded" },
@@ -46,7 +48,7 @@ const struct column book_columns[] = {
 	{ "unattributed_uj", "UNATTRIBUTED", COLUMN_MICROJOULES, NUMBER(unattributed_uj),
 	  .help = "the part billed to nobody" },
 	{ "static_mw", "LEVEL", COLUMN_MILLIWATTS, NUMBER(static_mw), .help = "static power" },
-	{ "static_method", "METHOD", COLUMN_TEXT, get_label, METHOD_NAME,
+	{ "static_method", "METHOD", COLUMN_TEXT, get_method,
 	  .help = "unknown, extrapolated, idle, set or calibrated" },
 	{ "static_low_mw", "LOW", COLUMN_MILLIWATTS, NUMBER(static_low_mw),
 	  .help = "the least that an extrapolated level may be" },
@@ -58,8 +60,7 @@ const struct column book_columns[] = {
 	  .help = "time for which the package was known to be idle" },
 	{ "idle_uj", "IDLE_ENERGY", COLUMN_MICROJOULES, NUMBER(idle_uj),
 	  .help = "what the domain drew in that time" },
-	{ "sharing", "SHARING", COLUMN_TEXT, get_label, SHARING_NAME,
-	  .help = "learning, holding or cpu-time" },
+	SHARING_COLUMN(struct geryon_book),
 	{ "tdp_mw", "TDP", COLUMN_MILLIWATTS, NUMBER(tdp_mw), .help = "thermal design power" },
 	{ "unit_uncertain", "UNCERTAIN", COLUMN_BOOLEAN, FLAG(unit_uncertain),
 	  .help = "sources disagree on this counter's unit" },

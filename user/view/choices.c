@@ -14,7 +14,7 @@ enum geryon_domain require_domain(const char *name)
 
 unsigned int require_domain_set(const char *names)
 {
-	g_auto(GStrv) parts = g_strsplit_set(names, ",+", -1);
+	g_auto(GStrv) parts = g_strsplit_set(names ?: "package+dram", ",+", -1);
 	unsigned int domains = 0;
 
 	if (!parts[0])

@@ -10,7 +10,7 @@
 
 /* These exit with a usage error. A set is joined by ',' or '+', and must not overlap. */
 enum geryon_domain require_domain(const char *name);
-unsigned int require_domain_set(const char *names);
+unsigned int require_domain_set(const char *names); /* NULL is the default set */
 
 /* Such as "package+dram". The caller frees the text. */
 char *format_domain_set(unsigned int domains);

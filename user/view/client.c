@@ -101,12 +101,17 @@ struct client client_connect_only(void)
 	return client;
 }
 
-void client_open(struct client *client)
+void client_open_but_for_external(struct client *client)
 {
 	*client = client_connect_only();
 	client_sync(client);
 	client_read_status(client);
 	client_read_books(client);
+}
+
+void client_open(struct client *client)
+{
+	client_open_but_for_external(client);
 	client_read_external(client);
 }
 
@@ -127,18 +132,13 @@ size_t client_count_books(const struct client *client)
 	return count;
 }
 
-static unsigned int domain_bit(const struct geryon_book *book)
-{
-	return book->domain < GERYON_NR_DOMAINS ? GERYON_DOMAIN_BIT(book->domain) : 0;
-}
-
 unsigned int client_domains(const struct client *client)
 {
 	unsigned int domains = 0;
 
 	for (struct geryon_book **book = client->books; *book; book++)
-		if ((*book)->total_uj != GERYON_UNKNOWN)
-			domains |= domain_bit(*book);
+		if ((*book)->total_uj != GERYON_UNKNOWN && (*book)->domain < GERYON_NR_DOMAINS)
+			domains |= GERYON_DOMAIN_BIT((*book)->domain);
 	return domains;
 }
 
@@ -182,7 +182,7 @@ static void warn_of_book(const struct geryon_book *book)
 {
 	const char *domain = geryon_domain_name(book->domain);
 
-	if (book->state == GERYON_DOMAIN_STATE_STUCK || book->state == GERYON_DOMAIN_STATE_FAULTY)
+	if (book_has_failed(book))
 		warnx("package %" PRIu64 ": the %s counter is %s, so its figures fall short",
 		      book->package, domain, geryon_domain_state_name(book->state));
 	if (book->unit_uncertain)
@@ -206,7 +206,7 @@ void client_warn_of_energy(const struct client *client, unsigned int domains)
 	if (note)
 		warnx("%s", note);
 	for (struct geryon_book **book = client->books; *book; book++)
-		if ((*book)->total_uj != GERYON_UNKNOWN && (domains & domain_bit(*book)))
+		if ((*book)->total_uj != GERYON_UNKNOWN && book_is_among(*book, domains))
 			warn_of_book(*book);
 }
 

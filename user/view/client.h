@@ -19,6 +19,7 @@ struct client {
 struct client client_connect_only(void);
 /* Brings the figures up to date, and reads the status, the books and the model. */
 void client_open(struct client *client);
+void client_open_but_for_external(struct client *client);
 void client_close(struct client *client);
 
 void client_sync(struct client *client);
@@ -56,6 +57,17 @@ void require_module(void);
 static inline uint64_t or_zero(uint64_t figure)
 {
 	return figure == GERYON_UNKNOWN ? 0 : figure;
+}
+
+static inline bool book_is_among(const struct geryon_book *book, unsigned int domains)
+{
+	return book->domain < GERYON_NR_DOMAINS && domains & GERYON_DOMAIN_BIT(book->domain);
+}
+
+static inline bool book_has_failed(const struct geryon_book *book)
+{
+	return book->state == GERYON_DOMAIN_STATE_STUCK ||
+	       book->state == GERYON_DOMAIN_STATE_FAULTY;
 }
 
 #endif /* GERYON_VIEW_CLIENT_H */

@@ -82,8 +82,7 @@ void task_report_init(struct task_report *tasks, enum grouping grouping, const c
 					       layouts[grouping].last_columns, NULL);
 
 	*tasks = (struct task_report){ .grouping = grouping, .column_flags = column_flags };
-	task_view_init(&tasks->view,
-		       asked.domain ? require_domain_set(asked.domain) : GERYON_DEFAULT_DOMAINS);
+	task_view_init(&tasks->view, require_domain_set(asked.domain));
 	report_init(&tasks->report, task_columns, columns, column_flags);
 	if (grouping == BY_USER && tasks->report.has_defaults &&
 	    tasks->report.format != REPORT_TABLE)
@@ -213,10 +212,17 @@ static bool asks_for_cgroups(const struct report *report)
 
 void task_report_open(struct task_report *tasks)
 {
-	client_open(&tasks->client);
+	client_open_but_for_external(&tasks->client);
 	if (grouping_needs_cgroups(tasks->grouping) || asks_for_cgroups(&tasks->report))
 		cgroup_layout_require();
 	tasks->has_wrong_cgroups = cgroup_layout_read() == CGROUP_LAYOUT_V1;
+}
+
+void task_report_describe(struct task_report *tasks, const struct geryon_task *any)
+{
+	/* While a trained model is loaded, every task has its figure. */
+	if (!any || geryon_task_energy_uj(any, 0, GERYON_ESTIMATOR_EXTERNAL) != GERYON_UNKNOWN)
+		client_read_external(&tasks->client);
 	bind_counters(tasks);
 	client_warn_of_energy(&tasks->client, tasks->view.domains);
 	warn_of_missing_domains(tasks);

@@ -30,8 +30,9 @@ void task_report_init(struct task_report *tasks, enum grouping grouping, const c
 /* Exits with a usage error if @column could only ever be unknown. */
 void task_report_require_column(const struct task_report *tasks, const struct column *column);
 
-/* Asks the module, and warns of what it cannot know. */
 void task_report_open(struct task_report *tasks);
+/* Fits the report to the module, and warns of what that cannot know. @any task may be NULL. */
+void task_report_describe(struct task_report *tasks, const struct geryon_task *any);
 /* The row of a process, a thread or an exit record, from which it takes a wrong cgroup. */
 struct task_row *task_report_row(struct task_report *tasks, struct geryon_task *task);
 /* What stands in for @column, which is itself unless a trained model has the only joules. */

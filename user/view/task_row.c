@@ -127,11 +127,9 @@ static union cell get_label(void *data, size_t label)
 
 static union cell get_of_owner(void *data, size_t offset)
 {
-	const struct group *group = ((struct task_row *)data)->group;
+	struct group *group = ((struct task_row *)data)->group;
 
-	return (union cell){
-		.text = group ? *(char *const *)((const char *)&group->owner + offset) : NULL
-	};
+	return group ? column_text_at(&group->owner, offset) : (union cell){ .text = NULL };
 }
 
 enum row_number {
@@ -174,11 +172,9 @@ static union cell get_ending(void *data, size_t which)
 	return (union cell){ .number = GERYON_UNKNOWN };
 }
 
-static union cell get_number(void *data, size_t offset)
+static union cell get_number(void *row, size_t offset)
 {
-	const struct task_row *row = data;
-
-	return (union cell){ .number = *(const uint64_t *)((const char *)row->task + offset) };
+	return column_number_at((void *)((struct task_row *)row)->task, offset);
 }
 
 enum time_figure {
@@ -200,18 +196,14 @@ static union cell get_time(void *data, size_t which)
 	return (union cell){ .number = task->cpu_ns, .high = task->cpu_ns_high };
 }
 
-static union cell get_flag(void *data, size_t offset)
+static union cell get_flag(void *row, size_t offset)
 {
-	const struct task_row *row = data;
-
-	return (union cell){ .number = *(const bool *)((const char *)row->task + offset) };
+	return column_flag_at((void *)((struct task_row *)row)->task, offset);
 }
 
-static union cell get_of_view(void *data, size_t offset)
+static union cell get_of_view(void *row, size_t offset)
 {
-	const struct task_row *row = data;
-
-	return (union cell){ .number = *(const uint64_t *)((const char *)row->view + offset) };
+	return column_number_at((void *)((struct task_row *)row)->view, offset);
 }
 
 static union cell get_energy(void *data, size_t estimator)

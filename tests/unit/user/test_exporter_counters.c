@@ -658,6 +658,37 @@ TEST(state_that_is_newer_damaged_or_from_another_boot_is_not_used)
 	end_world();
 }
 
+/* The offsets in a series, and in the array of them, widen with its size. */
+TEST(state_holds_labels_of_any_length)
+{
+	for (unsigned int count = 1; count < 700; count *= 5) {
+		g_autofree char *saved = NULL;
+		GHashTable *restored;
+		size_t length;
+
+		begin_world(5);
+		for (unsigned int i = 0; i < count; i++) {
+			struct series *series = series_set_get(
+				&world.registry.sets[PER_UNIT],
+				g_strdup_printf("unit=\"%0*d\"", i + 1, 0), SERIES_ORDINARY);
+
+			series->state = SERIES_LISTED;
+			series->lived_ns = strlen(series->labels);
+		}
+		saved = g_bytes_unref_to_data(state_pack(&world.registry, &world.audience),
+					      &length);
+		assert_null(unpack_anew(saved, length, world.now_ns));
+		restored = world.registry.sets[PER_UNIT].by_labels;
+		for (unsigned int i = 0; i < count; i++) {
+			g_autofree char *labels = g_strdup_printf("unit=\"%0*d\"", i + 1, 0);
+			const struct series *series = g_hash_table_lookup(restored, labels);
+
+			assert_true(series && series->lived_ns == strlen(labels));
+		}
+		end_world();
+	}
+}
+
 TEST(version_1_state_goes_on_with_or_without_ids)
 {
 	/* As the first release wrote it, with 100 uJ for "cc" and for uid 7. */
@@ -787,6 +818,7 @@ int main(void)
 		cmocka_unit_test(an_outage_of_the_scrapers_loses_nothing),
 		cmocka_unit_test(a_longer_textfile_hold_takes_no_figure_back),
 		cmocka_unit_test(a_name_or_user_that_is_folded_and_returns_is_counted_once),
+		cmocka_unit_test(state_holds_labels_of_any_length),
 		cmocka_unit_test(version_1_state_goes_on_with_or_without_ids),
 		cmocka_unit_test(a_model_that_is_loaded_later_starts_from_zero),
 		cmocka_unit_test(a_scraper_that_has_gone_holds_nothing_up),

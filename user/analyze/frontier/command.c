@@ -263,18 +263,14 @@ static void warn_of_doubts(const struct frontier *frontier, const struct frontie
 		      frontier->nr_groups);
 }
 
-static json_t *rounded(double value)
-{
-	return json_real(round(value * 1e6) / 1e6 + 0.0);
-}
-
 static void add_job_periods(json_t *object, void *row)
 {
 	const struct job_bill *job = row;
 	json_t *powers = json_array();
 
 	for (unsigned int i = 0; i < job->periods_w->len; i++)
-		json_array_append_new(powers, rounded(g_array_index(job->periods_w, double, i)));
+		json_array_append_new(powers,
+				      json_rounded(g_array_index(job->periods_w, double, i)));
 	json_object_set_new(object, "first_period",
 			    job->metered_s ? json_integer(job->first_period) : json_null());
 	json_object_set_new(object, "power_w", powers);
@@ -289,11 +285,12 @@ static json_t *periods_to_json(const GArray *periods)
 
 		json_array_append_new(
 			array,
-			json_pack("{so so so so so}", "start_s", rounded(period->start_s), "end_s",
-				  rounded(period->end_s), "metered_s", rounded(period->metered_s),
-				  "static_w", rounded(period->static_j / period->metered_s),
+			json_pack("{so so so so so}", "start_s", json_rounded(period->start_s),
+				  "end_s", json_rounded(period->end_s), "metered_s",
+				  json_rounded(period->metered_s), "static_w",
+				  json_rounded(period->static_j / period->metered_s),
 				  "unattributed_w",
-				  rounded(period->unattributed_j / period->metered_s)));
+				  json_rounded(period->unattributed_j / period->metered_s)));
 	}
 	return array;
 }
@@ -321,12 +318,13 @@ static void describe(json_t *members, const struct frontier *frontier,
 			  FRONTIER_FORMAT, "version", FRONTIER_VERSION, "source",
 			  asked.rapl ? "package" : "meter", "measured", !modelled, "form",
 			  asked.literal ? "literal" : "means", "static_given", !!asked.static_power,
-			  "static_w", rounded(frontier->static_w), "steps", (int)frontier->nr_steps,
-			  "groups", (int)frontier->nr_groups, "variation_w",
-			  rounded(frontier->variation_w), "metered_s", rounded(bill->metered_s),
-			  "total_j", rounded(bill->measured_j), "static_j", rounded(bill->static_j),
-			  "jobs_j", rounded(bill->jobs_j), "unattributed_j",
-			  rounded(bill->unattributed_j)));
+			  "static_w", json_rounded(frontier->static_w), "steps",
+			  (int)frontier->nr_steps, "groups", (int)frontier->nr_groups,
+			  "variation_w", json_rounded(frontier->variation_w), "metered_s",
+			  json_rounded(bill->metered_s), "total_j", json_rounded(bill->measured_j),
+			  "static_j", json_rounded(bill->static_j), "jobs_j",
+			  json_rounded(bill->jobs_j), "unattributed_j",
+			  json_rounded(bill->unattributed_j)));
 	if (modelled)
 		warnx("the recording's power is modelled, not measured");
 	if (asked.catalog)

@@ -41,11 +41,10 @@ static void require_rows(const struct scoring *scoring, const char *directory)
 
 static json_t *figures_to_json(const struct error_figures *figures)
 {
-	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "mae_w", summary_figure(figures->mae_w),
-			 "rmse_w", summary_figure(figures->rmse_w), "r2",
-			 summary_figure(figures->r2), "median_error_w",
-			 summary_figure(figures->median_w), "iqr_w",
-			 summary_figure(figures->upper_quartile_w - figures->lower_quartile_w));
+	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "mae_w", json_rounded(figures->mae_w),
+			 "rmse_w", json_rounded(figures->rmse_w), "r2", json_rounded(figures->r2),
+			 "median_error_w", json_rounded(figures->median_w), "iqr_w",
+			 json_rounded(figures->upper_quartile_w - figures->lower_quartile_w));
 }
 
 static void print_json(const struct scoring *scoring, const struct clock_lag *lag)
@@ -63,8 +62,8 @@ static void print_json(const struct scoring *scoring, const struct clock_lag *la
 	}
 	summary_print_json(json_pack(
 		"{s:s, s:o, s:o, s:o, s:o}", "reference", against_rapl ? "rapl" : "meter", "idle_w",
-		summary_figure(scoring->idle_w), "lag_s", summary_figure(lag->lag_s), "correlation",
-		summary_figure(lag->correlation), "rows", rows));
+		json_rounded(scoring->idle_w), "lag_s", json_rounded(lag->lag_s), "correlation",
+		json_rounded(lag->correlation), "rows", rows));
 }
 
 static void print_figure(double figure, int decimals)

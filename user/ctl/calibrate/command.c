@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "book_columns.h"
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -60,17 +61,11 @@ static const struct command_option calibrate_options[] = {
 	{ 0 },
 };
 
-static union cell get_domain(void *level, size_t which G_GNUC_UNUSED)
-{
-	return (union cell){ .text = geryon_domain_name(((struct idle_level *)level)->domain) };
-}
-
 #define NUMBER(member) column_number_at, offsetof(struct idle_level, member)
 
 static const struct column level_columns[] = {
-	{ "package", "PKG", COLUMN_IDENTIFIER, NUMBER(package), .help = "physical package id" },
-	{ "domain", "DOMAIN", COLUMN_TEXT, get_domain,
-	  .help = "package, cores, gpu, dram or psys" },
+	PACKAGE_COLUMN(struct idle_level),
+	DOMAIN_COLUMN(struct idle_level),
 	{ "static_mw", "LEVEL", COLUMN_MILLIWATTS, NUMBER(static_mw), .help = "static power" },
 	{ "error_mw", "ERROR", COLUMN_MILLIWATTS, NUMBER(error_mw), .help = "its standard error" },
 	{ "idle_ns", "IDLE", COLUMN_NANOSECONDS, NUMBER(idle_ns),

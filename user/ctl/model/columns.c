@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "report.h"
+#include "book_columns.h"
 #include <string.h>
 
 #include <glib.h>
@@ -7,30 +9,13 @@
 
 #define EFFICIENCY_PREFIX "e_"
 
-enum model_label {
-	DOMAIN_NAME,
-	SHARING_NAME
-};
-
-static union cell get_label(void *row, size_t label)
-{
-	const struct geryon_model *model = row;
-
-	if (label == DOMAIN_NAME)
-		return (union cell){ .text = geryon_domain_name(model->domain) };
-	return (union cell){ .text = geryon_sharing_name(model->sharing) };
-}
-
 #define NUMBER(member) column_number_at, offsetof(struct geryon_model, member)
 
 const struct column model_columns[] = {
-	{ "package", "PKG", COLUMN_IDENTIFIER, NUMBER(package), .help = "physical package id" },
-	{ "die", "DIE", COLUMN_IDENTIFIER, NUMBER(die),
-	  .help = "die, where each has its own counters" },
-	{ "domain", "DOMAIN", COLUMN_TEXT, get_label, DOMAIN_NAME,
-	  .help = "package, cores, gpu, dram or psys" },
-	{ "sharing", "SHARING", COLUMN_TEXT, get_label, SHARING_NAME,
-	  .help = "learning, holding or cpu-time" },
+	PACKAGE_COLUMN(struct geryon_model),
+	DIE_COLUMN(struct geryon_model),
+	DOMAIN_COLUMN(struct geryon_model),
+	SHARING_COLUMN(struct geryon_model),
 	{ "samples", "SAMPLES", COLUMN_INTEGER, NUMBER(samples), .help = "windows learned from" },
 	{ "fits", "FITS", COLUMN_INTEGER, NUMBER(fits),
 	  .help = "times that the coefficients were fitted" },
@@ -69,41 +54,45 @@ static const char *unit_of(const char *term)
 	return NULL;
 }
 
-enum coefficient_part {
-	PART_PACKAGE,
-	PART_DIE,
-	PART_DOMAIN,
-	PART_TERM,
-	PART_POWER,
-	PART_UNIT
+struct coefficient_row {
+	uint64_t package;
+	uint64_t die;
+	enum geryon_domain domain;
+	const char *term;
+	uint64_t power_uw;
+	const char *unit;
 };
 
-static union cell get_part(void *data, size_t part)
+#define AT(member) .which = offsetof(struct coefficient_row, member)
+
+void print_coefficients(struct geryon_model **models)
 {
-	const struct coefficient_row *row = data;
+	struct column columns[] = {
+		PACKAGE_COLUMN(struct coefficient_row),
+		DIE_COLUMN(struct coefficient_row),
+		DOMAIN_COLUMN(struct coefficient_row),
+		{ "term", "TERM", COLUMN_TEXT, column_text_at, AT(term) },
+		{ "coefficient_w", "COEFFICIENT", COLUMN_WATTS, column_number_at, AT(power_uw) },
+		{ "unit", "PER", COLUMN_TEXT, column_text_at, AT(unit) },
+		{ 0 },
+	};
+	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
 
-	switch (part) {
-	case PART_PACKAGE:
-		return (union cell){ .number = row->model->package };
-	case PART_DIE:
-		return (union cell){ .number = row->model->die };
-	case PART_DOMAIN:
-		return (union cell){ .text = geryon_domain_name(row->model->domain) };
-	case PART_TERM:
-		return (union cell){ .text = row->coefficient->name };
-	case PART_POWER:
-		return (union cell){ .number = row->coefficient->power_uw };
-	default:
-		return (union cell){ .text = unit_of(row->coefficient->name) };
+	for (struct geryon_model **model = models; *model; model++) {
+		for (struct geryon_coefficient **each = (*model)->coefficients; *each; each++) {
+			struct coefficient_row row = { (*model)->package, (*model)->die,
+						       (*model)->domain,  (*each)->name,
+						       (*each)->power_uw, unit_of((*each)->name) };
+
+			g_ptr_array_add(rows, g_memdup2(&row, sizeof(row)));
+		}
 	}
+	if (!rows->len) {
+		puts("\nNo coefficients yet: a model learns while its package is at work.");
+		return;
+	}
+	if (models[0]->die == GERYON_UNKNOWN)
+		columns[1].flags = COLUMN_ON_REQUEST;
+	putchar('\n');
+	report_print_plain(REPORT_TABLE, columns, rows->pdata, rows->len);
 }
-
-const struct column coefficient_columns[] = {
-	{ "package", "PKG", COLUMN_IDENTIFIER, get_part, .which = PART_PACKAGE },
-	{ "die", "DIE", COLUMN_IDENTIFIER, get_part, .which = PART_DIE },
-	{ "domain", "DOMAIN", COLUMN_TEXT, get_part, .which = PART_DOMAIN },
-	{ "term", "TERM", COLUMN_TEXT, get_part, .which = PART_TERM },
-	{ "coefficient_w", "COEFFICIENT", COLUMN_WATTS, get_part, .which = PART_POWER },
-	{ "unit", "PER", COLUMN_TEXT, get_part, .which = PART_UNIT },
-	{ 0 },
-};

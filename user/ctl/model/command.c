@@ -56,37 +56,6 @@ static void add_coefficients_to_json(json_t *object, void *row)
 	json_object_set_new(object, "coefficients_w", coefficients);
 }
 
-static bool has_dies(struct geryon_model **models)
-{
-	return models[0] && models[0]->die != GERYON_UNKNOWN;
-}
-
-static void print_coefficients(struct geryon_model **models)
-{
-	const struct column *die = column_require(coefficient_columns, "die");
-	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
-	struct report report;
-
-	for (struct geryon_model **model = models; *model; model++) {
-		for (struct geryon_coefficient **each = (*model)->coefficients; *each; each++) {
-			struct coefficient_row row = { *model, *each };
-
-			g_ptr_array_add(rows, g_memdup2(&row, sizeof(row)));
-		}
-	}
-	if (!rows->len) {
-		puts("\nNo coefficients yet: a model learns while its package is at work.");
-		return;
-	}
-	report_init_empty(&report, REPORT_TABLE);
-	for (const struct column *column = coefficient_columns; column->key; column++)
-		if (column != die || has_dies(models))
-			report_add_column(&report, column);
-	putchar('\n');
-	report_print(&report, "coefficients", rows->pdata, rows->len);
-	report_clear(&report);
-}
-
 static bool is_in_full(const struct report *report)
 {
 	return report->format == REPORT_TABLE && report->headings && report->has_defaults;
@@ -104,7 +73,7 @@ static void print_models(struct report *report, const struct client *client)
 	describe_in_json(report->members, client->status);
 	if (report->has_defaults) {
 		report->extend_json_row = add_coefficients_to_json;
-		if (has_dies(models))
+		if (count && models[0]->die != GERYON_UNKNOWN)
 			report_add_column(report, column_require(model_columns, "die"));
 	}
 	if (in_full)

@@ -120,15 +120,9 @@ enum learned_outcome learned_read(const char *path);
 
 /* columns.c */
 
-struct coefficient_row {
-	const struct geryon_model *model;
-	const struct geryon_coefficient *coefficient;
-};
-
 /* A row is a struct geryon_model. */
 extern const struct column model_columns[];
-/* A row is a struct coefficient_row. */
-extern const struct column coefficient_columns[];
+void print_coefficients(struct geryon_model **models);
 
 /* external.c: how the trained model in the module is doing. */
 

@@ -43,11 +43,6 @@ static void add_known(uint64_t *sum, uint64_t term)
 		*sum = or_zero(*sum) + term;
 }
 
-static bool is_in_the_books(enum geryon_domain domain)
-{
-	return GERYON_DEFAULT_DOMAINS & GERYON_DOMAIN_BIT(domain);
-}
-
 static struct machine_row totals_of(const struct geryon_package *package)
 {
 	struct machine_row totals;
@@ -60,7 +55,7 @@ static struct machine_row totals_of(const struct geryon_package *package)
 		if (book->domain >= GERYON_NR_DOMAINS)
 			continue;
 		totals.amounts[AMOUNT_DOMAINS + book->domain] = book->total_uj;
-		if (!is_in_the_books(book->domain))
+		if (!book_is_among(book, GERYON_DEFAULT_DOMAINS))
 			continue;
 		add_known(&totals.amounts[AMOUNT_STATIC_UJ], book->static_uj);
 		add_known(&totals.amounts[AMOUNT_TASKS_UJ], book->tasks_uj);
@@ -80,8 +75,7 @@ static void mark_stopped_sensors(struct machine_row *row, struct geryon_book **b
 
 		if (book->package != row->package || book->die != row->die ||
 		    book->domain >= GERYON_NR_DOMAINS || row->amounts[amount] ||
-		    (book->state != GERYON_DOMAIN_STATE_STUCK &&
-		     book->state != GERYON_DOMAIN_STATE_FAULTY))
+		    !book_has_failed(book))
 			continue;
 		row->amounts[amount] = GERYON_UNKNOWN;
 		sum->has_gap[amount] = true;

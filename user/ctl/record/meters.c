@@ -30,7 +30,7 @@ void meter_log_start(struct meter_log *log)
 		warnx("%s\nRecording goes on, with a gap until the meter answers.", problem);
 	if (log->meters)
 		meters_take(log->meters);
-	log->taken.end_ns = g_get_monotonic_time() * NS_PER_US;
+	log->taken.end_ns = monotonic_ns();
 }
 
 static uint64_t energy_between_uj(uint64_t begin_ns, uint64_t end_ns, double uj_per_ns)
@@ -64,7 +64,7 @@ void meter_log_fill(struct meter_log *log, struct machine_row *host)
 		return;
 	*sum_uj = meters_take(log->meters) == GERYON_UNKNOWN ? GERYON_UNKNOWN : 0;
 	/* A take waits for its counters, and reaches to when it returns. */
-	log->taken = (struct record_span){ log->taken.end_ns, g_get_monotonic_time() * NS_PER_US };
+	log->taken = (struct record_span){ log->taken.end_ns, monotonic_ns() };
 	meters_warn_of_gaps(log->meters);
 	for (unsigned int i = 0; i < meters_count(log->meters); i++) {
 		const struct meter_take *take = meters_taken(log->meters, i);

@@ -6,6 +6,7 @@
  * A process leaves the live list before its exit record is written, so it is remembered for a
  * while after it was last seen. It is forgotten sooner only by its record.
  */
+#include "each.h"
 #include "names.h"
 #include "quantity.h"
 #include "record.h"
@@ -162,12 +163,9 @@ static int compare_ids(const void *row_a, const void *row_b)
 
 void process_log_rows(struct process_log *log, struct record_batch *batch)
 {
-	GHashTableIter each;
-	void *value;
+	struct known_process *process;
 
-	g_hash_table_iter_init(&each, log->known);
-	while (g_hash_table_iter_next(&each, NULL, &value)) {
-		struct known_process *process = value;
+	for_each_value(each, log->known, process) {
 
 		if (process->seen)
 			add_row(log, process, batch);

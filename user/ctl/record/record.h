@@ -97,7 +97,7 @@ void amounts_mark_uncounted(uint64_t *amounts);
 /* Takes note of how Unix time stands to the monotonic clock. Warns if it has been stepped. */
 void record_clock_check(void);
 /* As of the last such check. */
-uint64_t record_unix_us(uint64_t monotonic_ns);
+uint64_t record_unix_us(uint64_t time_ns);
 
 /* The column of a counter that has perf's @name. The caller frees it. */
 char *record_counter_key(const char *name);

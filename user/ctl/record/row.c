@@ -79,9 +79,9 @@ void record_clock_check(void)
 	unix_offset_us += step_us;
 }
 
-uint64_t record_unix_us(uint64_t monotonic_ns)
+uint64_t record_unix_us(uint64_t time_ns)
 {
-	return monotonic_ns / NS_PER_US + unix_offset_us;
+	return time_ns / NS_PER_US + unix_offset_us;
 }
 
 static union cell get_unix_time(void *row, size_t offset)

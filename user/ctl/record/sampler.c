@@ -9,11 +9,6 @@
 /* Bounds memory at long intervals. Past it, records wait in the module's ring. */
 #define MAX_ENDED_PER_INTERVAL 250000
 
-static uint64_t now_ns(void)
-{
-	return g_get_monotonic_time() * NS_PER_US;
-}
-
 /* An idle package would otherwise settle only every few seconds. */
 static void settle(struct sampler *sampler)
 {
@@ -63,7 +58,7 @@ static void start_module(struct sampler *sampler, const GRegex *filter)
 	sampler->next_exit = client->status->next_exit;
 	settle(sampler);
 	sampler->machine = read_machine(client);
-	began_ns = now_ns();
+	began_ns = monotonic_ns();
 	live = read_processes(client);
 	process_log_init(&sampler->processes, filter, began_ns, live);
 	geryon_tasks_free(live);
@@ -76,8 +71,9 @@ void sampler_start(struct sampler *sampler, const GRegex *filter)
 	meter_log_start(&sampler->meters);
 	if (sampler_has_module(sampler))
 		start_module(sampler, filter);
-	sampler->time_ns =
-		sampler_has_module(sampler) ? machine_reading_time_ns(&sampler->machine) : now_ns();
+	sampler->time_ns = sampler_has_module(sampler) ?
+				   machine_reading_time_ns(&sampler->machine) :
+				   monotonic_ns();
 	unrecorded.span = (struct record_span){ sampler->time_ns, sampler->time_ns };
 	meter_log_fill(&sampler->meters, &unrecorded);
 }
@@ -140,7 +136,7 @@ struct record_batch *sampler_take(struct sampler *sampler)
 	struct record_batch *batch = record_batch_new();
 
 	if (!sampler_has_module(sampler)) {
-		batch->host.span = (struct record_span){ sampler->time_ns, now_ns() };
+		batch->host.span = (struct record_span){ sampler->time_ns, monotonic_ns() };
 	} else if (!take_from_module(sampler, batch)) {
 		record_batch_free(batch);
 		return NULL;

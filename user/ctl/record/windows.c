@@ -8,8 +8,6 @@
 #include "record.h"
 
 #define FORMAT_VERSION 1
-#define BILLED_DOMAINS \
-	(GERYON_DOMAIN_BIT(GERYON_DOMAIN_PACKAGE) | GERYON_DOMAIN_BIT(GERYON_DOMAIN_DRAM))
 
 static unsigned int counter_index(const struct geryon_status *status, const char *name)
 {
@@ -75,7 +73,8 @@ static void write_activity(const struct window_log *log, FILE *file,
 		   task->uncounted_ns == GERYON_UNKNOWN ? 0 : task->cpu_ns - task->uncounted_ns);
 	put_number(file, row->core_uj);
 	put_number(file, row->on_efficiency_core);
-	put_number(file, geryon_task_energy_uj(task, BILLED_DOMAINS, GERYON_ESTIMATOR_ENERGY));
+	put_number(file,
+		   geryon_task_energy_uj(task, GERYON_DEFAULT_DOMAINS, GERYON_ESTIMATOR_ENERGY));
 	fputc('\n', file);
 }
 

@@ -329,7 +329,7 @@ static int run_stat(char **operands)
 	on_exit(mark_own_failure, NULL);
 	if (!operands[0])
 		usage_error("name a command, as in 'geryonctl stat -- make'");
-	domains = asked.domain ? require_domain_set(asked.domain) : GERYON_DEFAULT_DOMAINS;
+	domains = require_domain_set(asked.domain);
 	if (asked.estimator)
 		job.result.estimator = require_estimator(asked.estimator);
 	plan_runs(&job);

@@ -28,15 +28,10 @@ struct probe {
 
 static bool sensor_has_failed(const struct client *client, unsigned int domains)
 {
-	for (struct geryon_book **each = client->books; *each; each++) {
-		const struct geryon_book *book = *each;
-
-		if (book->domain < GERYON_NR_DOMAINS && book->total_uj != GERYON_UNKNOWN &&
-		    (domains & GERYON_DOMAIN_BIT(book->domain)) &&
-		    (book->state == GERYON_DOMAIN_STATE_STUCK ||
-		     book->state == GERYON_DOMAIN_STATE_FAULTY))
+	for (struct geryon_book **book = client->books; *book; book++)
+		if (book_is_among(*book, domains) && (*book)->total_uj != GERYON_UNKNOWN &&
+		    book_has_failed(*book))
 			return true;
-	}
 	return false;
 }
 

@@ -42,8 +42,7 @@ static void describe_tdp_model(json_t *setup, const struct geryon_status *status
 static bool knows_static_power(const struct client *client, unsigned int domains)
 {
 	for (struct geryon_book **book = client->books; *book; book++)
-		if ((*book)->domain < GERYON_NR_DOMAINS &&
-		    (domains & GERYON_DOMAIN_BIT((*book)->domain)) &&
+		if (book_is_among(*book, domains) &&
 		    (*book)->static_method == GERYON_STATIC_METHOD_UNKNOWN)
 			return false;
 	return true;

@@ -223,8 +223,7 @@ static void read_keys(struct session *session)
 
 static int run_top(char **operands G_GNUC_UNUSED)
 {
-	unsigned int domains =
-		asked.domain ? require_domain_set(asked.domain) : GERYON_DEFAULT_DOMAINS;
+	unsigned int domains = require_domain_set(asked.domain);
 	struct session session = {
 		.interval_us =
 			require_time_us("--interval", asked.interval ?: "1s", MIN_INTERVAL_MS),

@@ -37,9 +37,7 @@ static uint64_t sum_uj(struct geryon_book **books, unsigned int domains, enum ac
 			book->interrupts_uj, book->unattributed_uj,
 		};
 
-		if (book->domain < GERYON_NR_DOMAINS &&
-		    (domains & GERYON_DOMAIN_BIT(book->domain)) &&
-		    accounts_uj[account] != GERYON_UNKNOWN)
+		if (book_is_among(book, domains) && accounts_uj[account] != GERYON_UNKNOWN)
 			sum = or_zero(sum) + accounts_uj[account];
 	}
 	return sum;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "child.h"
 #include <err.h>
 #include <poll.h>
 #include <signal.h>
@@ -110,8 +111,5 @@ void terminal_wait(int64_t deadline_us)
 	if (!fatal_signal)
 		return;
 	terminal_close();
-	signal(fatal_signal, SIG_DFL);
-	sigprocmask(SIG_SETMASK, &waiting_mask, NULL);
-	raise(fatal_signal);
-	_exit(128 + fatal_signal);
+	die_by_signal(fatal_signal);
 }
