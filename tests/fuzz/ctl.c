@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/sysinfo.h>
 
+#include "cgroups.h"
 #include "config.h"
 #include "ctl/calibrate/calibrate.h"
 #include "ctl/model/model.h"
@@ -13,7 +14,6 @@
 #include "files.h"
 #include "fuzz.h"
 #include "guests/guests.h"
-#include "owner.h"
 
 #define SYSTEM_FILE "system"
 

@@ -6,7 +6,7 @@
 #include "choices.h"
 #include "column.h"
 #include "ctl/top/top.h"
-#include "exporter/labels.h"
+#include "exporter/registry.h"
 #include "fuzz.h"
 #include "quantity.h"
 

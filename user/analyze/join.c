@@ -7,7 +7,6 @@
 
 #include <csv.h>
 
-#include "number.h"
 #include "report.h"
 #include "score.h"
 #include "sheet.h"

@@ -3,7 +3,7 @@
 
 #include "meter_log.h"
 #include "report.h"
-#include "text_file.h"
+#include "sheet.h"
 #include "timestamp.h"
 
 #define J_PER_KWH 3.6e6

@@ -4,9 +4,9 @@
  * package is never asleep, so the model's "awake" term learns the static power as well.
  */
 #include "model_options.h"
+#include "recording.h"
 #include "regression.h"
 #include "report.h"
-#include "trace.h"
 
 #define UW_PER_W 1000000
 #define ALL_TERMS ((1U << NR_TERMS) - 1)

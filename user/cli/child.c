@@ -7,8 +7,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <glib.h>
-
 #include "child.h"
 #include "command.h"
 #include "quantity.h"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include <csv.h>
-#include <glib.h>
 #include <libgeryon.h>
 
 #include "column.h"
@@ -32,7 +32,7 @@ union cell column_text_at(void *row, size_t offset)
 	return (union cell){ .text = *(const char **)((char *)row + offset) };
 }
 
-bool cell_is_known(enum column_type type, union cell cell)
+static bool cell_is_known(enum column_type type, union cell cell)
 {
 	return type == COLUMN_TEXT ? cell.text != NULL : cell.number != GERYON_UNKNOWN;
 }
@@ -198,7 +198,26 @@ json_t *row_to_json(const struct column *columns, void *row)
 	json_t *object = json_object();
 
 	for (const struct column *column = columns; column->key; column++)
-		json_object_set_new_nocheck(object, column->key,
-					    cell_to_json(column->type, column_get(column, row)));
+		if (json_object_set_new_nocheck(
+			    object, column->key,
+			    cell_to_json(column->type, column_get(column, row))))
+			errx(EXIT_FAILURE, "out of memory");
 	return object;
+}
+
+void row_write_csv(FILE *stream, const struct column *columns, void *row, const char *ending)
+{
+	for (const struct column *column = columns; column->key; column++) {
+		cell_write_csv(stream, column->type, column_get(column, row));
+		fputs(column[1].key ? "," : ending, stream);
+	}
+}
+
+char *column_keys(const struct column *columns)
+{
+	GString *keys = g_string_new(NULL);
+
+	for (; columns->key; columns++)
+		g_string_append_printf(keys, "%s%s", keys->len ? "," : "", columns->key);
+	return g_string_free(keys, FALSE);
 }

@@ -79,8 +79,6 @@ union cell column_number_at(void *row, size_t offset);
 union cell column_flag_at(void *row, size_t offset);
 union cell column_text_at(void *row, size_t offset);
 
-bool cell_is_known(enum column_type type, union cell cell);
-
 /* By key or heading, whatever the case, with '-' and '_' alike. NULL if there is none. */
 const struct column *column_find(const struct column *columns, const char *name);
 /* As column_find(), but exits with a usage error. */
@@ -104,5 +102,9 @@ json_t *row_to_json(const struct column *columns, void *row);
 /* Escaping all but ASCII keeps C1 controls off terminals. 16 digits hold a time in microseconds. */
 #define JSON_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16))
 void cell_write_csv(FILE *stream, enum column_type type, union cell cell);
+
+void row_write_csv(FILE *stream, const struct column *columns, void *row, const char *ending);
+/* The heading of those rows. The caller frees it. */
+char *column_keys(const struct column *columns);
 
 #endif /* GERYON_CLI_COLUMN_H */

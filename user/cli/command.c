@@ -3,15 +3,10 @@
 #include <getopt.h>
 #include <locale.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <sys/prctl.h>
 
-#include <glib.h>
-
-#include "column.h"
-#include "command.h"
 #include "report.h"
 
 #define HELP_INDENT 26

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <glib.h>
 #include <ini.h>
 
 #include "command.h"

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <glib.h>
 #include <libgeryon.h>
 
 #include "files.h"

@@ -7,8 +7,6 @@
 #include <unistd.h>
 #include <sys/stat.h>
 
-#include <glib.h>
-
 #include "command.h"
 #include "identity.h"
 #include "quantity.h"

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include <glib.h>
-
 #include "command.h"
 #include "quantity.h"
 

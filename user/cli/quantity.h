@@ -3,9 +3,10 @@
 #ifndef GERYON_CLI_QUANTITY_H
 #define GERYON_CLI_QUANTITY_H
 
-#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include <glib.h>
 
 #define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL

@@ -6,7 +6,6 @@
 
 #include <libsmartcols.h>
 
-#include "column.h"
 #include "report.h"
 
 /* Holds any scaled figure, so that a continuous table's rows line up. */
@@ -131,66 +130,46 @@ static void print_table(const struct report *report, void *const *rows, size_t c
 	scols_unref_table(table);
 }
 
-static void print_json(const struct report *report, const char *key, void *const *rows,
-		       size_t count)
+static void print_json(const struct report *report, const struct column *columns, const char *key,
+		       void *const *rows, size_t count)
 {
 	json_auto_t *document = allocated(json_copy(report->members));
 	json_t *array = allocated(json_array());
 
 	json_object_set_new(document, key, array);
 	for (size_t row = 0; row < count; row++) {
-		json_t *object = allocated(json_object());
+		json_t *object = allocated(row_to_json(columns, rows[row]));
 
 		json_array_append_new(array, object);
-		for (unsigned int i = 0; i < report->columns->len; i++) {
-			const struct column *column = report->columns->pdata[i];
-			json_t *value = cell_to_json(column->type, column_get(column, rows[row]));
-
-			json_object_set_new_nocheck(object, column->key, allocated(value));
-		}
 		if (report->extend_json_row)
 			report->extend_json_row(object, rows[row]);
 	}
 	summary_print_json(json_incref(document));
 }
 
-static void end_csv_field(const struct report *report, unsigned int index)
+static void print_csv(const struct report *report, const struct column *columns, void *const *rows,
+		      size_t count)
 {
-	fputs(index + 1 < report->columns->len ? "," : "\r\n", stdout);
-}
+	g_autofree char *keys = column_keys(columns);
 
-static void print_csv(const struct report *report, void *const *rows, size_t count)
-{
-	for (unsigned int i = 0; report->headings && !report->printed && i < report->columns->len;
-	     i++) {
-		const struct column *column = report->columns->pdata[i];
-
-		fputs(column->key, stdout);
-		end_csv_field(report, i);
-	}
-	for (size_t row = 0; row < count; row++) {
-		for (unsigned int i = 0; i < report->columns->len; i++) {
-			const struct column *column = report->columns->pdata[i];
-
-			cell_write_csv(stdout, column->type, column_get(column, rows[row]));
-			end_csv_field(report, i);
-		}
-	}
+	if (report->headings && !report->printed)
+		printf("%s\r\n", keys);
+	for (size_t row = 0; row < count; row++)
+		row_write_csv(stdout, columns, rows[row], "\r\n");
 }
 
 void report_print(struct report *report, const char *key, void *const *rows, size_t count)
 {
-	switch (report->format) {
-	case REPORT_TABLE:
+	g_autofree struct column *columns = g_new0(struct column, report->columns->len + 1);
+
+	for (unsigned int i = 0; i < report->columns->len; i++)
+		columns[i] = *(struct column *)report->columns->pdata[i];
+	if (report->format == REPORT_TABLE)
 		print_table(report, rows, count);
-		break;
-	case REPORT_JSON:
-		print_json(report, key, rows, count);
-		break;
-	case REPORT_CSV:
-		print_csv(report, rows, count);
-		break;
-	}
+	else if (report->format == REPORT_JSON)
+		print_json(report, columns, key, rows, count);
+	else
+		print_csv(report, columns, rows, count);
 	report->printed = true;
 	flush_output();
 }

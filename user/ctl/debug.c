@@ -2,8 +2,6 @@
 #include <err.h>
 #include <stdio.h>
 
-#include <glib.h>
-
 #include "client.h"
 #include "command.h"
 

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <glib.h>
-
 #include "command.h"
 
 extern const struct command status_command, pid_command, list_command, top_command, stat_command,

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
 #include <math.h>
-#include <stddef.h>
 
 #include "driver.h"
 #include "meter.h"

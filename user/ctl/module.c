@@ -7,7 +7,6 @@
 #include <unistd.h>
 #include <sys/utsname.h>
 
-#include <glib.h>
 #include <libkmod.h>
 
 #include "calibrate/calibrate.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "book_columns.h"
-#include "cgroup_layout.h"
+#include "cgroups.h"
 #include "choices.h"
 #include "client.h"
 #include "column.h"

@@ -6,9 +6,7 @@
  * another must not see a series go back to zero. At the other end, a series stays until every
  * scraper has had its final figure.
  */
-#include "audience.h"
-#include "quantity.h"
-#include "series_set.h"
+#include "registry.h"
 
 /* A scraper that is this far behind the latest has gone. */
 #define GONE_NS (150 * NS_PER_S)

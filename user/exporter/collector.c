@@ -4,8 +4,7 @@
 
 #include "client.h"
 #include "collector.h"
-#include "labels.h"
-#include "quantity.h"
+#include "registry.h"
 
 /* Finer readings would give whoever can scrape a side channel (CVE-2020-8694). */
 #define MIN_REFRESH_NS NS_PER_S

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 #include "collector.h"
-#include "labels.h"
+#include "registry.h"
 
 #define MILLION 1000000
 #define COUNTER "counter"

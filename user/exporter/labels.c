@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "labels.h"
+#include "cgroups.h"
 #include "names.h"
-#include "owner.h"
+#include "registry.h"
 
 #define NUMBER_BYTES 24
 

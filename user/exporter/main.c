@@ -7,12 +7,10 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
-#include "cgroup_layout.h"
-#include "collector.h"
+#include "cgroups.h"
 #include "command.h"
 #include "quantity.h"
 #include "server.h"
-#include "state.h"
 
 static const char *config_path, *address, *textfile, *breakdowns, *max_series, *interval,
 	*state_directory;

@@ -10,7 +10,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "labels.h"
 #include "registry.h"
 
 #define KEY_BYTES 64

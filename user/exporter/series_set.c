@@ -8,13 +8,11 @@
  * Failing that, it takes that of a much smaller one, which holds still until the scrapers have had
  * it. The newcomer keeps its energy meanwhile. Size fades with time, so of equals the oldest goes.
  */
-#include "each.h"
 #include <math.h>
 #include <string.h>
 
-#include <libgeryon.h>
-
-#include "series_set.h"
+#include "each.h"
+#include "registry.h"
 
 #define RECENT_S 900.0
 /* So that near equals do not take turns. */

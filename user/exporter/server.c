@@ -11,7 +11,6 @@
 
 #include <microhttpd.h>
 
-#include "collector.h"
 #include "command.h"
 #include "quantity.h"
 #include "server.h"

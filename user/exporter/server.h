@@ -9,13 +9,6 @@
 #include "collector.h"
 #include "config.h"
 
-/* peer.c: whose socket is at the other end of a TCP connection. */
-
-/* False unless the kernel names the owner, so for any peer outside this network namespace. */
-bool peer_uid(int connection, uid_t *uid);
-/* Whether the kernel answers such questions at all, which it is asked of @listener. */
-bool peers_can_be_known(int listener);
-
 /* admission.c: who is served: a local user who may read energy, or whoever has the token. */
 
 struct admission {
@@ -32,6 +25,8 @@ void admission_clear(struct admission *admission);
 /* Returns why the peer is refused, for g_free(), or NULL. @authorization is the header, if any. */
 char *admission_refusal(const struct admission *admission, int connection,
 			const char *authorization);
+/* Whether the kernel says who a local peer is, which it is asked of @listener. */
+bool peers_can_be_known(int listener);
 
 /* server.c: serves /metrics, in one thread and in bounded memory. */
 

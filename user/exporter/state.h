@@ -7,7 +7,6 @@
 
 #include <glib.h>
 
-#include "audience.h"
 #include "registry.h"
 
 /* state_format.c: what a restarted exporter needs in order to go on with the same counters. */
@@ -52,8 +51,6 @@ void state_store_review(struct state_store *store, struct registry *registry,
  */
 bool state_store_save(struct state_store *store, const struct registry *registry,
 		      const struct audience *audience, bool has_counters);
-
-/* private_file.c: files that hold energy figures, which not everyone may read. */
 
 /* Replaces @path at one stroke, with exactly @mode. Returns zero or an errno. */
 int private_file_replace(const char *path, GBytes *contents, mode_t mode);

@@ -3,11 +3,10 @@
  * A line with the version, the MD5 of the rest, and then a GVariant. Version 1 has no digest, and
  * fewer members. It is for one machine, until that restarts.
  */
-#include "each.h"
 #include <math.h>
 #include <string.h>
 
-#include "labels.h"
+#include "each.h"
 #include "state.h"
 
 #define FORMAT_NAME "geryon-exporter state "

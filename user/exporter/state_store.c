@@ -8,6 +8,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 #include <netinet/in.h>
 #include <sys/file.h>
@@ -202,4 +203,27 @@ bool state_store_save(struct state_store *store, const struct registry *registry
 	bool is_replaced = replace_state(store, registry, audience);
 
 	return !has_counters || leave_marks(store, audience) || is_replaced;
+}
+
+/* Not g_file_set_contents_full(), whose mode is only for a file that does not exist yet. */
+
+int private_file_replace(const char *path, GBytes *contents, mode_t mode)
+{
+	g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
+	int file = mkostemp(draft, O_CLOEXEC), error;
+	size_t left;
+	const char *next = g_bytes_get_data(contents, &left);
+
+	if (file < 0)
+		return errno;
+	for (ssize_t written; left && (written = write(file, next, left)) >= 0; left -= written)
+		next += written;
+	error = left || fchmod(file, mode) ? errno : 0;
+	if (close(file) && !error)
+		error = errno;
+	if (!error && rename(draft, path))
+		error = errno;
+	if (error)
+		unlink(draft);
+	return error;
 }

@@ -9,8 +9,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include <glib.h>
-
 #include "command.h"
 #include "guests.h"
 

@@ -9,7 +9,7 @@
 #include <glib.h>
 #include <libgeryon.h>
 
-/* name.c: what a QEMU command line calls its guest. */
+/* process.c: tells the QEMU processes that may claim a guest's name from all others. */
 
 bool is_qemu_program(const char *path);
 
@@ -20,8 +20,6 @@ unsigned int guest_vmid(const char *const *arguments);
 
 /* One visible ASCII path component, without '@', that no other name gives. The caller frees it. */
 char *guest_folder_name(const char *name);
-
-/* process.c: tells the QEMU processes that may claim a guest's name from all others. */
 
 #define DEFAULT_GUEST_USERS "root,libvirt-qemu,qemu"
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "each.h"
 #include <err.h>
 #include <errno.h>
 #include <stdio.h>
@@ -7,8 +6,8 @@
 #include <string.h>
 
 #include <jansson.h>
-#include <libgeryon.h>
 
+#include "each.h"
 #include "guests.h"
 
 /* No guest's folder begins with a dot. */

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "each.h"
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +10,7 @@
 #include "client.h"
 #include "command.h"
 #include "config.h"
+#include "each.h"
 #include "guests.h"
 #include "quantity.h"
 

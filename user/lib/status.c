@@ -5,14 +5,6 @@
 
 #include "internal.h"
 
-static int copy_text(char **text, const struct nlattr *attribute)
-{
-	if (!attribute)
-		return 0;
-	*text = nla_strdup(attribute);
-	return *text ? 0 : -ENOMEM;
-}
-
 static int add_counter(struct list *counters, const struct nlattr *attribute)
 {
 	size_t bytes = (size_t)nla_len(attribute) + 1;
@@ -42,11 +34,15 @@ static int add_health(struct list *list, const struct nlattr *nest)
 
 static int decode_status(const struct attributes *reply, void *result)
 {
+	size_t version_bytes = text_bytes(reply, GERYON_A_VERSION);
+	size_t note_bytes = text_bytes(reply, GERYON_A_SOURCE_NOTE);
 	struct geryon_status **slot = result, *status;
+	char *room;
 
 	if (*slot || !has(reply, GERYON_A_VERSION) || !has(reply, GERYON_A_SOURCE))
 		return -EPROTO;
-	status = calloc(1, sizeof(*status));
+	status = calloc(1, sizeof(*status) + version_bytes + note_bytes +
+				   text_bytes(reply, GERYON_A_COUNTERS_NOTE));
 	if (!status)
 		return -ENOMEM;
 	*slot = status;
@@ -61,10 +57,11 @@ static int decode_status(const struct attributes *reply, void *result)
 	status->model_ridge_ppm = get_u32(reply, GERYON_A_MODEL_RIDGE_PPM);
 	status->model_lasso_ppm = get_u32(reply, GERYON_A_MODEL_LASSO_PPM);
 	status->next_exit = get_u64(reply, GERYON_A_SEQUENCE);
-	if (copy_text(&status->version, reply->by_type[GERYON_A_VERSION]) ||
-	    copy_text(&status->source_note, reply->by_type[GERYON_A_SOURCE_NOTE]) ||
-	    copy_text(&status->counters_note, reply->by_type[GERYON_A_COUNTERS_NOTE]))
-		return -ENOMEM;
+	room = (char *)(status + 1);
+	status->version = get_text(reply, GERYON_A_VERSION, room);
+	status->source_note = get_text(reply, GERYON_A_SOURCE_NOTE, room + version_bytes);
+	status->counters_note =
+		get_text(reply, GERYON_A_COUNTERS_NOTE, room + version_bytes + note_bytes);
 	return geryon_list_each(reply, GERYON_A_COUNTER_NAME, add_counter, &status->counters) ?:
 		       geryon_list_each(reply, GERYON_A_HEALTH, add_health, &status->health);
 }
@@ -92,8 +89,5 @@ void geryon_status_free(struct geryon_status *status)
 		return;
 	geryon_list_free((void **)status->counters);
 	geryon_list_free((void **)status->health);
-	free(status->counters_note);
-	free(status->source_note);
-	free(status->version);
 	free(status);
 }

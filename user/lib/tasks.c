@@ -7,15 +7,6 @@
 
 #define FIRST_SEQUENCE 1
 
-static void decode_exit(struct geryon_task *task, const struct attributes *reply)
-{
-	task->exited = has(reply, GERYON_A_EXITED);
-	task->sequence = get_u64(reply, GERYON_A_SEQUENCE);
-	task->start_ns = get_u64(reply, GERYON_A_START_NS);
-	task->end_ns = get_u64(reply, GERYON_A_END_NS);
-	task->wait_status = get_u32(reply, GERYON_A_WAIT_STATUS);
-}
-
 static int decode_task(const struct attributes *reply, void *tasks)
 {
 	size_t name_bytes = text_bytes(reply, GERYON_A_NAME);
@@ -43,7 +34,11 @@ static int decode_task(const struct attributes *reply, void *tasks)
 	visible->cgroup = get_text(reply, GERYON_A_CGROUP, text + name_bytes);
 	visible->kernel_thread = has(reply, GERYON_A_KERNEL_THREAD);
 	visible->predates_load = has(reply, GERYON_A_PREDATES_LOAD);
-	decode_exit(visible, reply);
+	visible->exited = has(reply, GERYON_A_EXITED);
+	visible->sequence = get_u64(reply, GERYON_A_SEQUENCE);
+	visible->start_ns = get_u64(reply, GERYON_A_START_NS);
+	visible->end_ns = get_u64(reply, GERYON_A_END_NS);
+	visible->wait_status = get_u32(reply, GERYON_A_WAIT_STATUS);
 	return 0;
 }
 

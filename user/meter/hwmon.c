@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* One channel of a hwmon device, picked by the device's name or directory. */
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <glib.h>
 
 #include "driver.h"
 #include "files.h"

@@ -115,22 +115,16 @@ static G_GNUC_PRINTF(2, 0) void add_clause(GString *detail, const char *format, 
 	g_string_append_vprintf(detail, format, arguments);
 }
 
-void finding_note(struct finding *finding, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	add_clause(finding->detail, format, arguments);
-	va_end(arguments);
-}
-
 void finding_conclude(struct finding *finding, enum verdict verdict, const char *format, ...)
 {
 	va_list arguments;
 
-	finding->verdict = verdict;
+	if (verdict != NR_VERDICTS)
+		finding->verdict = verdict;
+	if (finding->detail->len)
+		g_string_append(finding->detail, "; ");
 	va_start(arguments, format);
-	add_clause(finding->detail, format, arguments);
+	g_string_append_vprintf(finding->detail, format, arguments);
 	va_end(arguments);
 }
 

@@ -5,8 +5,6 @@
 #include <unistd.h>
 #include <sys/wait.h>
 
-#include <glib.h>
-
 #include "selftest.h"
 
 #define MAX_CPUS 8192

@@ -3,7 +3,6 @@
 #include <unistd.h>
 #include <sys/utsname.h>
 
-#include "client.h"
 #include "column.h"
 #include "files.h"
 #include "selftest.h"

@@ -51,8 +51,8 @@ struct finding *finding_add(struct findings *findings, const char *subject);
 struct finding *finding_add_for(struct findings *findings, enum geryon_domain domain,
 				uint64_t package, uint64_t die);
 
-/* Each of these adds a clause to the detail. */
-void finding_note(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Each of these adds a clause to the detail. A note leaves the verdict as it is. */
+#define finding_note(finding, ...) finding_conclude(finding, NR_VERDICTS, __VA_ARGS__)
 void finding_conclude(struct finding *finding, enum verdict verdict, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 

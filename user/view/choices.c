@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <glib.h>
-
 #include "choices.h"
 #include "command.h"
 

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include <glib.h>
-
 #include "client.h"
 #include "command.h"
 

@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <libgeryon.h>
 
-#include "owner.h"
+#include "cgroups.h"
 
 #define TASK_GROUPING_CHOICES "process|thread"
 #define GROUPING_CHOICES TASK_GROUPING_CHOICES "|name|user|cgroup|unit|container"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
 
-#include "cgroup_layout.h"
+#include "cgroups.h"
 #include "choices.h"
 #include "column.h"
 #include "task_report.h"

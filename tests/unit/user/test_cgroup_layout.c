@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cgroup_layout.h"
+#include "cgroups.h"
 #include "test.h"
 
 #define UNIT "/system.slice/a.service\n"

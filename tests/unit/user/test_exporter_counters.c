@@ -5,7 +5,7 @@
 
 #include "test.h"
 
-#include "exporter/labels.h"
+#include "exporter/registry.h"
 #include "exporter/state.h"
 #include "internal.h"
 #include "quantity.h"

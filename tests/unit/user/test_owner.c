@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "owner.h"
+#include "cgroups.h"
 #include "test.h"
 
 #define SHORT "0123456789ab"

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include <libgeryon.h>
-
 #include "column.h"
 #include "frontier.h"
 #include "quantity.h"

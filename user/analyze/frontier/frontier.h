@@ -8,7 +8,6 @@
 
 #include <glib.h>
 
-#include "job_list.h"
 #include "meter_log.h"
 #include "recording.h"
 

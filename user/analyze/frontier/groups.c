@@ -9,10 +9,7 @@
  */
 #include <err.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdint.h>
-
-#include <glib.h>
 
 #include "frontier.h"
 

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "frontier.h"
-#include "job_list.h"
 #include "timestamp.h"
 
 /* A recording rounds its times, so rows that meet may seem this far apart. */

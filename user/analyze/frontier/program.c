@@ -22,9 +22,7 @@
  */
 #include <err.h>
 #include <math.h>
-#include <stdbool.h>
 
-#include <glib.h>
 #include <glpk.h>
 
 #include "frontier.h"

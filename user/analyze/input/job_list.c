@@ -2,8 +2,8 @@
 #include <err.h>
 #include <math.h>
 
-#include "job_list.h"
 #include "names.h"
+#include "recording.h"
 #include "sheet.h"
 #include "timestamp.h"
 

@@ -2,10 +2,7 @@
 #include <err.h>
 #include <string.h>
 
-#include "meter_columns.h"
-#include "meter_unit.h"
-#include "number.h"
-#include "timestamp.h"
+#include "meter_file.h"
 
 #define TIME_WORDS "time* *time date* datum zeit* uhrzeit heure epoch unix elapsed"
 #define POWER_WORDS "power* pwr *leistung puissance potencia vermogen"

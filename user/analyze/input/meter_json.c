@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "meter_json.h"
+#include "meter_file.h"
 
 #define BLANKS " \t\r\n"
 #define SURVEYED_OBJECTS 1000

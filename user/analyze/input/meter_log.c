@@ -3,12 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "meter_file.h"
 #include "meter_log.h"
-#include "meter_readings.h"
-#include "quantity.h"
-#include "sheet.h"
 #include "statistics.h"
-#include "text_file.h"
 
 #define GAP_STEPS 5
 #define LEAST_COVERAGE 0.9

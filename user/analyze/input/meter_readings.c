@@ -5,10 +5,7 @@
 #include <string.h>
 
 #include "command.h"
-#include "meter_columns.h"
-#include "meter_readings.h"
-#include "number.h"
-#include "sheet.h"
+#include "meter_file.h"
 
 #define MAX_READINGS 20000000
 #define MAX_VALUE 1e20

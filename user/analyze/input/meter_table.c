@@ -9,11 +9,7 @@
 
 #include <csv.h>
 
-#include "meter_json.h"
-#include "meter_table.h"
-#include "meter_unit.h"
-#include "number.h"
-#include "timestamp.h"
+#include "meter_file.h"
 
 #define SEPARATORS "\t;|, "
 #define SURVEYED_LINES 1000

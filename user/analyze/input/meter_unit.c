@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <string.h>
-
-#include <glib.h>
-
-#include "meter_unit.h"
+#include "meter_file.h"
 
 const struct unit *meter_unit_find(const char *text)
 {

@@ -2,9 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include <glib.h>
-
-#include "number.h"
+#include "sheet.h"
 
 #define DIGITS "0123456789"
 #define MAX_NUMBER_LENGTH 63

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "number.h"
 #include "recording.h"
 #include "sheet.h"
 #include "timestamp.h"

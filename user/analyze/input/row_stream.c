@@ -5,8 +5,7 @@
 
 #include <libgeryon.h>
 
-#include "number.h"
-#include "row_stream.h"
+#include "sheet.h"
 
 #define MAX_HEADER_LINE 1000
 #define MAX_ROW_BYTES (1 << 20)

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include <csv.h>
-#include <glib.h>
 
-#include "number.h"
 #include "sheet.h"
-#include "text_file.h"
 
 #define MAX_HEADER_LINE 1000
 #define SEPARATORS ",;\t|"

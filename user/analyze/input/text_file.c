@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "sheet.h"
-#include "text_file.h"
 
 #define MAX_COPY_MIB 256
 #define MAX_LINE_MIB 1

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "command.h"
-#include "number.h"
+#include "sheet.h"
 #include "timestamp.h"
 
 #define DIGITS "0123456789"

@@ -3,9 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "number.h"
+#include "recording.h"
 #include "sheet.h"
-#include "trace.h"
 
 #define MAX_TIME_S 1e10
 #define MIN_INTERVAL_S 1e-6

@@ -3,7 +3,7 @@
 #ifndef GERYON_ANALYZE_INPUT_WINDOW_ROWS_H
 #define GERYON_ANALYZE_INPUT_WINDOW_ROWS_H
 
-#include "row_stream.h"
+#include "sheet.h"
 #include "window_trace.h"
 
 #define MAX_ROWS_PER_WINDOW (1 << 20)

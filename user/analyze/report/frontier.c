@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The report on what "frontier --json" printed. */
 #include <err.h>
-#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
-
-#include <jansson.h>
 
 #include "frontier.h"
 #include "page.h"

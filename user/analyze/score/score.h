@@ -69,12 +69,6 @@ struct clock_lag {
 	bool is_at_limit; /* the match may get better beyond the lags that were tried */
 };
 
-struct clock_lag clock_lag_find(const struct recording *recording, const struct meter_log *log,
-				double max_lag_s);
-/* Pearson's, over the rows that the meter covers at that lag. NAN if it is not defined. */
-double clock_lag_correlation(const struct recording *recording, const struct meter_log *log,
-			     double lag_s);
-
 /*
  * lag_options.c: the lag of a meter's clock, as the command line gives it or as correlation
  * finds it.

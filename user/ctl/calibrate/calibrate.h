@@ -46,9 +46,4 @@ bool calibration_forget(void);
 /* "calibration=...", or NULL if none is stored. The caller frees the text. */
 char *calibration_read_parameter(void);
 
-/* busiest.c */
-
-/* Watches for a second, and names on standard error the processes that ran most. */
-void warn_of_busiest(struct client *client);
-
 #endif /* GERYON_CTL_CALIBRATE_H */

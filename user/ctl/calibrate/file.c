@@ -2,11 +2,9 @@
 #include <err.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "calibrate.h"
-#include "client.h"
 #include "command.h"
 
 /* The kernel refuses a string parameter of much more. */

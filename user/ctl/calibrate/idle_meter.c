@@ -6,7 +6,6 @@
 #include <math.h>
 
 #include "calibrate.h"
-#include "client.h"
 
 #define MIN_READINGS 4
 

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "report.h"
-#include "book_columns.h"
 #include <string.h>
 
-#include <glib.h>
-
+#include "book_columns.h"
 #include "model.h"
+#include "report.h"
 
 #define EFFICIENCY_PREFIX "e_"
 

@@ -4,7 +4,6 @@
 
 #include "choices.h"
 #include "client.h"
-#include "column.h"
 #include "model.h"
 #include "model_options.h"
 #include "quantity.h"
@@ -109,12 +108,6 @@ static void show(struct report *report, const struct model_settings *changes)
 	client_close(&client);
 }
 
-static int save(void)
-{
-	require_module();
-	return learned_save();
-}
-
 static int restore(void)
 {
 	int status = module_is_loaded() ? learned_restore() : EXIT_SUCCESS;
@@ -142,8 +135,10 @@ static int run_action(char **operands, enum report_format format)
 		return model_load(path, !no_store);
 	if (unloads)
 		return model_unload(!no_store);
+	if (saves)
+		require_module();
 	if (!checks)
-		return saves ? save() : restore();
+		return saves ? learned_save() : restore();
 	if (format == REPORT_CSV)
 		usage_error("'model check' prints text, or --json");
 	model_check(path, operands + 2, format == REPORT_JSON);

@@ -2,7 +2,6 @@
 #include <err.h>
 #include <inttypes.h>
 
-#include "column.h"
 #include "model.h"
 #include "report.h"
 

@@ -5,11 +5,9 @@
 #include <unistd.h>
 #include <sys/sysinfo.h>
 
-#include <jansson.h>
 #include <glib/gstdio.h>
 
 #include "client.h"
-#include "column.h"
 #include "command.h"
 #include "model.h"
 

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include "child.h"
-#include "choices.h"
 #include "quantity.h"
 #include "record.h"
 

@@ -2,7 +2,6 @@
 #include <unistd.h>
 #include <sys/utsname.h>
 
-#include "column.h"
 #include "files.h"
 #include "quantity.h"
 #include "record.h"

@@ -5,7 +5,6 @@
  */
 #include <math.h>
 
-#include "client.h"
 #include "quantity.h"
 #include "record.h"
 

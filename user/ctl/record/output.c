@@ -6,7 +6,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "column.h"
 #include "identity.h"
 #include "record.h"
 
@@ -30,11 +29,6 @@ enum {
 	ACTIVITY_INDEX = NR_RECORD_TABLES,
 	WINDOWS_INDEX
 };
-
-static const struct column *column_at(const GArray *columns, unsigned int index)
-{
-	return &g_array_index(columns, struct column, index);
-}
 
 static void make_way_for(const struct record_output *output, const char *name)
 {
@@ -91,16 +85,6 @@ static void open_file(struct record_output *output, const char *name, const char
 		err(EXIT_FAILURE, "cannot write %s", file->name);
 }
 
-static void open_table(struct record_output *output, enum record_table table)
-{
-	g_autoptr(GString) header = g_string_new(NULL);
-
-	for (unsigned int i = 0; i < output->columns[table]->len; i++)
-		g_string_append_printf(header, "%s%s", i ? "," : "",
-				       column_at(output->columns[table], i)->key);
-	open_file(output, tables[table].file, header->str);
-}
-
 static void open_stream(struct record_output *output)
 {
 	struct appended_file *file = &output->appender.files[output->appender.nr_files++];
@@ -146,8 +130,11 @@ void record_output_open(struct record_output *output, json_t *description)
 
 		claim_directory(output);
 		g_free(create_file(output, DESCRIPTION_FILE, text));
-		for (unsigned int i = 0; i < NR_RECORD_TABLES; i++)
-			open_table(output, order[i]);
+		for (unsigned int i = 0; i < NR_RECORD_TABLES; i++) {
+			g_autofree char *header = column_keys(output->columns[order[i]]);
+
+			open_file(output, tables[order[i]].file, header);
+		}
 	}
 	if (output->has_windows) {
 		open_file(output, ACTIVITY_FILE, ACTIVITY_HEADER);
@@ -178,16 +165,6 @@ static void *row_at(struct record_batch *batch, enum record_table table, unsigne
 		       NULL;
 }
 
-static void write_csv_row(FILE *lines, const GArray *columns, void *row)
-{
-	for (unsigned int i = 0; i < columns->len; i++) {
-		const struct column *column = column_at(columns, i);
-
-		cell_write_csv(lines, column->type, column_get(column, row));
-		fputc(i + 1 < columns->len ? ',' : '\n', lines);
-	}
-}
-
 void record_output_write(struct record_output *output, struct record_batch *batch)
 {
 	FILE *json = output->streams ? gather_lines(output, output->appender.nr_files - 1) : NULL;
@@ -199,11 +176,10 @@ void record_output_write(struct record_output *output, struct record_batch *batc
 
 		for (unsigned int index = 0; (row = row_at(batch, table, index)); index++) {
 			if (csv)
-				write_csv_row(csv, output->columns[table], row);
+				row_write_csv(csv, output->columns[table], row, "\n");
 			if (json)
-				write_json_line(
-					json, tables[table].type,
-					row_to_json(column_at(output->columns[table], 0), row));
+				write_json_line(json, tables[table].type,
+						row_to_json(output->columns[table], row));
 		}
 		if (csv)
 			end_lines(csv);
@@ -230,5 +206,5 @@ void record_output_close(struct record_output *output)
 	if (output->directory)
 		close(output->directory_lock);
 	for (enum record_table table = 0; table < NR_RECORD_TABLES; table++)
-		g_array_unref(output->columns[table]);
+		g_free(output->columns[table]);
 }

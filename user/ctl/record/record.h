@@ -101,8 +101,8 @@ uint64_t record_unix_us(uint64_t time_ns);
 
 /* The column of a counter that has perf's @name. The caller frees it. */
 char *record_counter_key(const char *name);
-/* An array of struct column. @counted names the module's counters. */
-GArray *record_columns(enum record_table table, char **counted, unsigned int nr_meters);
+/* @counted names the module's counters. The caller frees the list. */
+struct column *record_columns(enum record_table table, char **counted, unsigned int nr_meters);
 
 /* machine.c: a recording's rows for the packages and the host. */
 
@@ -269,7 +269,7 @@ struct record_output {
 	bool replaces;
 	bool streams;
 	bool has_windows; /* needs a directory */
-	GArray *columns[NR_RECORD_TABLES];
+	struct column *columns[NR_RECORD_TABLES];
 
 	int directory_lock;
 	struct appender appender;

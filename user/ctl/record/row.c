@@ -131,23 +131,6 @@ char *record_counter_key(const char *name)
 	return g_strdelimit(g_strdup(name), "-", '_');
 }
 
-/* Those that every recording has, and then any others. */
-static GStrv counter_keys(char **counted)
-{
-	static const char *const always[] = { "cycles", "instructions", "cache_misses", NULL };
-	g_autoptr(GStrvBuilder) keys = g_strv_builder_new();
-
-	for (const char *const *key = always; *key; key++)
-		g_strv_builder_add(keys, *key);
-	for (; *counted; counted++) {
-		g_autofree char *key = record_counter_key(*counted);
-
-		if (!g_strv_contains(always, key))
-			g_strv_builder_add(keys, key);
-	}
-	return g_strv_builder_end(keys);
-}
-
 static void add_counter(GArray *columns, const char *key, char **counted, size_t first_offset)
 {
 	for (unsigned int i = 0; counted[i] && i < GERYON_MAX_COUNTERS; i++) {
@@ -161,12 +144,19 @@ static void add_counter(GArray *columns, const char *key, char **counted, size_t
 	add(columns, key, COLUMN_INTEGER, get_unknown, 0);
 }
 
+/* Those that every recording has, and then any others. */
 static void add_counters(GArray *columns, char **counted, size_t first_offset)
 {
-	g_auto(GStrv) keys = counter_keys(counted);
+	static const char *const always[] = { "cycles", "instructions", "cache_misses", NULL };
 
-	for (char **key = keys; *key; key++)
+	for (const char *const *key = always; *key; key++)
 		add_counter(columns, *key, counted, first_offset);
+	for (char **name = counted; *name; name++) {
+		g_autofree char *key = record_counter_key(*name);
+
+		if (!g_strv_contains(always, key))
+			add_counter(columns, key, counted, first_offset);
+	}
 }
 
 #define OF_MACHINE(member) offsetof(struct machine_row, member)
@@ -214,23 +204,22 @@ static void add_process_columns(GArray *columns, char **counted)
 			   OF_PROCESS(amounts[AMOUNT_ESTIMATORS + estimator]));
 }
 
-GArray *record_columns(enum record_table table, char **counted, unsigned int nr_meters)
+struct column *record_columns(enum record_table table, char **counted, unsigned int nr_meters)
 {
 	GArray *columns = g_array_new(TRUE, FALSE, sizeof(struct column));
 
 	add(columns, "time_s", COLUMN_UNIX_TIME, get_unix_time,
 	    offsetof(struct record_span, end_ns));
 	add(columns, "interval_s", COLUMN_UNIX_TIME, get_interval, 0);
-	if (table == RECORD_PROCESSES) {
-		add_process_columns(columns, counted);
-		return columns;
-	}
 	if (table == RECORD_PACKAGES) {
 		add_number(columns, "package", OF_MACHINE(package));
 		add_number(columns, "die", OF_MACHINE(die));
 	}
-	add_machine_columns(columns, counted);
+	if (table == RECORD_PROCESSES)
+		add_process_columns(columns, counted);
+	else
+		add_machine_columns(columns, counted);
 	if (table == RECORD_HOST)
 		add_host_columns(columns, nr_meters);
-	return columns;
+	return (struct column *)g_array_free(columns, FALSE);
 }

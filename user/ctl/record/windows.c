@@ -3,8 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cgroup_layout.h"
-#include "column.h"
+#include "cgroups.h"
 #include "record.h"
 
 #define FORMAT_VERSION 1

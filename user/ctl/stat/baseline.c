@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
-#include <stdio.h>
-
-#include <jansson.h>
 
 #include "stat.h"
 
@@ -102,14 +99,6 @@ static char *read_run(json_t *run, size_t number, const char *field, double *ene
 	return NULL;
 }
 
-static bool is_estimator(const char *name)
-{
-	for (enum geryon_estimator estimator = 0; estimator < NR_ESTIMATORS; estimator++)
-		if (!g_strcmp0(name, estimator_name(estimator)))
-			return true;
-	return false;
-}
-
 static char *read_runs(json_t *report, struct baseline *baseline)
 {
 	json_t *runs = json_object_get(report, "runs"), *run;
@@ -117,7 +106,8 @@ static char *read_runs(json_t *report, struct baseline *baseline)
 	g_autoptr(GArray) energies_uj = g_array_new(FALSE, FALSE, sizeof(double));
 	size_t i;
 
-	if (!is_estimator(baseline->conditions.estimator))
+	if (!g_regex_match_simple("^(" ESTIMATOR_CHOICES ")\\z",
+				  baseline->conditions.estimator ?: "", G_REGEX_RAW, 0))
 		return g_strdup("\"estimator\" is not one of " ESTIMATOR_CHOICES);
 	if (!json_array_size(runs))
 		return g_strdup("it has no runs");

@@ -2,15 +2,11 @@
 #include <err.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <unistd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "child.h"
-#include "choices.h"
 #include "command.h"
-#include "identity.h"
 #include "quantity.h"
 #include "stat.h"
 

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <math.h>
-
 #include "quantity.h"
 #include "stat.h"
 

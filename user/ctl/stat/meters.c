@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
 #include <inttypes.h>
-#include <math.h>
 
 #include "quantity.h"
 #include "stat.h"

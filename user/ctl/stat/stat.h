@@ -62,7 +62,7 @@ struct conditions {
 	char *estimator;
 	char *domains;
 	char *command; /* from quote_command(); NULL if it is not known */
-	json_t *setup; /* see stat_setup.h; NULL if it is not known */
+	json_t *setup; /* from setup_describe(); NULL if it is not known */
 };
 
 struct stat_result {
@@ -108,15 +108,6 @@ char *quote_command(char *const *words);
 void conditions_clear(struct conditions *conditions);
 void result_clear(struct stat_result *result);
 
-/*
- * setup.c: what moves a command's joules though the command is the same, so that a baseline must
- * match.
- */
-
-/* An object of texts, with only what bears on @result's estimator and domains. */
-json_t *setup_describe(const struct client *client, const struct stat_result *result,
-		       int64_t after_us);
-
 /* meters.c: what the meters saw during one of stat's runs. */
 
 struct meter_span {
@@ -154,6 +145,13 @@ void result_describe_machine(struct stat_result *result, const struct client *cl
 
 /* Adds a run to @result, unless a signal asks for an end before the command starts. */
 void measure_run(struct client *client, const struct run_plan *plan, struct stat_result *result);
+
+/*
+ * What moves a command's joules though the command is the same, so that a baseline must match:
+ * an object of texts, with only what bears on @result's estimator and domains.
+ */
+json_t *setup_describe(const struct client *client, const struct stat_result *result,
+		       int64_t after_us);
 
 /* baseline.c: reads an earlier report of 'stat --json', to compare with. */
 

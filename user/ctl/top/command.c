@@ -3,8 +3,7 @@
 
 #include <curses.h>
 
-#include "cgroup_layout.h"
-#include "choices.h"
+#include "cgroups.h"
 #include "command.h"
 #include "quantity.h"
 #include "task_report.h"

@@ -6,7 +6,8 @@
 
 #define MAX_HISTORY 1024
 
-uint64_t growth_per_second(uint64_t before, uint64_t now, int64_t interval_us)
+/* Microwatts from microjoules, or millionths of a CPU from microseconds. */
+static uint64_t growth_per_second(uint64_t before, uint64_t now, int64_t interval_us)
 {
 	if (now == GERYON_UNKNOWN || before > now || interval_us <= 0)
 		return GERYON_UNKNOWN;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <curses.h>
 
-#include "choices.h"
 #include "column.h"
 #include "top.h"
 

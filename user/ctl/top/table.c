@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "names.h"
-#include "task_row.h"
 #include "top.h"
 
 #define DEFAULT_SORT "power"

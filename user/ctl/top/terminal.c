@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "child.h"
 #include <err.h>
 #include <poll.h>
 #include <signal.h>
@@ -8,8 +7,8 @@
 #include <sys/mman.h>
 
 #include <curses.h>
-#include <glib.h>
 
+#include "child.h"
 #include "quantity.h"
 #include "top.h"
 

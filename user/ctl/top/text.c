@@ -2,8 +2,6 @@
 #include <string.h>
 #include <wchar.h>
 
-#include <glib.h>
-
 #include "names.h"
 #include "top.h"
 

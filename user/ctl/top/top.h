@@ -35,9 +35,6 @@ struct machine_power {
 	GArray *history_uw; /* of the total, oldest first */
 };
 
-/* Microwatts from microjoules, or millionths of a CPU from microseconds. */
-uint64_t growth_per_second(uint64_t before, uint64_t now, int64_t interval_us);
-
 void machine_power_init(struct machine_power *power);
 void machine_power_clear(struct machine_power *power);
 /* @interval_us is the time since the last update. */

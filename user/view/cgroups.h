@@ -1,7 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a cgroup's path tells, and whether this host's paths can be trusted. */
+#ifndef GERYON_VIEW_CGROUPS_H
+#define GERYON_VIEW_CGROUPS_H
+
+/* The unit or container that a cgroup belongs to, told from its path alone. */
+
+struct owner {
+	const char *kind; /* such as "unit" or "docker"; "cgroup" if the path is not recognised */
+	char *name; /* for people: unescaped or shortened, so two owners may share one */
+	char *cgroup; /* the top of its subtree, which identifies it */
+	char *container; /* the full id, or NULL */
+	char *pod; /* a Kubernetes pod's UID, or NULL */
+};
+
+/* Every path has exactly one owner of each sort: itself, for want of a better. */
+struct owner owner_unit(const char *path);
+struct owner owner_container(const char *path);
+struct owner owner_cgroup(const char *path);
+void owner_clear(struct owner *owner);
+
 /* Whether this host keeps its services in cgroup v2, the only hierarchy that the module follows. */
-#ifndef GERYON_VIEW_CGROUP_LAYOUT_H
-#define GERYON_VIEW_CGROUP_LAYOUT_H
 
 enum cgroup_layout {
 	CGROUP_LAYOUT_UNKNOWN, /* there is no /proc */
@@ -22,4 +40,4 @@ const char *cgroup_layout_problem(enum cgroup_layout layout);
 /* For whatever shows figures by cgroup: exits under v1, and warns of any lesser problem. */
 void cgroup_layout_require(void);
 
-#endif /* GERYON_VIEW_CGROUP_LAYOUT_H */
+#endif /* GERYON_VIEW_CGROUPS_H */
