@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
+#include <math.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include <libsmartcols.h>
 
-#include "cell.h"
 #include "report.h"
-
-/* Escaping all but ASCII keeps C1 controls off terminals. 16 digits hold a time in microseconds. */
-#define JSON_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16))
 
 /* Holds any scaled figure, so that a continuous table's rows line up. */
 #define CONTINUOUS_WIDTH 9
+#define LABEL_WIDTH 14
 
 static struct {
 	bool json;
@@ -45,7 +44,7 @@ void report_add_columns(struct report *report, const struct column *columns, con
 		report_add_column(report, column_require(columns, *name));
 }
 
-void report_init_empty(struct report *report, enum report_format format)
+static void report_init_empty(struct report *report, enum report_format format)
 {
 	*report = (struct report){
 		.format = format,
@@ -131,74 +130,94 @@ static void print_table(const struct report *report, void *const *rows, size_t c
 	scols_unref_table(table);
 }
 
-static void print_json(const struct report *report, const char *key, void *const *rows,
-		       size_t count)
+static void print_json(const struct report *report, const struct column *columns, const char *key,
+		       void *const *rows, size_t count)
 {
 	json_auto_t *document = allocated(json_copy(report->members));
 	json_t *array = allocated(json_array());
 
 	json_object_set_new(document, key, array);
 	for (size_t row = 0; row < count; row++) {
-		json_t *object = allocated(json_object());
+		json_t *object = allocated(row_to_json(columns, rows[row]));
 
 		json_array_append_new(array, object);
-		for (unsigned int i = 0; i < report->columns->len; i++) {
-			const struct column *column = report->columns->pdata[i];
-			json_t *value = cell_to_json(column->type, column_get(column, rows[row]));
-
-			json_object_set_new_nocheck(object, column->key, allocated(value));
-		}
 		if (report->extend_json_row)
 			report->extend_json_row(object, rows[row]);
 	}
-	if (json_dumpf(document, stdout, JSON_FLAGS))
-		err(EXIT_FAILURE, "cannot write the output");
-	putchar('\n');
+	summary_print_json(json_incref(document));
 }
 
-static void end_csv_field(const struct report *report, unsigned int index)
+static void print_csv(const struct report *report, const struct column *columns, void *const *rows,
+		      size_t count)
 {
-	fputs(index + 1 < report->columns->len ? "," : "\r\n", stdout);
-}
+	g_autofree char *keys = column_keys(columns);
 
-static void print_csv(const struct report *report, void *const *rows, size_t count)
-{
-	for (unsigned int i = 0; report->headings && !report->printed && i < report->columns->len;
-	     i++) {
-		const struct column *column = report->columns->pdata[i];
-
-		fputs(column->key, stdout);
-		end_csv_field(report, i);
-	}
-	for (size_t row = 0; row < count; row++) {
-		for (unsigned int i = 0; i < report->columns->len; i++) {
-			const struct column *column = report->columns->pdata[i];
-
-			cell_write_csv(stdout, column->type, column_get(column, rows[row]));
-			end_csv_field(report, i);
-		}
-	}
+	if (report->headings && !report->printed)
+		printf("%s\r\n", keys);
+	for (size_t row = 0; row < count; row++)
+		row_write_csv(stdout, columns, rows[row], "\r\n");
 }
 
 void report_print(struct report *report, const char *key, void *const *rows, size_t count)
 {
-	switch (report->format) {
-	case REPORT_TABLE:
+	g_autofree struct column *columns = g_new0(struct column, report->columns->len + 1);
+
+	for (unsigned int i = 0; i < report->columns->len; i++)
+		columns[i] = *(struct column *)report->columns->pdata[i];
+	if (report->format == REPORT_TABLE)
 		print_table(report, rows, count);
-		break;
-	case REPORT_JSON:
-		print_json(report, key, rows, count);
-		break;
-	case REPORT_CSV:
-		print_csv(report, rows, count);
-		break;
-	}
+	else if (report->format == REPORT_JSON)
+		print_json(report, columns, key, rows, count);
+	else
+		print_csv(report, columns, rows, count);
 	report->printed = true;
 	flush_output();
+}
+
+void report_print_plain(enum report_format format, const struct column *columns, void *const *rows,
+			size_t count)
+{
+	struct report report;
+
+	report_init_empty(&report, format);
+	for (const struct column *column = columns; column->key; column++)
+		if (!column->flags)
+			report_add_column(&report, column);
+	report_print(&report, "rows", rows, count);
+	report_clear(&report);
 }
 
 void flush_output(void)
 {
 	if (fflush(stdout) || ferror(stdout))
 		err(EXIT_FAILURE, "cannot write the output");
+}
+
+json_t *json_rounded(double figure)
+{
+	/* Adding zero turns -0 into 0. */
+	double rounded = round(figure * 1e6) / 1e6 + 0.0;
+
+	return isfinite(rounded) ? json_real(rounded) : json_null();
+}
+
+void summary_print_json(json_t *document)
+{
+	if (!document || json_dumpf(document, stdout, JSON_FLAGS))
+		err(EXIT_FAILURE, "cannot write the output");
+	putchar('\n');
+	json_decref(document);
+	flush_output();
+}
+
+void summary_print_line(const char *label, const char *format, ...)
+{
+	va_list arguments;
+
+	printf("%-*s", LABEL_WIDTH, label);
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	putchar('\n');
+	flush_output();
 }

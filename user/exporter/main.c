@@ -3,17 +3,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "cgroup_layout.h"
+#include "cgroups.h"
 #include "command.h"
-#include "exposition.h"
-#include "metrics_server.h"
-#include "private_file.h"
 #include "quantity.h"
-#include "report.h"
+#include "server.h"
 
 static const char *config_path, *address, *textfile, *breakdowns, *max_series, *interval,
 	*state_directory;
@@ -112,7 +109,7 @@ static void serve(struct collector *collector, const struct admission *admission
 		events[1].fd = metrics_server_descriptor(server);
 	}
 	while (!events[0].revents) {
-		uint64_t now_ns = collector_now_ns();
+		uint64_t now_ns = monotonic_ns();
 		int wait_ms;
 
 		/* Rows must be seen before the module folds them, scraped or not. */
@@ -120,7 +117,7 @@ static void serve(struct collector *collector, const struct admission *admission
 			collector_refresh(collector);
 			if (config->textfile)
 				was_written = write_textfile(collector, was_written);
-			now_ns = collector_now_ns();
+			now_ns = monotonic_ns();
 			due_ns = now_ns + config->interval_ns;
 		}
 		wait_ms = (int)((due_ns - now_ns) / NS_PER_MS) + 1;
@@ -205,10 +202,6 @@ int main(int argc, char **argv)
 		.options = { options },
 		.run = run,
 	};
-	int status;
 
-	g_set_prgname("geryon-exporter");
-	status = command_run(&exporter, argc, argv);
-	flush_output();
-	return status;
+	return program_run_command("geryon-exporter", &exporter, argc, argv);
 }

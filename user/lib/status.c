@@ -5,14 +5,6 @@
 
 #include "internal.h"
 
-static int copy_text(char **text, const struct nlattr *attribute)
-{
-	if (!attribute)
-		return 0;
-	*text = nla_strdup(attribute);
-	return *text ? 0 : -ENOMEM;
-}
-
 static int add_counter(struct list *counters, const struct nlattr *attribute)
 {
 	size_t bytes = (size_t)nla_len(attribute) + 1;
@@ -28,49 +20,29 @@ static int add_health(struct list *list, const struct nlattr *nest)
 {
 	struct geryon_health *health;
 	struct attributes fields;
-	size_t name_bytes;
 
 	if (geryon_parse_nest(&fields, nest) || !has(&fields, GERYON_A_NAME))
 		return -EPROTO;
-	name_bytes = nla_len(fields.by_type[GERYON_A_NAME]);
-	health = geryon_list_add(list, sizeof(*health) + name_bytes);
+	health = geryon_list_add(list, sizeof(*health) + text_bytes(&fields, GERYON_A_NAME));
 	if (!health)
 		return -ENOMEM;
-	health->name = (char *)(health + 1);
-	nla_strlcpy(health->name, fields.by_type[GERYON_A_NAME], name_bytes);
+	health->name = get_text(&fields, GERYON_A_NAME, (char *)(health + 1));
 	health->value = get_u64(&fields, GERYON_A_VALUE);
 	health->is_loss = has(&fields, GERYON_A_LOSS);
 	return 0;
 }
 
-static int decode_lists(const struct attributes *reply, struct geryon_status *status)
-{
-	struct list counters = { 0 }, health = { 0 };
-	int error = 0, remaining;
-	struct nlattr *attribute;
-
-	if (geryon_list_init(&counters) || geryon_list_init(&health))
-		error = -ENOMEM;
-	nla_for_each_attr(attribute, reply->head, reply->length, remaining) {
-		if (error)
-			break;
-		if (nla_type(attribute) == GERYON_A_COUNTER_NAME)
-			error = add_counter(&counters, attribute);
-		else if (nla_type(attribute) == GERYON_A_HEALTH)
-			error = add_health(&health, attribute);
-	}
-	status->counters = (char **)counters.items;
-	status->health = (struct geryon_health **)health.items;
-	return error;
-}
-
 static int decode_status(const struct attributes *reply, void *result)
 {
+	size_t version_bytes = text_bytes(reply, GERYON_A_VERSION);
+	size_t note_bytes = text_bytes(reply, GERYON_A_SOURCE_NOTE);
 	struct geryon_status **slot = result, *status;
+	char *room;
 
 	if (*slot || !has(reply, GERYON_A_VERSION) || !has(reply, GERYON_A_SOURCE))
 		return -EPROTO;
-	status = calloc(1, sizeof(*status));
+	status = calloc(1, sizeof(*status) + version_bytes + note_bytes +
+				   text_bytes(reply, GERYON_A_COUNTERS_NOTE));
 	if (!status)
 		return -ENOMEM;
 	*slot = status;
@@ -85,11 +57,13 @@ static int decode_status(const struct attributes *reply, void *result)
 	status->model_ridge_ppm = get_u32(reply, GERYON_A_MODEL_RIDGE_PPM);
 	status->model_lasso_ppm = get_u32(reply, GERYON_A_MODEL_LASSO_PPM);
 	status->next_exit = get_u64(reply, GERYON_A_SEQUENCE);
-	if (copy_text(&status->version, reply->by_type[GERYON_A_VERSION]) ||
-	    copy_text(&status->source_note, reply->by_type[GERYON_A_SOURCE_NOTE]) ||
-	    copy_text(&status->counters_note, reply->by_type[GERYON_A_COUNTERS_NOTE]))
-		return -ENOMEM;
-	return decode_lists(reply, status);
+	room = (char *)(status + 1);
+	status->version = get_text(reply, GERYON_A_VERSION, room);
+	status->source_note = get_text(reply, GERYON_A_SOURCE_NOTE, room + version_bytes);
+	status->counters_note =
+		get_text(reply, GERYON_A_COUNTERS_NOTE, room + version_bytes + note_bytes);
+	return geryon_list_each(reply, GERYON_A_COUNTER_NAME, add_counter, &status->counters) ?:
+		       geryon_list_each(reply, GERYON_A_HEALTH, add_health, &status->health);
 }
 
 int geryon_get_status(struct geryon *geryon, struct geryon_status **status)
@@ -115,8 +89,5 @@ void geryon_status_free(struct geryon_status *status)
 		return;
 	geryon_list_free((void **)status->counters);
 	geryon_list_free((void **)status->health);
-	free(status->counters_note);
-	free(status->source_note);
-	free(status->version);
 	free(status);
 }
