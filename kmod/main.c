@@ -16,6 +16,7 @@
 #include "acct/exits.h"
 #include "acct/measurements.h"
 #include "acct/threads.h"
+#include "acct/totals.h"
 #include "api/debugfs.h"
 #include "api/netlink.h"
 #include "api/reply.h"

@@ -1,4 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note
+#
+# The kernel's ynl does not generate the module's policies from this. Its tables of split
+# operations need Linux 6.2, and Geryon runs from 5.10; its older per-op tables need a `do` request
+# on every operation, and give a dump with no attributes no policy. It also takes only specs that
+# are dual-licensed with BSD. So tests/host/test_netlink_spec.py holds the policies to this file.
 name: geryon
 protocol: genetlink
 uapi-header: geryon.h

@@ -29,7 +29,7 @@ static struct hlist_head *buckets;
 static struct cgroup_link *earlier;
 static unsigned int next_earlier;
 
-/* ledger_lock */
+/* gy_ledger_lock */
 static unsigned int vain_searches;
 static unsigned long searches_renewed_at;
 

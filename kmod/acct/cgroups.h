@@ -20,7 +20,7 @@ void gy_cgroups_exit(void);
 void gy_cgroups_note_made(struct cgroup *cgroup);
 void gy_cgroups_note_removed(struct cgroup *cgroup);
 
-/* Under RCU or ledger_lock. NULL if the cgroup has no row. */
+/* Under RCU or gy_ledger_lock. NULL if the cgroup has no row. */
 struct total *gy_cgroup_find_total(u64 id);
 /* Gives an ancestor's row, or "other", if it must. */
 struct total *gy_total_of_cgroup(u64 id, uid_t maker);

@@ -54,7 +54,13 @@ void gy_ending_free(struct ending *ending)
 	gy_pool_return(&ending_pool, ending);
 }
 
-void gy_exits_record(u64 id, bool predates_load, struct ending *ending, const struct usage *usage)
+void gy_endings_free(size_t count, void **endings)
+{
+	pool_return_many(&ending_pool, count, endings);
+}
+
+void gy_exits_record(u64 id, bool predates_load, const struct ending *ending,
+		     const struct usage *usage)
 {
 	struct exit_record *record = &ring[next_sequence % gy_params.max_exits];
 
@@ -65,7 +71,6 @@ void gy_exits_record(u64 id, bool predates_load, struct ending *ending, const st
 	record->ending = *ending;
 	gy_usage_copy(&record->usage, usage);
 	WRITE_ONCE(next_sequence, next_sequence + 1);
-	gy_ending_free(ending);
 }
 
 u64 gy_exits_oldest(void)
@@ -126,7 +131,8 @@ int gy_exits_init(void)
 {
 	ring = kvmalloc_array(gy_params.max_exits, sizeof(*ring), GFP_KERNEL);
 	health_add(HEALTH_TABLE_BYTES, gy_params.max_exits * sizeof(*ring));
-	if (ring && !gy_pool_init(&ending_pool, "geryon_ending", sizeof(struct ending), NULL))
+	if (ring &&
+	    !gy_pool_init(&ending_pool, "geryon_ending", sizeof(struct ending), pool_leave_as_is))
 		return 0;
 	kvfree(ring);
 	return -ENOMEM;

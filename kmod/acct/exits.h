@@ -39,9 +39,10 @@ u64 gy_exits_next(void);
 /* Under RCU. NULL if memory is short. */
 struct ending *gy_ending_new(struct task_struct *task);
 void gy_ending_free(struct ending *ending);
+void gy_endings_free(size_t count, void **endings);
 
-/* Frees @ending. */
-void gy_exits_record(u64 id, bool predates_load, struct ending *ending, const struct usage *usage);
+void gy_exits_record(u64 id, bool predates_load, const struct ending *ending,
+		     const struct usage *usage);
 u64 gy_exits_oldest(void);
 const struct exit_record *gy_exit_record_at(u64 sequence);
 /* In the caller's PID namespace; zero if it was never in it. */

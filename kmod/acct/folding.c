@@ -52,7 +52,7 @@ struct round {
 	bool has_readers;
 };
 
-/* ledger_lock */
+/* gy_ledger_lock */
 static struct state {
 	unsigned int generation;
 	unsigned long due_at;
@@ -77,8 +77,10 @@ static struct total *next_row(const struct total_table *table, unsigned int *ind
 {
 	struct total *total = NULL;
 
-	while (!total && *index < table->limit)
+	while (!total && *index < table->limit) {
+		/* Pairs with the release in totals.c's insert(). */
 		total = smp_load_acquire(&table->rows[(*index)++]);
+	}
 	return total;
 }
 
@@ -96,9 +98,9 @@ static bool find_hog(const struct total_table *table, uid_t *hog)
 	return rows > table->limit / 2;
 }
 
-static int smallest_and_oldest_first(const void *sample_a, const void *sample_b)
+static int smallest_and_oldest_first(const void *first, const void *second)
 {
-	const struct candidate *a = sample_a, *b = sample_b;
+	const struct candidate *a = first, *b = second;
 
 	if (a->magnitude != b->magnitude)
 		return a->magnitude < b->magnitude ? -1 : 1;

@@ -12,7 +12,7 @@
 #include "base/ledger.h"
 #include "base/params.h"
 
-/* ledger_lock */
+/* gy_ledger_lock */
 static DEFINE_XARRAY(measurements);
 static LIST_HEAD(all_measured);
 static u64 last_id;

@@ -11,7 +11,7 @@
 /* The measurements that follow a process. Never changed, and shared with its descendants. */
 struct measured {
 	refcount_t processes;
-	struct list_head list; /* ledger_lock */
+	struct list_head list; /* gy_ledger_lock */
 	unsigned int count;
 	u64 ids[GERYON_MAX_NESTED_MEASUREMENTS];
 };

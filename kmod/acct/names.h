@@ -19,7 +19,7 @@ void gy_name_begin(struct name *name, const struct task_struct *task, const stru
 void gy_name_count_run(const struct name *name);
 void gy_name_change(struct name *name, const struct task_struct *task, const char *text);
 
-/* Under RCU or ledger_lock. Gives the "other" row if the name's is gone. */
+/* Under RCU or gy_ledger_lock. Gives the "other" row if the name's is gone. */
 static inline struct total *total_of_name(u64 id)
 {
 	struct total_table *table = &gy_total_tables[GERYON_GROUPING_NAME];

@@ -15,7 +15,7 @@ struct reader {
 	unsigned long read_at;
 };
 
-/* Not ledger_lock: every generic-netlink socket on the machine takes this as it closes. */
+/* Not gy_ledger_lock: every generic-netlink socket on the machine takes this as it closes. */
 static DEFINE_SPINLOCK(readers_lock);
 static struct reader readers[NR_GROUPINGS][MAX_READERS];
 

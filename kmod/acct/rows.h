@@ -23,7 +23,7 @@ struct row {
 
 /*
  * gy_row_get() returns -ESRCH if there is no such task, and -EAGAIN if it has no record
- * yet. gy_row_next() finds the first at or above *nr. Both take ledger_lock for one row
+ * yet. gy_row_next() finds the first at or above *nr. Both take gy_ledger_lock for one row
  * and never sleep with it, so that a throttled reader does not hold up settlement.
  */
 int gy_row_get(struct row *row, int nr, enum geryon_scope scope);

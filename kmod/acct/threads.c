@@ -7,6 +7,7 @@
  *   last switch  marked dead, without taking a lock, and put on the dead list
  *   reaped       unhashed by the worker, which drops the table's reference
  *   finished     its last sample is settled; its usage stays with its process
+ *   retired      waits out a grace period, to be freed in bulk with others
  *
  * An address can be reused before its dead record is reaped. The newest record
  * is first in its bucket, so a search stops at the first match.
@@ -23,6 +24,7 @@
 #include "base/params.h"
 
 #define TASKS_PER_BUCKET 8
+#define FREED_AT_ONCE 32
 
 static struct hlist_head *buckets __read_mostly;
 static unsigned int bucket_bits __read_mostly;
@@ -31,6 +33,9 @@ static struct pool thread_pool, process_pool;
 static DEFINE_RAW_SPINLOCK(table_lock);
 static u64 last_id; /* table_lock */
 static LLIST_HEAD(dead_threads);
+static LLIST_HEAD(retired_threads);
+static struct llist_node *in_grace;
+static bool grace_is_running;
 
 static struct hlist_head *bucket_of(const struct task_struct *task)
 {
@@ -68,12 +73,6 @@ struct process *gy_process_find(struct task_struct *task)
 static void clear_thread(void *thread)
 {
 	memset64(thread, 0, (offsetof(struct thread, usage) + usage_size()) / sizeof(u64));
-}
-
-static void discard_thread(struct thread *thread)
-{
-	clear_thread(thread);
-	gy_pool_return(&thread_pool, thread);
 }
 
 static bool insert(struct thread *thread, struct process *process, bool founds_process,
@@ -141,8 +140,10 @@ static bool track(const struct task_struct *task, struct process *process,
 	return true;
 
 discard:
-	if (thread)
-		discard_thread(thread);
+	if (thread) {
+		clear_thread(thread);
+		gy_pool_return(&thread_pool, thread);
+	}
 	if (founded)
 		gy_pool_return(&process_pool, founded);
 	return tracked;
@@ -216,15 +217,51 @@ bool gy_thread_adopt(struct task_struct *task, bool predates_load)
 	return true;
 }
 
-static void free_thread(struct rcu_head *rcu)
+static void free_threads(struct llist_node *list)
 {
-	discard_thread(container_of(rcu, struct thread, rcu));
+	void *threads[FREED_AT_ONCE], *processes[FREED_AT_ONCE], *endings[FREED_AT_ONCE];
+
+	while (list) {
+		size_t nr_threads = 0, nr_processes = 0, nr_endings = 0;
+
+		while (list && nr_threads < FREED_AT_ONCE) {
+			struct thread *thread = llist_entry(list, struct thread, dead_link);
+
+			list = list->next;
+			if (thread->ends_process) {
+				processes[nr_processes++] = thread->process;
+				if (thread->process->ending)
+					endings[nr_endings++] = thread->process->ending;
+			}
+			clear_thread(thread);
+			threads[nr_threads++] = thread;
+		}
+		pool_return_many(&thread_pool, nr_threads, threads);
+		pool_return_many(&process_pool, nr_processes, processes);
+		gy_endings_free(nr_endings, endings);
+		cond_resched();
+	}
 }
 
-static void free_process(struct rcu_head *rcu)
+static void end_grace(struct rcu_head *unused)
 {
-	gy_pool_return(&process_pool, container_of(rcu, struct thread, rcu)->process);
-	free_thread(rcu);
+	/* Pairs with the acquire below, so that the records are freed after their last reader. */
+	smp_store_release(&grace_is_running, false);
+}
+
+void gy_threads_free_retired(void)
+{
+	static struct rcu_head grace;
+
+	/* Pairs with end_grace(). */
+	if (smp_load_acquire(&grace_is_running))
+		return;
+	free_threads(in_grace);
+	in_grace = llist_del_all(&retired_threads);
+	if (in_grace) {
+		grace_is_running = true;
+		call_rcu(&grace, end_grace);
+	}
 }
 
 bool gy_process_set_ending(struct process *process, struct ending *ending)
@@ -263,7 +300,7 @@ void gy_thread_finish(struct thread *thread)
 	/* Keeping the first record to finish spares every process a usage of its own. */
 	if (process->remains) {
 		gy_usage_add(&process->remains->usage, &thread->usage);
-		call_rcu(&thread->rcu, free_thread);
+		llist_add(&thread->dead_link, &retired_threads);
 	} else {
 		process->remains = thread;
 	}
@@ -274,7 +311,8 @@ void gy_thread_finish(struct thread *thread)
 			gy_exits_record(process->id, process->predates_load, process->ending,
 					&process->remains->usage);
 		gy_measured_put(process->measured);
-		call_rcu(&process->remains->rcu, free_process);
+		process->remains->ends_process = true;
+		llist_add(&process->remains->dead_link, &retired_threads);
 		health_add(HEALTH_PROCESSES, -1);
 	}
 }
@@ -314,7 +352,8 @@ int gy_threads_init(void)
 	bucket_bits = order_base_2(gy_params.max_tasks / TASKS_PER_BUCKET);
 	buckets = kvcalloc(BIT(bucket_bits), sizeof(*buckets), GFP_KERNEL);
 	if (!buckets || gy_pool_init(&thread_pool, "geryon_thread", thread_size, clear_thread) ||
-	    gy_pool_init(&process_pool, "geryon_process", sizeof(struct process), NULL)) {
+	    gy_pool_init(&process_pool, "geryon_process", sizeof(struct process),
+			 pool_leave_as_is)) {
 		gy_threads_exit();
 		return -ENOMEM;
 	}
@@ -338,7 +377,10 @@ void gy_threads_exit(void)
 		cond_resched();
 	}
 	mutex_unlock(&gy_ledger_lock);
+	synchronize_rcu();
 	rcu_barrier();
+	free_threads(in_grace);
+	free_threads(llist_del_all(&retired_threads));
 	gy_pool_exit(&process_pool);
 	gy_pool_exit(&thread_pool);
 	kvfree(buckets);

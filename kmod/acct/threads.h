@@ -16,35 +16,32 @@ struct measured;
 struct process {
 	u64 id;
 	struct name name;
-	struct measured *measured; /* table_lock and ledger_lock to change */
+	struct measured *measured; /* table_lock and gy_ledger_lock to change */
 	struct ending *ending; /* table_lock */
 	bool predates_load;
 	unsigned int unfinished; /* table_lock: threads that may still be billed */
-	struct list_head threads; /* table_lock to add; ledger_lock as well to remove; RCU */
-	struct thread *remains; /* ledger_lock: a finished thread that sums all such */
+	struct list_head threads; /* table_lock to add; gy_ledger_lock as well to remove; RCU */
+	struct thread *remains; /* gy_ledger_lock: a finished thread that sums all such */
 };
 
 struct thread {
 	struct hlist_node hashed; /* table_lock; RCU */
 	const struct task_struct *key; /* compared, never followed */
 	int dead; /* set once, after which key may name another task */
-	atomic_t generation; /* of its samples */
+	atomic_t generation; /* of its per-CPU samples */
 	bool predates_load;
 	bool in_softirq; /* it was preempted in one; only its own switches touch this */
-	refcount_t references; /* the table's, and one per sample */
+	bool ends_process; /* the process is freed with it */
+	refcount_t references; /* the table's, each per-CPU sample's and a pending usage's */
 	struct process *process;
 	struct list_head siblings;
-	union {
-		struct llist_node dead_link;
-		struct rcu_head rcu;
-	};
+	struct llist_node dead_link; /* in the dead list, and then among the retired */
 	u64 id;
 	pid_t tid; /* in the initial namespace */
 
-	unsigned int
-		sample; /* the worker's: its place in the window being settled, if it ran there */
+	unsigned int sample; /* gather.c's: its place in this window, if it ran there */
 	unsigned int pending; /* external.c's: its place among the pending usages, if it has one */
-	struct usage usage; /* ledger_lock; last, as it is cut short */
+	struct usage usage; /* gy_ledger_lock; last, as it is cut short */
 };
 
 int gy_threads_init(void);
@@ -67,6 +64,8 @@ bool gy_process_set_ending(struct process *process, struct ending *ending);
 void gy_process_set_measured(struct process *process, struct measured *measured);
 void gy_thread_finish(struct thread *thread);
 void gy_threads_reap(void);
+/* For the worker alone. */
+void gy_threads_free_retired(void);
 void gy_process_sum(const struct process *process, struct usage *sum);
 
 static inline void thread_put(struct thread *thread)

@@ -47,11 +47,11 @@ static struct total *find(struct total_table *table, u64 key, const struct total
 uid_t gy_maker_of(const struct task_struct *task)
 {
 	const struct cred *cred = __task_cred(task);
-	const struct user_namespace *namespace = cred->user_ns;
+	const struct user_namespace *ns = cred->user_ns;
 
-	while (namespace->level > 1)
-	namespace = namespace->parent;
-	return __kuid_val(namespace->level ? namespace->owner : cred->uid);
+	while (ns->level > 1)
+		ns = ns->parent;
+	return __kuid_val(ns->level ? ns->owner : cred->uid);
 }
 
 static bool has_room_for(const struct total_table *table, uid_t maker)
@@ -78,6 +78,7 @@ static struct total *insert(struct total_table *table, struct total *fresh)
 		vote_for(&table->keenest, total->maker, table->limit / RESERVE_DIVISOR);
 		if (parent)
 			WRITE_ONCE(parent->children, parent->children + 1);
+		/* Rows are read without the lock, and must be whole by then. */
 		smp_store_release(&table->rows[index], total);
 		hlist_add_head_rcu(&total->hashed, bucket_of(table, total->key));
 	}

@@ -47,7 +47,7 @@ struct total {
 	struct cgroup_link latest;
 	bool removed;
 
-	struct group_usage group; /* ledger_lock */
+	struct group_usage group; /* gy_ledger_lock */
 	char name[];
 };
 
@@ -58,7 +58,7 @@ struct vote {
 };
 
 struct total_table {
-	raw_spinlock_t lock; /* to add or remove; RCU or ledger_lock to look */
+	raw_spinlock_t lock; /* to add or remove; RCU or gy_ledger_lock to look */
 	unsigned int limit;
 	unsigned int count;
 	unsigned int bucket_bits;
@@ -79,7 +79,7 @@ void gy_totals_exit(void);
 /* Under RCU. Who answers for the rows that a task causes: in a user namespace, its owner. */
 uid_t gy_maker_of(const struct task_struct *task);
 /*
- * A name's row or a cgroup's. Under RCU or ledger_lock, in any context but the scheduler's.
+ * A name's row or a cgroup's. Under RCU or gy_ledger_lock, in any context but the scheduler's.
  * Returns NULL if there is no room for @maker, or no memory.
  */
 struct total *gy_total_find_or_add(struct total_table *table, struct total *parent,
@@ -89,9 +89,10 @@ bool gy_total_remove(struct total *total, unsigned long used_at);
 /* Gives the "other" row if it must. */
 struct total *gy_total_of_user(uid_t uid, uid_t maker);
 
-/* Under RCU or ledger_lock. NULL once the row is gone. */
+/* Under RCU or gy_ledger_lock. NULL once the row is gone. */
 static inline struct total *total_by_id(const struct total_table *table, u64 id)
 {
+	/* Pairs with the release in insert(). */
 	struct total *total = smp_load_acquire(&table->rows[id % BIT(TOTAL_INDEX_BITS)]);
 
 	return total && total->id == id ? total : NULL;

@@ -10,7 +10,7 @@
 
 /*
  * Only user space knows the geryon group's number, and an initramfs does not know it yet. So it
- * can be told later. params.gid follows it, unless gid= has set the two apart. The kernel's
+ * can be told later. gy_params.gid follows it, unless gid= has set the two apart. The kernel's
  * parameter lock orders the writers.
  */
 static long default_gid = -1;

@@ -27,13 +27,12 @@ static int put_high(struct sk_buff *message, enum geryon_attribute attribute, u3
 	return high ? nla_put_u32(message, attribute, high) : 0;
 }
 
-static int put_counter(struct sk_buff *message, const struct usage *usage, unsigned int index)
+int gy_put_counter(struct sk_buff *message, unsigned int index, u64 value, u32 high)
 {
 	struct nlattr *nest = nla_nest_start(message, GERYON_A_COUNTER);
 
 	if (!nest || nla_put_u32(message, GERYON_A_COUNTER_INDEX, index) ||
-	    put_u64(message, GERYON_A_VALUE, usage->counts[index]) ||
-	    put_high(message, GERYON_A_VALUE_HIGH, usage->high.counts[index]))
+	    put_u64(message, GERYON_A_VALUE, value) || put_high(message, GERYON_A_VALUE_HIGH, high))
 		return -EMSGSIZE;
 	nla_nest_end(message, nest);
 	return 0;
@@ -76,7 +75,7 @@ int gy_put_activity(struct sk_buff *message, const struct usage *usage)
 	     put_high(message, GERYON_A_UNCOUNTED_NS_HIGH, usage->high.uncounted_ns)))
 		return -EMSGSIZE;
 	for (i = 0; i < gy_nr_counters && !never_counted; i++) {
-		if (put_counter(message, usage, i))
+		if (gy_put_counter(message, i, usage->counts[i], usage->high.counts[i]))
 			return -EMSGSIZE;
 	}
 	return 0;

@@ -16,6 +16,7 @@ struct stamp {
 };
 
 void gy_stamp_take(struct stamp *stamp);
+int gy_put_counter(struct sk_buff *message, unsigned int index, u64 value, u32 high);
 int gy_put_activity(struct sk_buff *message, const struct usage *usage);
 int gy_put_figures(struct sk_buff *message, const struct stamp *stamp, const struct usage *usage,
 		   const u64 *static_uj);

@@ -132,7 +132,7 @@ static const char *add_layer(struct external_model *model, const struct nlattr *
 	return NULL;
 }
 
-/* Trusts none of it. Returns what is wrong, if anything. */
+/* Trusts nothing in the request. Returns what is wrong, if anything. */
 static const char *read_model(struct external_model *model, const struct genl_info *info)
 {
 	struct nlattr *const *attributes = info->attrs;

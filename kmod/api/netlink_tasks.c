@@ -316,6 +316,7 @@ static bool add_row(struct sk_buff *page, struct netlink_callback *dump, struct 
 {
 	if (position < table->limit) {
 		row->kind = GERYON_ROW_KIND_ORDINARY;
+		/* Pairs with the release in totals.c's insert(). */
 		row->total = smp_load_acquire(&table->rows[position]);
 		if (!row->total)
 			return true;
@@ -414,7 +415,7 @@ static int check_request(struct sk_buff *request, struct genl_info *info,
 		      "a measurement is started by PID, and read or stopped by its id");
 }
 
-/* With ledger_lock held, no process is freed, so the pointer outlasts the RCU section. */
+/* With gy_ledger_lock held, no process is freed, so the pointer outlasts the RCU section. */
 static struct process *find_process(pid_t nr)
 {
 	struct process *process = ERR_PTR(-ESRCH);

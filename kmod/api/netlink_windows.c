@@ -3,6 +3,7 @@
 #include "acct/cgroups.h"
 #include "acct/totals.h"
 #include "api/access.h"
+#include "api/figures.h"
 #include "api/netlink_windows.h"
 #include "api/reply.h"
 #include "hw/counters.h"
@@ -63,16 +64,7 @@ int gy_window_stop(struct sk_buff *request, struct genl_info *info)
 
 static int put_count(struct sk_buff *message, unsigned int index, u64 value)
 {
-	struct nlattr *nest;
-
-	if (index >= gy_nr_counters)
-		return 0;
-	nest = nla_nest_start(message, GERYON_A_COUNTER);
-	if (!nest || nla_put_u32(message, GERYON_A_COUNTER_INDEX, index) ||
-	    put_u64(message, GERYON_A_VALUE, value))
-		return -EMSGSIZE;
-	nla_nest_end(message, nest);
-	return 0;
+	return index < gy_nr_counters ? gy_put_counter(message, index, value, 0) : 0;
 }
 
 static int put_counts(struct sk_buff *message, const struct stream_row *row)
@@ -151,9 +143,7 @@ static int write_window(struct sk_buff *message, const void *subject)
 
 	return write_sequence(message, &window->sequence) ||
 	       (copy->missed && put_u64(message, GERYON_A_MISSED, copy->missed)) ||
-	       nla_put_u32(message, GERYON_A_PACKAGE, window->package->id) ||
-	       (gy_rapl_counts_per_die() &&
-		nla_put_u32(message, GERYON_A_DIE, window->package->die)) ||
+	       gy_put_package(message, window->package) ||
 	       nla_put_u32(message, GERYON_A_CPUS, window->cpus) ||
 	       put_u64(message, GERYON_A_END_NS, window->end_ns) ||
 	       put_u64(message, GERYON_A_WINDOW_NS, window->duration_ns) ||

@@ -119,15 +119,15 @@ static void answer_waiters(struct work_struct *work)
 	struct waiter *waiter;
 
 	while ((waiter = take_waiter())) {
-		struct sock *client = NETLINK_CB(waiter->receipt).sk;
+		struct sock *socket = NETLINK_CB(waiter->receipt).sk;
 		struct netlink_ext_ack extack = {};
 		int error = conclude(waiter, waiter->asked_ns + TIMEOUT_NS, &extack);
 
 		/* A closed socket's port may be another's by now. */
-		if (!sock_flag(client, SOCK_DEAD))
+		if (!sock_flag(socket, SOCK_DEAD))
 			netlink_ack(waiter->receipt, nlmsg_hdr(waiter->receipt), error, &extack);
 		consume_skb(waiter->receipt);
-		sock_put(client);
+		sock_put(socket);
 		kfree(waiter);
 		atomic_dec(&nr_waiters);
 		cond_resched();

@@ -2,12 +2,13 @@
 /*
  * Locks nest in this order:
  *
- *   ledger_lock -> package.lock -> (the scheduler's) -> cpu_state.lock -> core_meter.lock
- *               -> threads.c's table_lock
- *               -> total_table.lock
- *               -> stream.c's ring_lock
+ *   gy_ledger_lock -> package.lock -> (the scheduler's) -> cpu_state.lock -> core_meter.lock
+ *                  -> threads.c's table_lock, total_table.lock, readers_lock or ring_lock
  *
- * external.c's model_lock and rapl_perf.c's power_events_lock come before them all.
+ * external.c's model_lock comes before them all. So do the locks that go with hotplug:
+ *
+ *   rapl_driver.c's changes_lock -> (the CPUs') -> power_events_lock or events_lock
+ *
  * stream.c's lifetime_lock comes before its ring_lock, and meets no other.
  */
 #include "base/ledger.h"

@@ -32,7 +32,7 @@ struct params {
 };
 
 extern struct params gy_params;
-/* These can be changed later, under ledger_lock. */
+/* These can be changed later, under gy_ledger_lock. */
 extern struct regression_settings gy_model_settings;
 
 static inline u64 window_ns(void)

@@ -9,7 +9,7 @@
  * the allocator's locks do, so there the worker keeps objects in a pool for them.
  */
 
-/* Where memory may be done without. A failure is counted rather than logged. */
+/* For allocations that may fail. A failure is counted rather than logged. */
 #define SPARE_GFP (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
 #define POOL_GFP (GFP_NOWAIT | __GFP_NOWARN)
 
@@ -22,6 +22,18 @@ struct pool {
 	void *first; /* each object holds the next in its first word */
 #endif
 };
+
+/* For objects that are filled in whole. With no constructor, init_on_alloc would clear them first. */
+static inline void pool_leave_as_is(void *object)
+{
+}
+
+/* Not from a probe. */
+static inline void pool_return_many(struct pool *pool, size_t count, void **objects)
+{
+	if (count)
+		kmem_cache_free_bulk(pool->cache, count, objects);
+}
 
 #ifdef CONFIG_PREEMPT_RT
 int gy_pool_init(struct pool *pool, const char *name, size_t size, void (*clear)(void *));

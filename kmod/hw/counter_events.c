@@ -10,7 +10,7 @@
 #define REVIVAL_INTERVAL HZ
 
 static DEFINE_MUTEX(events_lock);
-static DEFINE_PER_CPU(struct perf_event *[GERYON_MAX_COUNTERS], cpu_events); /* events_lock */
+static DEFINE_PER_CPU(struct perf_event *, cpu_events[GERYON_MAX_COUNTERS]); /* events_lock */
 
 static bool outage_seen;
 static unsigned long next_revival = INITIAL_JIFFIES;

@@ -4,7 +4,7 @@
 
 struct perf_event;
 
-/* Returns the CPU's nr_counters events, or NULL if it cannot have them all. */
+/* Returns the CPU's gy_nr_counters events, or NULL if it cannot have them all. */
 struct perf_event **gy_counters_open(unsigned int cpu);
 void gy_counters_close(unsigned int cpu);
 

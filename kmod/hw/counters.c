@@ -41,6 +41,8 @@ unsigned int gy_nr_counters __read_mostly;
 struct model_counters gy_model_counters __read_mostly;
 static enum perf_hw_id chosen[GERYON_MAX_COUNTERS];
 static char note[256];
+static void (*pmu_read)(struct perf_event *event);
+DEFINE_STATIC_CALL_NULL(gy_pmu_read, *pmu_read);
 
 const char *gy_counter_name(unsigned int index)
 {
@@ -78,7 +80,13 @@ static struct perf_event *create_event(enum perf_hw_id id, unsigned int cpu, boo
 
 struct perf_event *gy_counter_create(unsigned int index, unsigned int cpu)
 {
-	return create_event(chosen[index], cpu, false);
+	struct perf_event *event = create_event(chosen[index], cpu, false);
+
+	/* Even where kinds of core have a PMU each, they share a driver. */
+	if (IS_ERR(event) || event->pmu->read == pmu_read)
+		return event;
+	perf_event_release_kernel(event);
+	return ERR_PTR(-ENODEV);
 }
 
 static int find_event(const char *name)
@@ -137,6 +145,7 @@ static int try_event(enum perf_hw_id id, unsigned int cpu, bool exclude_guest)
 		return PTR_ERR(event);
 	if (!exclude_guest && (event->pmu->capabilities & PERF_PMU_CAP_MEDIATED_VPMU))
 		pr_info_once("no guest with a mediated PMU can start unless counters=0\n");
+	pmu_read = event->pmu->read;
 	perf_event_release_kernel(event);
 	return 0;
 }
@@ -225,7 +234,7 @@ static void explain(const struct wishes *wishes)
 }
 
 struct timing {
-	struct counter counter;
+	struct perf_event *event;
 	u64 read_ns;
 	u64 clock_ns;
 };
@@ -234,14 +243,16 @@ struct timing {
 static void time_reads(void *data)
 {
 	struct timing *timing = data;
-	u64 start_ns, middle_ns, end_ns, sum = 0;
+	u64 start_ns, middle_ns, end_ns;
 	unsigned int round, i;
 
+	if (timing->event->oncpu < 0)
+		return;
 	timing->read_ns = timing->clock_ns = U64_MAX;
 	for (round = 0; round < TIMED_ROUNDS; round++) {
 		start_ns = local_clock();
 		for (i = 0; i < READS_PER_ROUND; i++)
-			counter_read(&timing->counter, &sum);
+			pmu_read(timing->event);
 		middle_ns = local_clock();
 		for (i = 0; i < READS_PER_ROUND; i++)
 			end_ns = local_clock();
@@ -252,12 +263,12 @@ static void time_reads(void *data)
 
 static void drop_all_if_slow(unsigned int cpu)
 {
-	struct timing timing = { .counter.event = gy_counter_create(0, cpu) };
+	struct timing timing = { .event = gy_counter_create(0, cpu) };
 
-	if (IS_ERR(timing.counter.event))
+	if (IS_ERR(timing.event))
 		return;
 	smp_call_function_single(cpu, time_reads, &timing, true);
-	perf_event_release_kernel(timing.counter.event);
+	perf_event_release_kernel(timing.event);
 	if (timing.read_ns <= SLOW_READ_NS || timing.read_ns <= SLOW_READ_CLOCKS * timing.clock_ns)
 		return;
 	gy_nr_counters = 0;
@@ -305,6 +316,7 @@ int gy_counters_init(void)
 	if (gy_nr_counters && !gy_params.counters_given && arch_may_be_guest())
 		drop_all_if_slow(first);
 	cpus_read_unlock();
+	static_call_update(gy_pmu_read, pmu_read);
 
 	gy_model_counters.cycles = index_of(PERF_COUNT_HW_CPU_CYCLES);
 	gy_model_counters.instructions = index_of(PERF_COUNT_HW_INSTRUCTIONS);

@@ -3,6 +3,7 @@
 #define GERYON_HW_COUNTERS_H
 
 #include <linux/perf_event.h>
+#include <linux/static_call.h>
 
 #define NR_DEFAULT_COUNTERS 3
 
@@ -37,22 +38,28 @@ struct counter {
 	u64 last;
 };
 
+/* The PMU's read(). An indirect call can cost more than the read itself. */
+DECLARE_STATIC_CALL(gy_pmu_read, *((struct pmu *)NULL)->read);
+
 /*
  * What the unexported perf_event_read_local() does. Call it on the event's CPU,
  * with interrupts off. Returns false if perf has taken the event off the PMU.
  */
-static __always_inline bool counter_read(struct counter *counter, u64 *sum)
+static __always_inline bool counter_update(const struct counter *counter)
 {
-	struct perf_event *event = counter->event;
-	u64 count;
-
-	if (unlikely(event->oncpu < 0))
+	if (unlikely(counter->event->oncpu < 0))
 		return false;
-	event->pmu->read(event);
-	count = local64_read(&event->count);
-	*sum += count - counter->last;
-	counter->last = count;
+	static_call(gy_pmu_read)(counter->event);
 	return true;
+}
+
+/* What it had counted at its last update, since the last call. */
+static __always_inline u64 counter_take(struct counter *counter)
+{
+	u64 before = counter->last;
+
+	counter->last = local64_read(&counter->event->count);
+	return counter->last - before;
 }
 
 int gy_counters_init(void);

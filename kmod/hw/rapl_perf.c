@@ -194,7 +194,7 @@ void gy_rapl_perf_cpu_down(struct sensor *sensors, unsigned int cpu, unsigned in
 	mutex_unlock(&power_events_lock);
 }
 
-static void for_each_served_cpu(void (*action)(struct sensor *sensors, unsigned int cpu))
+static void on_served_cpus(void (*action)(struct sensor *sensors, unsigned int cpu))
 {
 	unsigned int cpu;
 
@@ -215,7 +215,7 @@ static void reopen(struct work_struct *work)
 	if (driver_state != DRIVER_CHANGING) {
 		driver_state = DRIVER_STEADY;
 		pmu_type = type;
-		for_each_served_cpu(open_events);
+		on_served_cpus(open_events);
 	}
 	mutex_unlock(&power_events_lock);
 	cpus_read_unlock();
@@ -229,7 +229,7 @@ static void on_driver_change(bool under_way)
 	mutex_lock(&power_events_lock);
 	driver_state = under_way ? DRIVER_CHANGING : DRIVER_CHANGED;
 	if (under_way)
-		for_each_served_cpu(close_events);
+		on_served_cpus(close_events);
 	else
 		schedule_work(&reopening);
 	mutex_unlock(&power_events_lock);

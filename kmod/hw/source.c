@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Chooses where energy comes from, and turns its readings into energy that can be believed. */
 #include <linux/bitops.h>
-#include <linux/cache.h>
 #include <linux/errno.h>
 #include <linux/suspend.h>
 

@@ -79,7 +79,7 @@ struct task_sample {
 	fixed features[NR_FEATURES];
 	fixed modelled; /* its fraction of the whole, by the model last applied */
 	u64 weights[NR_COST_KINDS]; /* by which energy_uj is shared */
-	/* One standard deviation, as a fraction of its share, with RUNNER_DEVIATION_BITS places. */
+	/* One standard deviation, as a fraction of its share, with DEVIATION_BITS places. */
 	u32 deviations[NR_COST_KINDS];
 
 	/* The result: what it is billed for this window, by domain index. */

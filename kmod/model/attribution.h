@@ -42,10 +42,10 @@ struct window_energy {
 	bool partial;
 };
 
-/* Once the entry has its dynamic part, of a busy interval that drew @busy_uj in all. */
+/* Sets the figures that go by CPU time, once the entry has its dynamic part of @busy_uj. */
 void gy_window_energy_set_busy(struct window_energy *energy, u64 busy_uj,
 			       const struct activity *activity);
-/* Divides a busy interval by the books' static level, and does the same. */
+/* Divides a busy interval by the books' static level, and sets those figures too. */
 void gy_window_energy_divide(struct window_energy *energy, struct books *books,
 			     struct power_sample *busy, const struct activity *activity);
 

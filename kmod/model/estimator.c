@@ -8,15 +8,29 @@
 #define LEAST_DEVIATION FRACTION(1, 100)
 /* CPU time alone is out by about this. */
 #define TIME_DEVIATION FRACTION(1, 3)
+/* With no counters, flat power passes for the cost of being awake, and hides programs this unlike. */
+#define HIDDEN_DEVIATION FRACTION(3, 5)
 
 static u32 deviation_of(fixed fraction)
 {
 	return fixed_weight(clamp(fraction, 0, ONE)) >> (32 - DEVIATION_BITS);
 }
 
+static fixed part_shared_by_time(const struct learner *learner,
+				 const struct observation *observation)
+{
+	const struct costs *costs = &learner->costs;
+	fixed shared_w = fixed_dot(costs->filter.states, costs->inputs, STATE_STATIC, STATE_MISFIT);
+
+	return clamp(fixed_div(shared_w - observation->static_w,
+			       magnitude(learner->mean_w - observation->static_w)),
+		     0, ONE);
+}
+
 /*
  * A bill adds up its windows' deviations, as if their errors were all one. They are not: learning
- * alone halves the variance of their sum, and what drifts averages out to halve it again.
+ * alone halves the variance of their sum, and what drifts averages out to halve it again. That
+ * is not so while nothing is learned.
  *
  * Under flat power, a task's distance from the mean is only as sure as the cost of being awake, to
  * a quarter. If the model also has to be held back, it is sure only to two thirds.
@@ -27,7 +41,10 @@ static fixed deviation_for(const struct learner *learner, const struct observati
 	fixed variance = clamp(gy_costs_variance(&learner->costs, observation, sample), 0, ONE);
 	bool is_flat = gy_limit_is_reached(&learner->limit), is_held = learner->limit.held_ns;
 
-	if (!learner->holding)
+	if (learner->holding)
+		variance +=
+			squared(times(HIDDEN_DEVIATION, part_shared_by_time(learner, observation)));
+	else if (!gy_limit_is_still(&learner->limit))
 		variance /= 4;
 	if (is_flat || is_held) {
 		fixed of_time =

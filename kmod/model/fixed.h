@@ -16,6 +16,8 @@ typedef __int128 fixed_sum; /* of products, before rounding */
 
 static inline fixed_sum fixed_product(fixed a, fixed b)
 {
+	/* GCC would widen an operand that it meets twice, and then multiply three times. */
+	asm("" : "+r"(a), "+r"(b));
 	return (fixed_sum)a * b;
 }
 

@@ -141,27 +141,36 @@ bool gy_kalman_keep_below(struct kalman *filter, const struct kalman_sum *sum, f
 	return true;
 }
 
+/* Most workloads do not run in a window, and their rows need only the columns of those that do. */
 fixed gy_kalman_project(struct kalman *filter)
 {
 	fine *inputs = filter->scratch;
 	fixed *gains = filter->gains;
+	u16 *used = filter->used;
+	size_t i, j, nr_used = 0;
 	fixed variance = 0;
-	size_t i, j;
 
 	for (i = 0; i < filter->size; i++) {
 		const fine *row = row_of(filter, i);
 		fine input = inputs[i] = fine_of(filter->inputs[i]);
-		fixed sum = fixed_add_product(0, row[i], input);
+		fixed sum = 0;
 
+		if (input) {
+			used[nr_used++] = i;
+			sum = fixed_add_product(0, row[i], input);
 #pragma GCC unroll 8
-		for (j = 0; j < i; j++) {
-			sum = fixed_add_product(sum, row[j], inputs[j]);
-			gains[j] = fixed_add_product(gains[j], row[j], input);
+			for (j = 0; j < i; j++) {
+				sum = fixed_add_product(sum, row[j], inputs[j]);
+				gains[j] = fixed_add_product(gains[j], row[j], input);
+			}
+		} else if (row[i]) {
+			for (j = 0; j < nr_used; j++)
+				sum = fixed_add_product(sum, row[used[j]], inputs[used[j]]);
 		}
 		gains[i] = sum;
 	}
-	for (i = 0; i < filter->size; i++)
-		variance = saturated(variance + fixed_mul(gains[i], filter->inputs[i]));
+	for (j = 0; j < nr_used; j++)
+		variance = saturated(variance + fixed_mul(gains[used[j]], filter->inputs[used[j]]));
 	return variance;
 }
 
@@ -171,8 +180,12 @@ bool gy_kalman_correct(struct kalman *filter, fixed surprise, fixed deviation)
 	unsigned int i;
 
 	for (i = 0; i < filter->size; i++) {
-		fixed step = fixed_mul(filter->gains[i], per_deviation);
+		fixed step;
 
+		filter->scratch[i] = 0;
+		if (!filter->gains[i])
+			continue;
+		step = fixed_mul(filter->gains[i], per_deviation);
 		/* A reading cannot tell more of a state than was unknown. */
 		if (squared(step) > gy_kalman_variance(filter, i) + MIN_VARIANCE)
 			return false;

@@ -21,7 +21,9 @@ struct kalman {
 	fixed gains[KALMAN_MAX_STATES]; /* each state's covariance with that reading */
 	fine *covariance; /* the lower triangle, row by row; the caller's memory */
 
-	fine scratch[KALMAN_MAX_STATES]; /* too large for a kernel stack */
+	/* Too large for a kernel stack. */
+	fine scratch[KALMAN_MAX_STATES];
+	u16 used[KALMAN_MAX_STATES];
 };
 
 /* Makes a state @value, give or take @deviation, and independent of the others. */

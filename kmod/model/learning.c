@@ -14,6 +14,9 @@
 /* Servers draw as much to be awake, and idle, as if so many of their CPUs were busy; +/- as much. */
 #define AWAKE_PER_CPU FRACTION(1, 6)
 #define STATIC_PER_CPU FRACTION(1, 3)
+/* In watts, a unit of work typically draws the first, and being idle and awake the second a CPU. */
+#define TYPICAL_UNIT_W FRACTION(3, 1)
+#define TYPICAL_SHARED_W FRACTION(7, 5)
 /* Of the power, for ten degrees: 10 W of 200 from idle to hot; +/- as much. */
 #define LEAKAGE_PRIOR FRACTION(1, 60)
 /* Parts' voltages rise from not at all to twice as fast as the features assume. */
@@ -80,6 +83,18 @@ static struct typical_parts divide_typically(const struct learner *learner,
 	return parts;
 }
 
+/*
+ * With no static level, proportions will not do: four tasks on a large package draw far more than
+ * four CPUs' part of it. So both parts start at their typical watts, each as unsure as it is large.
+ */
+static fixed tasks_part_w(fixed power_w, fixed units, unsigned int cpus)
+{
+	fixed tasks = times(TYPICAL_UNIT_W, units), shared = TYPICAL_SHARED_W * cpus;
+	fixed weight = fixed_div(squared(tasks), squared(tasks) + squared(shared));
+
+	return clamp(tasks + fixed_mul(power_w - tasks - shared, weight), 0, power_w);
+}
+
 /* Where sensors say what the cores drew, it is the rest that is divided up. */
 static void start(struct learner *learner, const struct observation *observation)
 {
@@ -89,9 +104,11 @@ static void start(struct learner *learner, const struct observation *observation
 	fixed leakage_w = costs->kind == COST_PACKAGE ? times(power_w, LEAKAGE_PRIOR) : 0;
 	fixed cool_w = power_w - times(leakage_w, filter->inputs[STATE_LEAKAGE] / PACKAGE_UNIT);
 	struct typical_parts parts = divide_typically(learner, observation, cool_w);
-	fixed unit_w = clamp(fixed_div(parts.tasks_w, units), MIN_UNIT_W, MAX_UNIT_W);
-	fixed cpu_w, awake_w, static_w;
+	fixed unit_w, cpu_w, awake_w, static_w;
 
+	if (costs->kind == COST_PACKAGE && !observation->knows_static)
+		parts.tasks_w = tasks_part_w(cool_w, units, observation->activity->cpus);
+	unit_w = clamp(fixed_div(parts.tasks_w, units), MIN_UNIT_W, MAX_UNIT_W);
 	if (costs->kind == COST_PACKAGE && costs->evidence.core_sensors)
 		unit_w = CORE_ENERGY_UNIT_W * ONE;
 	gy_costs_reset(costs, observation->tracking, unit_w);
@@ -389,7 +406,7 @@ void gy_learner_learn(struct learner *learner, const struct observation *observa
 	if (observation->partial || !observation->power_w)
 		return;
 
-	gy_limit_watch(&learner->limit, observation->power_w, duration_ns);
+	gy_limit_watch(&learner->limit, observation, duration_ns);
 	learner->holding = learner->started && !evidence->counters && !evidence->core_sensors &&
 			   gy_limit_is_reached(&learner->limit);
 	if (learner->holding)

@@ -13,29 +13,43 @@
 /* Smoothed readings of a constant power deviate by half the first; under a limit, by half the second. */
 #define FLAT_POWER FRACTION(1, 100)
 #define NEARLY_FLAT_POWER FRACTION(1, 40)
+/* Under a limit, a frequency that steps moves the work by several times this. */
+#define FLAT_WORK FRACTION(1, 1000)
 /* Longer than a burst above the limit lasts. */
 #define SHOWN_MEMORY_NS (5 * NSEC_PER_SEC)
 /* Half of what would stop the voltage from rising at all. */
 #define FLATTEST_CURVE FRACTION(1, 2)
 
-void gy_limit_watch(struct limit *limit, fixed power_w, u64 duration_ns)
+static void follow(struct movement *movement, fixed value, fixed smoothing, fixed weight)
 {
-	fixed weight = mean_weight(limit->seen_ns, MOVEMENT_MEMORY_NS, duration_ns);
-
-	mean_add(&limit->smooth_w, power_w, mean_weight(limit->seen_ns, SMOOTHING_NS, duration_ns));
-	mean_add(&limit->mean_w, limit->smooth_w, weight);
-	mean_add(&limit->movement_w, magnitude(limit->smooth_w - limit->mean_w), weight);
-	limit->seen_ns = min(limit->seen_ns + duration_ns, MOVEMENT_MEMORY_NS);
+	mean_add(&movement->smooth, value, smoothing);
+	mean_add(&movement->mean, movement->smooth, weight);
+	mean_add(&movement->deviation, magnitude(movement->smooth - movement->mean), weight);
 }
 
-static bool is_nearly_flat(const struct limit *limit)
+static bool is_within(const struct movement *movement, fixed part)
 {
-	return limit->movement_w < times(NEARLY_FLAT_POWER, limit->mean_w);
+	return movement->deviation < times(part, movement->mean);
+}
+
+void gy_limit_watch(struct limit *limit, const struct observation *observation, u64 duration_ns)
+{
+	fixed smoothing = mean_weight(limit->seen_ns, SMOOTHING_NS, duration_ns);
+	fixed weight = mean_weight(limit->seen_ns, MOVEMENT_MEMORY_NS, duration_ns);
+
+	follow(&limit->power_w, observation->power_w, smoothing, weight);
+	follow(&limit->work, work_of(observation->activity->totals), smoothing, weight);
+	limit->seen_ns = min(limit->seen_ns + duration_ns, MOVEMENT_MEMORY_NS);
 }
 
 bool gy_limit_is_reached(const struct limit *limit)
 {
-	return limit->movement_w < times(FLAT_POWER, limit->mean_w);
+	return is_within(&limit->power_w, FLAT_POWER);
+}
+
+bool gy_limit_is_still(const struct limit *limit)
+{
+	return gy_limit_is_reached(limit) && is_within(&limit->work, FLAT_WORK);
 }
 
 void gy_limit_guard(struct limit *limit, struct kalman *filter, fixed static_w, fixed typical_w,
@@ -51,7 +65,7 @@ void gy_limit_guard(struct limit *limit, struct kalman *filter, fixed static_w, 
 	for (i = 0; i < ARRAY_SIZE(constants); i++)
 		kalman_sum_add(&no_work, constants[i], filter->inputs[constants[i]]);
 	limit->held_ns = surplus(limit->held_ns, duration_ns);
-	if (!is_nearly_flat(limit)) {
+	if (!is_within(&limit->power_w, NEARLY_FLAT_POWER)) {
 		mean_add(&limit->shown_w, gy_kalman_value_of(filter, &no_work),
 			 mean_weight(SHOWN_MEMORY_NS, SHOWN_MEMORY_NS, duration_ns));
 		return;

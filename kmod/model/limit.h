@@ -4,16 +4,23 @@
 
 #include "costs.h"
 
-/* Watches whether a package's power moves. */
+struct movement {
+	fixed smooth, mean;
+	fixed deviation; /* mean absolute */
+};
+
+/* Watches whether a package's power moves, and its work. */
 struct limit {
 	u64 seen_ns; /* since power last stepped */
-	fixed smooth_w, mean_w, movement_w;
+	struct movement power_w, work;
 	fixed shown_w; /* what is no task's work, as learned while power moved */
 	u64 held_ns; /* not zero if the model has lately had to be held back */
 };
 
-void gy_limit_watch(struct limit *limit, fixed power_w, u64 duration_ns);
+void gy_limit_watch(struct limit *limit, const struct observation *observation, u64 duration_ns);
 bool gy_limit_is_reached(const struct limit *limit);
+/* Neither power nor work moves, so no reading says anything new. */
+bool gy_limit_is_still(const struct limit *limit);
 /* After each reading. On a typical server, @typical_w above @static_w would be no task's work. */
 void gy_limit_guard(struct limit *limit, struct kalman *filter, fixed static_w, fixed typical_w,
 		    u64 duration_ns);

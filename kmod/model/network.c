@@ -86,7 +86,7 @@ static void apply_layer(const struct layer *layer, const s64 *inputs, unsigned i
 			sums[o] += input * weights[o];
 	}
 	for (o = 0; o < outputs; o++)
-		sums[o] = sums[o] > 0 ? min(sums[o] >> layer->shift, ceiling) : 0;
+		sums[o] = sums[o] > 0 ? min((u64)sums[o] >> layer->shift, ceiling) : 0;
 }
 
 u64 gy_network_power_uw(const struct network *network, const u64 *inputs,

@@ -51,8 +51,10 @@ fixed gy_regression_predict(const fixed *coefficients, const fixed *totals)
 	fixed power_w = 0;
 	unsigned int i;
 
-	for (i = 0; i < NR_TERMS; i++)
-		power_w = saturated(power_w + fixed_mul(coefficients[i], totals[i]));
+	for (i = 0; i < NR_TERMS; i++) {
+		if (coefficients[i])
+			power_w = saturated(power_w + fixed_mul(coefficients[i], totals[i]));
+	}
 	return power_w;
 }
 
@@ -233,10 +235,13 @@ void gy_regression_learn(struct regression *regression, struct history *history,
 		 history->smoothing);
 	mean_add(&regression->error_w, magnitude(regression->smooth_w - predicted_w), recent);
 	mean_add(&regression->mean_w, regression->smooth_w, recent);
-	for (i = 0; i < NR_TERMS; i++)
-		mean_add(&regression->products[i],
-			 fixed_mul(history->smooth[i], regression->smooth_w + regression->static_w),
-			 history->weight);
+	for (i = 0; i < NR_TERMS; i++) {
+		if (history->smooth[i] || regression->products[i])
+			mean_add(&regression->products[i],
+				 fixed_mul(history->smooth[i],
+					   regression->smooth_w + regression->static_w),
+				 history->weight);
+	}
 	regression->samples++;
 
 	regression->since_fit_ns = min(regression->since_fit_ns + history->sample_ns, MAX_SEEN_NS);

@@ -36,13 +36,12 @@ struct cpu_state {
 	bool busy;
 	bool watched;
 	bool reads_core_energy;
-	bool is_efficiency_core;
+	u8 nr_counters;
 	struct cpu_sample *running;
 	struct cpu_buffer *open;
 	u64 since_ns;
 	const s64 *sibling_clock;
 	u64 sibling_busy_ns;
-	struct counter *counters_end;
 	struct counter counters[GERYON_MAX_COUNTERS];
 
 	/*
@@ -54,6 +53,7 @@ struct cpu_state {
 	u64 swap_due_ns; /* when the window ended, if this CPU has yet to swap its buffers */
 	struct cpu_buffer *closed;
 	struct irq_work *kick;
+	bool is_efficiency_core;
 
 	/* Written without the lock, by this CPU alone. */
 	unsigned int interrupt_depth;
@@ -66,6 +66,7 @@ static const s64 no_sibling;
 static const struct task_struct *ignored_task __read_mostly;
 static unsigned int buffer_capacity __read_mostly;
 static unsigned int buffer_index_mask __read_mostly; /* the index is never over half full */
+static unsigned int buffer_index_shift __read_mostly;
 
 static unsigned int buffer_filling_mark(void)
 {
@@ -76,12 +77,7 @@ static __always_inline u64 busy_ns_at(const s64 *busy_clock, u64 now_ns)
 {
 	s64 clock = READ_ONCE(*busy_clock);
 
-	return (clock >> 1) + (clock & 1 ? now_ns : 0);
-}
-
-static bool has_counters(const struct cpu_state *state)
-{
-	return state->counters_end != state->counters;
+	return clock + (clock & 1 ? now_ns : 0);
 }
 
 static void kick(struct cpu_state *state)
@@ -95,7 +91,7 @@ static bool would_be_idle(const struct cpu_state *state)
 	return SOFTIRQS_ARE_PREEMPTIBLE ? !state->busy : state->running == &state->open->idle;
 }
 
-/* The part before the slice began is on the previous buffer. */
+/* The part before the slice began is in the previous buffer. */
 static void charge_interrupt(struct cpu_state *state, u64 now_ns)
 {
 	u64 start_ns = READ_ONCE(state->interrupted_at_ns);
@@ -116,8 +112,9 @@ static void end_interrupt(struct cpu_state *state)
 
 static void set_busy_clock(struct cpu_state *state, u64 busy_ns)
 {
+	/* Both round up, so that the clock never goes back. */
 	WRITE_ONCE(state->busy_clock,
-		   state->busy ? (busy_ns - state->since_ns) << 1 | 1 : busy_ns << 1);
+		   state->busy ? (busy_ns - state->since_ns) | 1 : round_up(busy_ns, 2));
 }
 
 /*
@@ -150,22 +147,44 @@ static __always_inline void charge_time(struct cpu_state *state, u64 now_ns)
 	state->sibling_busy_ns = sibling_busy_ns;
 }
 
+static __always_inline void charge_count(struct cpu_state *state, unsigned int index)
+{
+	struct counter *counter = &state->counters[index];
+
+	if (likely(counter_update(counter)))
+		state->running->counts[index] += counter_take(counter);
+	else
+		state->open->outage = true;
+}
+
+static noinline void charge_each_count(struct cpu_state *state)
+{
+	unsigned int i;
+
+	for (i = 0; i < state->nr_counters; i++)
+		charge_count(state, i);
+}
+
 static __always_inline void charge_counts(struct cpu_state *state)
 {
-	struct counter *counter = state->counters;
-	u64 *sum = state->running->counts;
+	unsigned int i;
 
-	for (; counter != state->counters_end; counter++, sum++) {
-		if (unlikely(!counter_read(counter, sum)))
-			state->open->outage = true;
+	if (!state->nr_counters)
+		return;
+	if (unlikely(state->nr_counters != NR_DEFAULT_COUNTERS)) {
+		charge_each_count(state);
+		return;
 	}
+#pragma GCC unroll 4
+	for (i = 0; i < NR_DEFAULT_COUNTERS; i++)
+		charge_count(state, i);
 }
 
 /* Where the task's sample is, or would go. */
 static __always_inline struct cpu_sample **index_entry(struct cpu_buffer *buffer,
 						       const struct task_struct *task)
 {
-	unsigned int i = hash_ptr(task, 16) & buffer_index_mask;
+	size_t i = __hash_32((uintptr_t)task) >> buffer_index_shift;
 
 	while (buffer->index[i] && unlikely(buffer->index[i]->key != task))
 		i = (i + 1) & buffer_index_mask;
@@ -247,21 +266,26 @@ static noinline void set_busy(struct cpu_state *state, bool busy)
 		kick(state);
 }
 
+static noinline void switch_to_kernel_thread(struct cpu_state *state,
+					     const struct task_struct *task)
+{
+	bool busy = !is_idle_task(task) && task != ignored_task;
+
+	state->running = is_idle_task(task) ? &state->open->idle : sample_for(state, task);
+	/* The tick after each window must not keep the next from being empty. */
+	if (busy != state->busy && !(busy && stands_in_for_the_tick(task)))
+		set_busy(state, busy);
+}
+
 static __always_inline void switch_to_task(struct cpu_state *state, const struct task_struct *task)
 {
-	if (is_idle_task(task)) {
-		state->running = &state->open->idle;
-	} else {
-		state->running = sample_for(state, task);
-		if (likely(task != ignored_task)) {
-			/* The tick after each window must not keep the next from being empty. */
-			if (!state->busy && !stands_in_for_the_tick(task))
-				set_busy(state, true);
-			return;
-		}
+	if (task->flags & (PF_KTHREAD | PF_IDLE)) {
+		switch_to_kernel_thread(state, task);
+		return;
 	}
-	if (state->busy)
-		set_busy(state, false);
+	state->running = sample_for(state, task);
+	if (!state->busy)
+		set_busy(state, true);
 }
 
 /* A soft interrupt that is preempted goes off the CPU with the task that runs it. */
@@ -292,11 +316,20 @@ static __always_inline void resume_softirq(struct cpu_state *state, const struct
 	WRITE_ONCE(state->interrupted_at_ns, now_ns);
 }
 
+/* Interrupts and preemption are off already, and the usual two calls are a tenth of a switch. */
+#ifdef CONFIG_DEBUG_SPINLOCK
+#define lock_in_switch raw_spin_lock
+#define unlock_in_switch raw_spin_unlock
+#else
+#define lock_in_switch do_raw_spin_lock
+#define unlock_in_switch do_raw_spin_unlock
+#endif
+
 void gy_sample_switch(const struct task_struct *next)
 {
 	struct cpu_state *state = this_cpu_ptr(&cpu_states);
 
-	raw_spin_lock(&state->lock);
+	lock_in_switch(&state->lock);
 	if (likely(state->running)) {
 		u64 now_ns = local_clock();
 
@@ -306,7 +339,7 @@ void gy_sample_switch(const struct task_struct *next)
 		switch_to_task(state, next);
 		resume_softirq(state, next, now_ns);
 	}
-	raw_spin_unlock(&state->lock);
+	unlock_in_switch(&state->lock);
 }
 
 /* Counts and registers can be read only by their own CPU. */
@@ -317,7 +350,7 @@ static void charge(struct cpu_state *state, u64 now_ns, bool is_local)
 	charge_time(state, now_ns);
 	if (!is_local)
 		return;
-	charge_counts(state);
+	charge_each_count(state);
 	if (state->reads_core_energy)
 		gy_core_energy_read(&state->open->core_energy, now_ns, !state->busy);
 }
@@ -396,14 +429,14 @@ void gy_sample_use_counters(struct perf_event **events)
 {
 	struct cpu_state *state = this_cpu_ptr(&cpu_states);
 	unsigned int i, count = events ? gy_nr_counters : 0;
-	u64 before_now = 0;
 
 	raw_spin_lock_irq(&state->lock);
 	for (i = 0; i < count; i++) {
 		state->counters[i].event = events[i];
-		counter_read(&state->counters[i], &before_now);
+		counter_update(&state->counters[i]);
+		counter_take(&state->counters[i]);
 	}
-	state->counters_end = &state->counters[count];
+	state->nr_counters = count;
 	/* The open buffer is whole only if it began just now. */
 	state->open->counted = count && state->open->used <= 1;
 	raw_spin_unlock_irq(&state->lock);
@@ -463,7 +496,7 @@ struct cpu_buffer *gy_buffer_swap(unsigned int cpu, bool may_refuse)
 	raw_spin_lock(&state->lock);
 	now_ns = cpu_clock(cpu);
 	if (!is_local && may_refuse && state->busy &&
-	    (has_counters(state) || state->reads_core_energy)) {
+	    (state->nr_counters || state->reads_core_energy)) {
 		state->swap_due_ns = now_ns;
 		goto unlock;
 	}
@@ -480,7 +513,7 @@ struct cpu_buffer *gy_buffer_swap(unsigned int cpu, bool may_refuse)
 	state->running->shifted_ns -= overrun_ns;
 
 	swap(state->open, state->closed);
-	state->open->counted = has_counters(state);
+	state->open->counted = state->nr_counters;
 	state->open->core_energy.since_ns = state->since_ns;
 	/* With the lock held the running task cannot switch out, let alone be freed. */
 	state->running = state->running == &closed->idle ? &state->open->idle :
@@ -562,13 +595,13 @@ int gy_samples_init(void)
 	buffer_capacity = rounddown_pow_of_two(
 		clamp(gy_params.window_ms * SAMPLES_PER_MS, fewest, MAX_SAMPLES));
 	buffer_index_mask = 2 * buffer_capacity - 1;
+	buffer_index_shift = 32 - ilog2(2 * buffer_capacity);
 	health_add(HEALTH_BYTES_PER_CPU, sizeof(struct cpu_state) + 2 * buffer_size());
 	for_each_possible_cpu(cpu) {
 		struct cpu_state *state = per_cpu_ptr(&cpu_states, cpu);
 
 		raw_spin_lock_init(&state->lock);
 		state->sibling_clock = &no_sibling;
-		state->counters_end = state->counters;
 	}
 	return 0;
 }

@@ -41,7 +41,7 @@ struct cpu_buffer {
 	u64 idle_io_ns; /* of the idle sample's interrupts, those that devices caused */
 	struct core_energy core_energy;
 	struct cpu_sample idle;
-	struct cpu_sample untracked; /* tasks with no record, or for which there was no sample */
+	struct cpu_sample untracked; /* tasks with no record, or for which the buffer had no room */
 	struct cpu_sample samples[];
 };
 

@@ -16,7 +16,7 @@
 
 static struct batch *batches;
 static unsigned int nr_batches;
-/* A hash table of positions in accounts[]. One that does not point back is empty. */
+/* A hash table of positions in batches[]. One that does not point back is empty. */
 static unsigned int *positions;
 static unsigned int bucket_bits;
 static u64 static_shared_uj[GERYON_NR_DOMAINS];

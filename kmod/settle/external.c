@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Fills external_uj from a model that was trained offline, at the interval of its training.
+ * Fills external_uj from a model that was trained offline, once in each period of its training.
  *
  * A non-linear model does not add up: two tasks that would each add 30 W alone may add 50 W
  * together. So a task's own prediction less idle is only its weight in the machine's
  * prediction less idle, and those two get 25 W each.
  *
  * A task that ends or changes owner is paid at once, so that its exit record need not wait:
- * its weight at the last interval's price, here 5/6. When the interval ends, what it should
+ * its weight at the last period's price, here 5/6. When the period ends, what it should
  * have had more is unattributed, and what it had too much is set against that.
  *
- * The network is slow, so it never runs under ledger_lock: that is taken only to pay.
+ * The network is slow, so it never runs under gy_ledger_lock: that is taken only to pay.
  */
 #include <linux/slab.h>
 
@@ -28,13 +28,13 @@
 #define MAX_PRICE FRACTION(4, 1)
 #define MIN_PENDING 256U
 
-/* Guards all here. What readers see is changed under ledger_lock as well. */
+/* Guards all here. What readers see is changed under gy_ledger_lock as well. */
 static DEFINE_MUTEX(model_lock);
 
 struct external_model *gy_external_model;
 struct external_books gy_external_books;
 
-/* The machine's usage since external_books.settled_ns. */
+/* The machine's usage since gy_external_books.settled_ns. */
 static struct period {
 	struct cpu_usage whole;
 	struct cpu_usage nobodys;
@@ -45,13 +45,15 @@ static struct period {
 	u64 early_paid_uj;
 } period;
 
-/* What each thread has done in it, for one owner. A thread has one at most. */
-static struct pending_usage {
+/* What each thread has done in this period, for one owner. A thread has one at most. */
+struct pending_usage {
 	struct thread *thread; /* holds a reference */
 	struct owner owner;
 	struct cpu_usage usage;
 	u64 weight_uj;
-} * pending;
+};
+
+static struct pending_usage *pending;
 static unsigned int nr_pending, pending_room;
 
 static fixed price;
@@ -106,7 +108,7 @@ static struct pending_usage *add_pending(const struct gathered_task *task)
 	return &pending[nr_pending++];
 }
 
-/* The last takes its place. */
+/* Pays and removes @own. The last pending usage takes its place. */
 static void pay(struct pending_usage *own, u64 energy_uj)
 {
 	struct group_usage group = { .usage.external_uj = energy_uj };

@@ -32,7 +32,7 @@ struct external_books {
 	u64 unattributed_uj;
 };
 
-/* Reading these needs ledger_lock. The functions take it themselves. */
+/* Reading these needs gy_ledger_lock. The functions take it themselves. */
 extern struct external_model *gy_external_model;
 extern struct external_books gy_external_books;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Merges a window's closed buffers into one sample for each task. No other file reads them.
- * All of this is the worker's own, and touches no settled figure.
+ * Merges a window's closed buffers into one sample for each task. No other file reads their
+ * samples. Gathering touches no settled figure, so only the release needs gy_ledger_lock.
  */
 #include <linux/slab.h>
 #include <linux/topology.h>
@@ -29,7 +29,7 @@ static struct task_sample *samples;
 static struct gathered_task *tasks;
 static unsigned int capacity;
 
-/* The reading of the buffers, and what is known of the present one. */
+/* The samples made so far, and what is known of the buffer being read. */
 struct reading {
 	unsigned int count;
 	unsigned int standing[NR_ACTIVITY_KINDS][NR_CORE_KINDS]; /* places, from one */

@@ -40,11 +40,12 @@ static void identify_tasks(struct package *package, struct gathered *gathered)
 		struct process *process;
 
 		if (unlikely(!task->thread)) {
-			struct usage usage = { 0 };
+			if (sample->kind == GERYON_ACTIVITY_KIND_UNTRACKED) {
+				struct usage usage = { 0 };
 
-			if (sample->kind == GERYON_ACTIVITY_KIND_UNTRACKED)
 				add_time(&usage, sample, task);
-			gy_usage_add_activity(&package->activity, &usage);
+				gy_usage_add_activity(&package->activity, &usage);
+			}
 			continue;
 		}
 		process = task->thread->process;

@@ -92,6 +92,7 @@ static void add_energy(struct stream_window *record, const struct window *window
 	if (gy_package_has_domain(record->package, i) && books->total_uj)
 		record->known_domains |= BIT(i);
 	record->domains[i] = (struct stream_energy){
+		/* A feed's late energy was drawn in earlier windows. */
 		.total_uj = books_entry_total_uj(&energy->entry) - window->late_uj,
 		.idle_uj = source_is_modelled() ? energy_uj_of(level_uw, window->idle.duration_ns) :
 						  window->idle.energy_uj[i],

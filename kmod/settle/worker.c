@@ -4,7 +4,6 @@
  * of its own, not a work item, so that the switch path can tell it from real work.
  */
 #include <linux/kthread.h>
-#include <linux/sched/clock.h>
 
 #include "acct/adopt.h"
 #include "acct/folding.h"
@@ -42,15 +41,18 @@ static u64 billed_ns(void)
 static void settle_package(struct package *package)
 {
 	struct window *window = gy_window_take(package);
-	u64 start_ns = ktime_get_ns();
 	struct gathered gathered;
+	u64 start_ns;
 
 	if (!window)
 		return;
+	start_ns = ktime_get_ns();
 	gy_gather(&gathered, window);
 	gy_external_settle(window, &gathered);
+	health_add(HEALTH_SETTLE_NS, ktime_get_ns() - start_ns);
 
 	mutex_lock(&gy_ledger_lock);
+	start_ns = ktime_get_ns();
 	gy_pay_window(package, window, &gathered);
 	gy_gather_release(window);
 	gy_threads_reap();
@@ -84,6 +86,7 @@ static int run_worker(void *unused)
 		keep_off_nohz_full_cpus();
 		for_each_package(package)
 			settle_package(package);
+		gy_threads_free_retired();
 		gy_pools_refill();
 		gy_adopt_untracked();
 		gy_counters_revive();

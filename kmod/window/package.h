@@ -107,7 +107,7 @@ struct package {
 	struct feed feed;
 	struct window_clock clock;
 
-	/* ledger_lock */
+	/* gy_ledger_lock */
 	struct books books[GERYON_NR_DOMAINS]; /* by domain index */
 	struct psys_part psys;
 	struct usage activity; /* time and counts alone */

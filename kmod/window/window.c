@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decides when a package's window ends; then reads its energy, turns its CPUs'
+ * Decides when a package's window ends; then reads its energy, swaps its CPUs'
  * buffers and hands both to the worker.
  *
  * An active package ends a window every window_ms. After an empty one it goes
@@ -119,6 +119,7 @@ static void buffer_arrived(struct package *package)
 {
 	if (!atomic_dec_and_test(&package->clock.buffers_due))
 		return;
+	/* Hands the window and its buffers to gy_window_take(). */
 	smp_store_release(&package->clock.ready, true);
 	swake_up_one(&gy_window_closed_queue);
 }
@@ -343,6 +344,7 @@ bool gy_windows_wait(u64 time_ns, u64 deadline_ns)
 
 struct window *gy_window_take(struct package *package)
 {
+	/* Pairs with the release in buffer_arrived(). */
 	return smp_load_acquire(&package->clock.ready) ? &package->clock.closed : NULL;
 }
 

@@ -4,7 +4,7 @@ import re
 
 CPU_USE = "cpu_use"  # in CPUs
 FREQUENCY = "frequency"  # in MHz
-# As kmod/counters.c has them; in events a second.
+# As kmod/model/event_names.h has them; in events a second.
 COUNTERS = ("cycles", "instructions", "cache-references", "cache-misses", "branches",
             "branch-misses", "bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend",
             "ref-cycles")

@@ -54,8 +54,8 @@ def measure_switches(guest: Guest, board: Scoreboard) -> None:
     board.heading("Instructions added per context switch, settlement included")
     bare = instructions(guest, SWITCHES)
     board.report("a switch with nothing attached", bare)
-    for title, program, counters, limit in (("time only", "time_only", 0, 0.55),
-                                            ("three counters", "with_counters", 1, 0.40)):
+    for title, program, counters, limit in (("time only", "time_only", 0, 0.45),
+                                            ("three counters", "with_counters", 1, 0.33)):
         ebpf = instructions(guest, f"{ACCOUNTANT} {program} {SWITCHES}") - bare
         with loaded(guest, counters=counters):
             geryon = instructions(guest, SWITCHES) - bare

@@ -26,9 +26,6 @@ struct server {
 	struct silicon silicon;
 	struct energy_register registers[REGISTERS];
 	double awake_nj, warmth_nj; /* in this window */
-	double warmth_w;
-	/* From before the trace began: no more to be told from static power than being awake is. */
-	double unseen_warmth_w;
 
 	/* Since the load began, or the trace if that was later. */
 	struct {
@@ -52,9 +49,8 @@ static void tick(struct server *server)
 			      machine->idle_w + (power.awake_w ? machine->neighbour_w : 0));
 		register_draw(&server->registers[OTHER_DRAM], machine->dram_idle_w);
 	}
-	server->warmth_w = power.warmth_w;
-	server->awake_nj += (power.awake_w + server->unseen_warmth_w) * TICK_NS;
-	server->warmth_nj += (power.warmth_w - server->unseen_warmth_w) * TICK_NS;
+	server->awake_nj += power.awake_w * TICK_NS;
+	server->warmth_nj += power.warmth_w * TICK_NS;
 	server->all_ticks++;
 	server->sum.ticks++;
 	server->sum.limited_ticks += power.limited;
@@ -150,8 +146,8 @@ static json_t *summarise(const struct server *server)
 
 	return json_pack("{sf sf sf sf sf sf sf sf sf sf sf sf s{sf sf sf}}", "static_w",
 			 machine->idle_w + machine->dram_idle_w, "awake_w",
-			 machine->awake_level_w - machine->idle_w + server->unseen_warmth_w,
-			 "tdp_w", machine->tdp_w, "limit_w", server->silicon.limit_w, "package_w",
+			 machine->awake_level_w - machine->idle_w, "tdp_w", machine->tdp_w,
+			 "limit_w", server->silicon.limit_w, "package_w",
 			 server->sum.package_w / ticks, "dram_w", server->sum.dram_w / ticks,
 			 "warmth_w", server->sum.warmth_w / ticks, "busy",
 			 server->sum.thread_ticks / ticks / CPUS, "limited",
@@ -204,7 +200,6 @@ json_t *simulate(const struct plan *plan, struct trace *trace)
 	}
 	if (plan->load.never_idle)
 		run_load(&server, &workloads, WARM_UP_S, false);
-	server.unseen_warmth_w = server.warmth_w;
 	run_load(&server, &workloads, plan->seconds - idle_s, true);
 	trace_close(trace, workloads.groups);
 	workloads_free(&workloads);

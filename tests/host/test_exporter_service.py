@@ -291,6 +291,7 @@ def test_every_mistake_is_reported_by_its_line(check):
         "listen = 9873": "ADDRESS:PORT", "lisen = x": "unknown key 'lisen'",
         "interval = 10ms": "from 1s", "interval = 5": "already set on line 6",
         "max_series = -1": "whole number", "by = unit, threads": "any of cgroup",
+        "allow_users = prometheus ; not alice": "with no ';'",
         "just words\x1b": "KEY = VALUE, not 'just words\\033'", "[exportr]": "unknown section",
         "linger = 1h": "", "[guests": "expected [SECTION]", "[guests]": "", "directory =": "a path",
     }
@@ -317,6 +318,12 @@ def test_a_value_is_whole_however_long_and_whatever_it_holds(check, tmp_path):
     text = f"[exporter]\nkeep_units = {'a.service ' * 5000}\n  textfile = {name}"
     assert check(text, "--once", "--state-directory", "none").returncode == 0
     assert (tmp_path / name).exists()
+
+
+def test_a_quoted_value_may_hold_what_would_start_a_comment(check, tmp_path):
+    text = '[exporter]\ntextfile = "a #b.prom" # why'
+    assert check(text, "--once", "--state-directory", "none").returncode == 0
+    assert (tmp_path / "a #b.prom").exists()
 
 
 @pytest.mark.parametrize("line", ["linger: 1h", "listen 127.0.0.1:1", "[guests] x", "= 1"])

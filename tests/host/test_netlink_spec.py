@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Holds the netlink spec against uapi/geryon.h, and libgeryon's policy against the spec."""
+"""Holds the netlink spec against uapi/geryon.h, and both sides' policies against the spec."""
 import re
 import subprocess
 from pathlib import Path
@@ -82,3 +82,31 @@ def test_each_attribute_belongs_to_a_message(spec: Any, attributes: dict[str, An
             for message in operation.get(mode, {}).values():
                 used.update(message["attributes"])
     assert used == set(attributes) - {"pad"}
+
+
+def test_the_module_takes_what_each_request_may_hold(spec, attributes, checkout):
+    source = (checkout / "kmod/api/netlink.c").read_text()
+    policies = {"empty_policy": {}}
+    for name, body in re.findall(r"nla_policy (\w+)\[\] = {(.*?)\n};", source, re.S):
+        entries = re.findall(r"\[(GERYON_A_\w+)\] = .*?NLA_(?:POLICY_)?(U\d+|FLAG|BINARY|NESTED|"
+                             r"NUL_STRING)", body)
+        policies[name] = dict(entries)
+    taken = {command: policies[policy] for command, policy in
+             re.findall(r"\.cmd = (\w+),.*?POLICY\((\w+)\)", source, re.S)}
+
+    def policy_for(names):
+        kernel_names = {"nest": "NESTED", "string": "NUL_STRING"}
+        types = {name: attributes[name]["type"] for name in names}
+        return {c_name("a", name): kernel_names.get(kind, kind.upper())
+                for name, kind in types.items()}
+
+    assert taken == {
+        c_name("cmd", operation["name"]): policy_for(
+            name for mode in ("do", "dump")
+            for name in operation.get(mode, {}).get("request", {}).get("attributes", []))
+        for operation in spec["operations"]["list"]}
+    nests = {nest["name"]: nest["attributes"] for nest in spec["attribute-sets"]}
+    for name in ("input", "layer"):
+        # A reply's nest may hold more.
+        assert {}.items() < policies[f"{name}_policy"].items() <= policy_for(
+            entry["name"] for entry in nests[attributes[name]["nested-attributes"]]).items()

@@ -106,7 +106,7 @@ def test_a_bad_model_is_refused_with_the_reason_and_the_old_one_stays(guest):
 @on_steady_clock
 def test_the_network_never_runs_under_the_ledger_lock(guest):
     client = load(guest)
-    lock = guest.run(r"grep -m 1 ' ledger_lock.\[geryon' /proc/kallsyms").stdout.split()[0]
+    lock = guest.run(r"grep -m 1 ' gy_ledger_lock.\[geryon' /proc/kallsyms").stdout.split()[0]
 
     def calls_and_locked_calls(function):
         guest.set_silicon(lock_watch=f"geryon:{function} {lock}")
@@ -116,9 +116,9 @@ def test_the_network_never_runs_under_the_ledger_lock(guest):
         counts = guest.run("cat /sys/module/silicon/parameters/lock_watch").stdout
         return [int(count) for count in counts.split()]
 
-    calls, locked_calls = calls_and_locked_calls("network_power_uw")
+    calls, locked_calls = calls_and_locked_calls("gy_network_power_uw")
     assert calls > 0 and locked_calls == 0
-    calls, locked_calls = calls_and_locked_calls("claim_pay")
+    calls, locked_calls = calls_and_locked_calls("gy_batches_post_apart")
     assert locked_calls == calls > 0
 
 

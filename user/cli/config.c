@@ -132,6 +132,9 @@ static bool parse_words(const char *text, void *field)
 /* In place of the default, which could otherwise not be taken away. */
 static bool parse_users(const char *text, void *field)
 {
+	/* What follows may be meant as a comment, and its words must not be let in. */
+	if (strchr(text, ';'))
+		return false;
 	g_strfreev(g_steal_pointer((char ***)field));
 	return parse_words(means_none(text) ? "" : text, field);
 }
@@ -147,7 +150,7 @@ static const struct value_type
 	some_breakdowns = { parse_breakdowns,
 			    "any of cgroup, unit, container, pod, user, program and process",
 			    false },
-	some_users = { parse_users, "a list of users, or none", false },
+	some_users = { parse_users, "a list of users with no ';' in it, or none", false },
 	some_words = { parse_words, "a list", true };
 
 #define FIELD(member) offsetof(struct config, member)
@@ -285,7 +288,8 @@ static void read_line(struct reader *reader, const char *line)
 static void read_text(struct config *config, const char *path, const char *text)
 {
 	struct reader reader = { config, path, .section = g_strdup("") };
-	g_autoptr(GRegex) blank = g_regex_new("^[ \\t]*;.*|(?:^|[ \\t])#.*|" NO_BREAK_SPACE,
+	g_autoptr(GRegex) blank = g_regex_new("=[ \\t]*(\"[^\"]*\"|'[^']*')(*SKIP)(*FAIL)|"
+					      "^[ \\t]*;.*|(?:^|[ \\t])#.*|" NO_BREAK_SPACE,
 					      G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
 	g_auto(GStrv) lines = g_regex_split_simple("\\r\\n?|\\n", text, G_REGEX_RAW, 0);
 

@@ -108,13 +108,6 @@ struct finding *finding_add_for(struct findings *findings, enum geryon_domain do
 	return finding_add(findings, subject->str);
 }
 
-static G_GNUC_PRINTF(2, 0) void add_clause(GString *detail, const char *format, va_list arguments)
-{
-	if (detail->len)
-		g_string_append(detail, "; ");
-	g_string_append_vprintf(detail, format, arguments);
-}
-
 void finding_conclude(struct finding *finding, enum verdict verdict, const char *format, ...)
 {
 	va_list arguments;

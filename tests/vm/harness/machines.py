@@ -16,6 +16,7 @@ class Machine:
     parallel: bool = False  # CPUs run at once, not in turns; on a small host, mostly to spin
     memory_mb: int = 1024
     numa_nodes: int = 0  # each has an equal part of the memory and the CPU of its number
+    plugin: str = ""  # for QEMU's -plugin
 
 
 # QEMU's own model number for this name is an Atom's. Five-level paging only slows emulation.

@@ -60,7 +60,7 @@ def command_line(kernel: Kernel, machine: Machine, *, kernel_arguments: str, ico
         "-accel", f"tcg,thread={'multi' if machine.parallel else 'single'}",
         "-nic", "none", "-nodefaults", "-no-user-config",
         "-display", "none", "-no-reboot", *_memory(machine), "-smp", machine.topology,
-        *_clock(kernel, machine, icount),
+        *_clock(kernel, machine, icount), *(["-plugin", machine.plugin] if machine.plugin else []),
         "-kernel", str(kernel.directory / "vmlinuz"), "-initrd", str(initramfs),
         "-append", " ".join(filter(None, arguments)),
         "-chardev", f"file,id=console,path={_escape(console)}",
