@@ -56,10 +56,12 @@ static __always_inline bool counter_update(const struct counter *counter)
 /* What it had counted at its last update, since the last call. */
 static __always_inline u64 counter_take(struct counter *counter)
 {
-	u64 before = counter->last;
+	u64 count = local64_read(&counter->event->count), rise = count - counter->last;
 
-	counter->last = local64_read(&counter->event->count);
-	return counter->last - before;
+	counter->last = count;
+	/* So that the caller adds it in one instruction. */
+	OPTIMIZER_HIDE_VAR(rise);
+	return rise;
 }
 
 int gy_counters_init(void);

@@ -21,7 +21,7 @@
  * CPU time anything from none to all that there are.
  */
 #define OWN_WORK_PRIOR FRACTION(2, 5)
-#define OWN_INSTRUCTIONS_PRIOR FRACTION(3, 10)
+#define OWN_INSTRUCTIONS_PRIOR FRACTION(1, 5)
 #define OWN_MISSES_PRIOR FRACTION(3, 10)
 #define OWN_DRAM_TIME_PRIOR FRACTION(3, 2)
 /* A core's sensor leaves little to learn, and what it measures is taken as it is. */
@@ -76,6 +76,7 @@ fixed gy_costs_prior(const struct costs *costs, unsigned int state, fixed unit_w
 		return times(unit_w,
 			     costs->evidence.misses ? OWN_MISSES_PRIOR : OWN_DRAM_TIME_PRIOR);
 	prior = (state - STATE_OWN) % costs->own_states ? OWN_INSTRUCTIONS_PRIOR : OWN_WORK_PRIOR;
+	prior = times(prior, costs->spread);
 	return times(unit_w, costs->evidence.core_sensors ? prior / SENSOR_PRIOR_DIVISOR : prior);
 }
 
@@ -126,6 +127,7 @@ void gy_costs_reset(struct costs *costs, const struct tracking *tracking, fixed 
 	unsigned int state, i;
 
 	costs->unit_w = unit_w;
+	costs->spread = ONE;
 	costs->own_states =
 		costs->kind == COST_PACKAGE && costs->evidence.counters ? MAX_OWN_STATES : 1;
 	filter->size = STATE_OWN;

@@ -17,8 +17,8 @@
 #define FLAT_WORK FRACTION(1, 1000)
 /* Longer than a burst above the limit lasts. */
 #define SHOWN_MEMORY_NS (5 * NSEC_PER_SEC)
-/* Half of what would stop the voltage from rising at all. */
-#define FLATTEST_CURVE FRACTION(1, 2)
+/* A third of what would stop the voltage from rising at all. */
+#define FLATTEST_CURVE FRACTION(1, 3)
 
 static void follow(struct movement *movement, fixed value, fixed smoothing, fixed weight)
 {

@@ -180,15 +180,29 @@ static __always_inline void charge_counts(struct cpu_state *state)
 		charge_count(state, i);
 }
 
-/* Where the task's sample is, or would go. */
-static __always_inline struct cpu_sample **index_entry(struct cpu_buffer *buffer,
-						       const struct task_struct *task)
+static __always_inline size_t first_place_of(const struct task_struct *task)
 {
-	size_t i = __hash_32((uintptr_t)task) >> buffer_index_shift;
+	return __hash_32((uintptr_t)task) >> buffer_index_shift;
+}
 
-	while (buffer->index[i] && unlikely(buffer->index[i]->key != task))
+/* Where the task's sample is, or would go. */
+static struct cpu_sample **index_entry(struct cpu_buffer *buffer, const struct task_struct *task)
+{
+	size_t i = first_place_of(task);
+
+	while (buffer->index[i] && buffer->index[i]->key != task)
 		i = (i + 1) & buffer_index_mask;
 	return &buffer->index[i];
+}
+
+/* A new generation is a new name, or a death: the address alone can match another task. */
+static __always_inline bool is_sample_for(const struct cpu_sample *sample,
+					  const struct task_struct *task)
+{
+	return sample && sample->key == task &&
+	       sample->generation == atomic_read(&sample->thread->generation) &&
+	       sample->cgroups == rcu_access_pointer(task->cgroups) &&
+	       sample->credentials == rcu_access_pointer(task->real_cred);
 }
 
 static struct cpu_sample *add_sample(struct cpu_buffer *buffer, struct cpu_sample **entry,
@@ -212,12 +226,16 @@ static struct cpu_sample *add_sample(struct cpu_buffer *buffer, struct cpu_sampl
 	return sample;
 }
 
-static noinline struct cpu_sample *first_sample(struct cpu_state *state, struct cpu_sample **entry,
-						const struct task_struct *task)
+static noinline struct cpu_sample *find_or_add_sample(struct cpu_state *state,
+						      const struct task_struct *task)
 {
-	struct thread *thread = gy_thread_find(task);
 	struct cpu_buffer *buffer = state->open;
+	struct cpu_sample **entry = index_entry(buffer, task);
+	struct thread *thread;
 
+	if (is_sample_for(*entry, task))
+		return *entry;
+	thread = gy_thread_find(task);
 	/* A task must not fill the buffer by changing its name: from here on, that waits a window. */
 	if (buffer->used > buffer_capacity / 2 && *entry && (*entry)->thread == thread)
 		return *entry;
@@ -238,15 +256,9 @@ static noinline struct cpu_sample *first_sample(struct cpu_state *state, struct 
 static __always_inline struct cpu_sample *sample_for(struct cpu_state *state,
 						     const struct task_struct *task)
 {
-	struct cpu_sample **entry = index_entry(state->open, task);
-	struct cpu_sample *sample = *entry;
+	struct cpu_sample *sample = state->open->index[first_place_of(task)];
 
-	/* A new generation is a new name, or a death: the address alone can match another task. */
-	if (likely(sample && sample->generation == atomic_read(&sample->thread->generation) &&
-		   sample->cgroups == rcu_access_pointer(task->cgroups) &&
-		   sample->credentials == rcu_access_pointer(task->real_cred)))
-		return sample;
-	return first_sample(state, entry, task);
+	return likely(is_sample_for(sample, task)) ? sample : find_or_add_sample(state, task);
 }
 
 static __always_inline void mark_busy(struct cpu_state *state, bool busy)

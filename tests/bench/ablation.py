@@ -32,18 +32,21 @@ def defined_as(name: str, load: str, file: str, constant: str, value: str) -> Cu
 CUTS = [
     defined_as("own costs", "services", "costs.c", r"OWN_\w+_PRIOR", "0"),
     defined_as("own cost of instructions", "services", "costs.c", "OWN_INSTRUCTIONS_PRIOR", "0"),
-    Cut("cgroups", "services", "tracking.c", r"runner->cgroup \* ", "0 * "),
+    Cut("cgroups", "services", "tracking.c", r"sample->cgroup \* ", "0 * "),
     defined_as("starting from a like", "spechpc", "costs.c", r"\w+_CORRELATION", "0"),
     Cut("lag as a state", "services", "learning.c", r"filter->gains\[STATE_LAG\] = .*",
         "set_shared(filter, STATE_LAG, 0, 0);\nfilter->gains[STATE_LAG] = 0;"),
     Cut("misfit as a state", "jobs", "learning.c", r"STATE_MISFIT, misfit_w /",
         "STATE_MISFIT, 0 * misfit_w /"),
-    Cut("learned noise", "noisy", "learning.c", r"\tnoise_learn\(.*"),
+    Cut("learned noise", "noisy", "learning.c", r"\tgy_noise_learn\(.*"),
+    defined_as("learned spread", "jobs", "learning.c", "MAX_SPREAD", "1"),
     defined_as("learned voltage curve", "jobs", "learning.c", "CURVE_PRIOR", "0"),
     defined_as("moving its pivot", "packed", "learning.c", "PIVOT_RANGE", "MAX_SPEED"),
     defined_as("temperature", "never-idle", "learning.c", "LEAKAGE_PRIOR", "0"),
     defined_as("ceiling at a limit", "packed", "limit.c", "NEARLY_FLAT_POWER", "0"),
     defined_as("drift", "services", "learning.c", "COST_MEMORY_NS", "(U64_MAX / 2)"),
+    Cut("typical watts", "steady", "learning.c", r"parts.tasks_w = tasks_part_w\(.*",
+        "(void)tasks_part_w;"),
     Cut("steps, with no PMU", "200-of-12-frequency", "learning.c",
         r"(\t\t)(allow_for_step\(learner, error_w\))", r"\1(void)allow_for_step"),
     defined_as("holding, with no PMU", "200-of-12-capped-later", "limit.c", "FLAT_POWER", "0"),
@@ -51,12 +54,13 @@ CUTS = [
 
 
 def make(tree: Path, *arguments: str) -> None:
-    subprocess.run(["make", "-s", "-j2", "-C", tree, *arguments], check=True)
+    subprocess.run(["make", "-s", "-j2", "-C", tree, *arguments], check=True,
+                   stdout=subprocess.DEVNULL)
 
 
 def error_on(tree: Path, load: str) -> float:
-    """In per cent. The loads that are not a busy server's run with no PMU."""
-    if load in server.scenarios():
+    """In per cent. The loads that start with a number are tests/server's, with no PMU."""
+    if load[0].isdigit():
         make(tree / "tests/server", "../../build/server/integer")
         outcome = server.run(tree / "build/server/integer", load, 1, seconds=60, counters=False)
         return float(100 * outcome["misattributed"]["energy"])
@@ -64,8 +68,8 @@ def error_on(tree: Path, load: str) -> float:
     errors = []
     for machine in MACHINES:
         with busy.simulated(busy.drop_stale_traces(), busy.Choice(), machine, load, 1) as trace:
-            errors.append(
-                busy.score(tree / "build/bin/geryon-analyze", trace, load == "never-idle").error)
+            errors.append(busy.score(tree / "build/bin/geryon-analyze", trace,
+                                     load in ("never-idle", "steady")).error)
     return fmean(errors)
 
 

@@ -17,6 +17,7 @@ SWITCHES = "cost switch 20000"
 PACKETS = "setarch -R cost packet 5000"
 # A random layout changes how many page tables a fork copies.
 FORKS = "setarch -R cost fork 600"
+FORK_ROUNDS = 5
 ACCOUNTANT = f"with-accountant {CHECKOUT}/build/vm/bin/accountant.bpf.o"
 CROWD, CROWD_WINDOW_MS = 2000, 200
 SLEEPERS = 10000
@@ -66,9 +67,14 @@ def measure_switches(guest: Guest, board: Scoreboard) -> None:
 
 def measure_forks(guest: Guest, board: Scoreboard, variant: str = "") -> None:
     board.heading(f"A fork, exit and wait{variant}")
-    bare = instructions(guest, FORKS, repeats=5)
-    with loaded(guest):
-        added = instructions(guest, FORKS, repeats=5) - bare
+    # How the kernel's slabs happen to lie moves a figure by 0.2% from one load to the next.
+    bare_runs, loaded_runs = [], []
+    for _ in range(FORK_ROUNDS):
+        bare_runs.append(instructions(guest, FORKS))
+        with loaded(guest):
+            loaded_runs.append(instructions(guest, FORKS))
+    bare = statistics.mean(bare_runs)
+    added = statistics.mean(loaded_runs) - bare
     board.report("instructions with nothing attached", bare)
     board.report("added by Geryon", 100 * added / bare, "%", at_most=1.5)
 
