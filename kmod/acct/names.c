@@ -32,13 +32,15 @@ void gy_name_begin(struct name *name, const struct task_struct *task, const stru
 	/* The task may be renamed meanwhile, but its name's last byte stays zero. */
 	memcpy(name->text, READ_ONCE(task->group_leader)->comm, sizeof(name->text));
 	name->maker = gy_maker_of(task);
-	name->program = gy_program_id(name->text);
 	total = creators ? total_by_id(table, READ_ONCE(creators->total_id)) : NULL;
 	/* A child has its creating thread's name, which need not be the leader's. */
-	if (total && total->program == name->program)
+	if (total && !strcmp(total->name, name->text)) {
+		name->program = total->program;
 		name->total_id = total->id;
-	else
+	} else {
+		name->program = gy_program_id(name->text);
 		name->total_id = id_of_row_for(name->text, name->maker);
+	}
 }
 
 void gy_name_count_run(const struct name *name)

@@ -26,6 +26,12 @@
 #define TASKS_PER_BUCKET 8
 #define FREED_AT_ONCE 32
 
+/* A process and its first thread are one object, which lasts as long as the process. */
+struct founding {
+	struct process process;
+	struct thread thread; /* last, as it is cut short */
+};
+
 static struct hlist_head *buckets __read_mostly;
 static unsigned int bucket_bits __read_mostly;
 static struct pool thread_pool, process_pool;
@@ -69,22 +75,44 @@ struct process *gy_process_find(struct task_struct *task)
 	return NULL;
 }
 
+static size_t thread_size(void)
+{
+	return offsetof(struct thread, usage) + usage_size();
+}
+
+static size_t founding_size(void)
+{
+	return offsetof(struct founding, thread) + thread_size();
+}
+
 /* Records are cleared as they are freed, so that a fork need not wait for it. */
 static void clear_thread(void *thread)
 {
-	memset64(thread, 0, (offsetof(struct thread, usage) + usage_size()) / sizeof(u64));
+	memset64(thread, 0, thread_size() / sizeof(u64));
 }
 
-static bool insert(struct thread *thread, struct process *process, bool founds_process,
-		   const struct process *creator)
+static void clear_founding(void *founding)
 {
+	memset64(founding, 0, founding_size() / sizeof(u64));
+}
+
+static struct thread *founder_of(struct process *process)
+{
+	return &container_of(process, struct founding, process)->thread;
+}
+
+static bool insert(struct thread *thread, const struct process *creator, bool is_forked)
+{
+	struct process *process = thread->process;
+	bool founds_process = thread == founder_of(process);
 	bool accepted;
 
 	raw_spin_lock(&table_lock);
-	accepted = !gy_thread_find(thread->key) && (founds_process || process->unfinished);
+	/* Nobody adopts a task that is still being forked. */
+	accepted = (is_forked || !gy_thread_find(thread->key)) &&
+		   (founds_process || process->unfinished);
 	if (accepted) {
 		thread->id = ++last_id;
-		thread->process = process;
 		if (founds_process) {
 			process->id = thread->id;
 			/* A creator that has finished has let go of its measurements. */
@@ -106,47 +134,39 @@ static bool insert(struct thread *thread, struct process *process, bool founds_p
 static bool track(const struct task_struct *task, struct process *process,
 		  const struct process *creator, bool predates_load)
 {
-	struct process *founded = NULL;
+	struct pool *pool = process ? &thread_pool : &process_pool;
 	struct thread *thread;
-	bool tracked = false;
+	void *object;
 
 	if (health_read(HEALTH_THREADS) >= gy_params.max_tasks) {
 		health_count(HEALTH_TASK_TABLE_FULL);
 		return false;
 	}
-	thread = gy_pool_take(&thread_pool);
-	if (!process)
-		process = founded = gy_pool_take(&process_pool);
-	if (!thread || !process) {
+	object = gy_pool_take(pool);
+	if (!object) {
 		health_count(HEALTH_FAILED_ALLOCATIONS);
-		goto discard;
+		return false;
 	}
-
+	thread = process ? object : founder_of(object);
 	thread->key = task;
 	thread->tid = task->pid;
 	thread->predates_load = predates_load;
+	thread->process = process ?: object;
 	refcount_set(&thread->references, 1);
-	if (founded) {
-		*founded = (struct process){ .predates_load = predates_load };
-		gy_name_begin(&founded->name, task, creator ? &creator->name : NULL);
-		INIT_LIST_HEAD(&founded->threads);
+	if (!process) {
+		thread->process->predates_load = predates_load;
+		gy_name_begin(&thread->process->name, task, creator ? &creator->name : NULL);
+		INIT_LIST_HEAD(&thread->process->threads);
 	}
-	tracked = true;
-	if (!insert(thread, process, founded, creator))
-		goto discard;
-	health_count(HEALTH_THREADS);
-	if (founded)
-		health_count(HEALTH_PROCESSES);
+	if (insert(thread, creator, task_state_of(task) & TASK_NEW)) {
+		health_count(HEALTH_THREADS);
+		if (!process)
+			health_count(HEALTH_PROCESSES);
+	} else {
+		(process ? clear_thread : clear_founding)(object);
+		gy_pool_return(pool, object);
+	}
 	return true;
-
-discard:
-	if (thread) {
-		clear_thread(thread);
-		gy_pool_return(&thread_pool, thread);
-	}
-	if (founded)
-		gy_pool_return(&process_pool, founded);
-	return tracked;
 }
 
 void gy_thread_note_fork(struct task_struct *task, bool is_thread)
@@ -224,17 +244,21 @@ static void free_threads(struct llist_node *list)
 	while (list) {
 		size_t nr_threads = 0, nr_processes = 0, nr_endings = 0;
 
-		while (list && nr_threads < FREED_AT_ONCE) {
+		while (list && nr_threads + nr_processes < FREED_AT_ONCE) {
 			struct thread *thread = llist_entry(list, struct thread, dead_link);
+			struct process *process =
+				thread->process; /* perhaps freed, if not its own */
 
 			list = list->next;
-			if (thread->ends_process) {
-				processes[nr_processes++] = thread->process;
-				if (thread->process->ending)
-					endings[nr_endings++] = thread->process->ending;
+			if (thread != founder_of(process)) {
+				clear_thread(thread);
+				threads[nr_threads++] = thread;
+				continue;
 			}
-			clear_thread(thread);
-			threads[nr_threads++] = thread;
+			if (process->ending)
+				endings[nr_endings++] = process->ending;
+			clear_founding(process);
+			processes[nr_processes++] = process;
 		}
 		pool_return_many(&thread_pool, nr_threads, threads);
 		pool_return_many(&process_pool, nr_processes, processes);
@@ -285,6 +309,12 @@ void gy_process_set_measured(struct process *process, struct measured *measured)
 	gy_measured_put(measured);
 }
 
+static void retire_unless_founder(struct thread *thread)
+{
+	if (thread != founder_of(thread->process))
+		llist_add(&thread->dead_link, &retired_threads);
+}
+
 void gy_thread_finish(struct thread *thread)
 {
 	struct process *process = thread->process;
@@ -300,7 +330,7 @@ void gy_thread_finish(struct thread *thread)
 	/* Keeping the first record to finish spares every process a usage of its own. */
 	if (process->remains) {
 		gy_usage_add(&process->remains->usage, &thread->usage);
-		llist_add(&thread->dead_link, &retired_threads);
+		retire_unless_founder(thread);
 	} else {
 		process->remains = thread;
 	}
@@ -311,8 +341,8 @@ void gy_thread_finish(struct thread *thread)
 			gy_exits_record(process->id, process->predates_load, process->ending,
 					&process->remains->usage);
 		gy_measured_put(process->measured);
-		process->remains->ends_process = true;
-		llist_add(&process->remains->dead_link, &retired_threads);
+		retire_unless_founder(process->remains);
+		llist_add(&founder_of(process)->dead_link, &retired_threads);
 		health_add(HEALTH_PROCESSES, -1);
 	}
 }
@@ -347,18 +377,16 @@ void gy_process_sum(const struct process *process, struct usage *sum)
 
 int gy_threads_init(void)
 {
-	size_t thread_size = offsetof(struct thread, usage) + usage_size();
-
 	bucket_bits = order_base_2(gy_params.max_tasks / TASKS_PER_BUCKET);
 	buckets = kvcalloc(BIT(bucket_bits), sizeof(*buckets), GFP_KERNEL);
-	if (!buckets || gy_pool_init(&thread_pool, "geryon_thread", thread_size, clear_thread) ||
-	    gy_pool_init(&process_pool, "geryon_process", sizeof(struct process),
-			 pool_leave_as_is)) {
+	if (!buckets || gy_pool_init(&thread_pool, "geryon_thread", thread_size(), clear_thread) ||
+	    gy_pool_init(&process_pool, "geryon_process", founding_size(), clear_founding)) {
 		gy_threads_exit();
 		return -ENOMEM;
 	}
 	health_add(HEALTH_BYTES_PER_THREAD, kmem_cache_size(thread_pool.cache));
-	health_add(HEALTH_BYTES_PER_PROCESS, kmem_cache_size(process_pool.cache));
+	health_add(HEALTH_BYTES_PER_PROCESS,
+		   kmem_cache_size(process_pool.cache) - kmem_cache_size(thread_pool.cache));
 	health_add(HEALTH_TABLE_BYTES, BIT(bucket_bits) * sizeof(*buckets));
 	return 0;
 }

@@ -31,7 +31,6 @@ struct thread {
 	atomic_t generation; /* of its per-CPU samples */
 	bool predates_load;
 	bool in_softirq; /* it was preempted in one; only its own switches touch this */
-	bool ends_process; /* the process is freed with it */
 	refcount_t references; /* the table's, each per-CPU sample's and a pending usage's */
 	struct process *process;
 	struct list_head siblings;

@@ -33,6 +33,16 @@ static __always_inline void counts_add(u64 *sum, const u64 *part)
 		sum[i] += part[i];
 }
 
+static __always_inline u64 take_rise(u64 *last, u64 now)
+{
+	u64 rise = now - *last;
+
+	*last = now;
+	/* So that the caller adds it in one instruction. */
+	OPTIMIZER_HIDE_VAR(rise);
+	return rise;
+}
+
 struct counter {
 	struct perf_event *event;
 	u64 last;
@@ -56,12 +66,7 @@ static __always_inline bool counter_update(const struct counter *counter)
 /* What it had counted at its last update, since the last call. */
 static __always_inline u64 counter_take(struct counter *counter)
 {
-	u64 count = local64_read(&counter->event->count), rise = count - counter->last;
-
-	counter->last = count;
-	/* So that the caller adds it in one instruction. */
-	OPTIMIZER_HIDE_VAR(rise);
-	return rise;
+	return take_rise(&counter->last, local64_read(&counter->event->count));
 }
 
 int gy_counters_init(void);

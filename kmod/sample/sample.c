@@ -77,7 +77,7 @@ static __always_inline u64 busy_ns_at(const s64 *busy_clock, u64 now_ns)
 {
 	s64 clock = READ_ONCE(*busy_clock);
 
-	return clock + (clock & 1 ? now_ns : 0);
+	return clock & 1 ? clock + now_ns : clock;
 }
 
 static void kick(struct cpu_state *state)
@@ -142,9 +142,8 @@ static __always_inline void charge_time(struct cpu_state *state, u64 now_ns)
 		return;
 	}
 	sample->cpu_ns += slice_ns;
-	sample->shared_ns += sibling_busy_ns - state->sibling_busy_ns;
+	sample->shared_ns += take_rise(&state->sibling_busy_ns, sibling_busy_ns);
 	state->since_ns = now_ns;
-	state->sibling_busy_ns = sibling_busy_ns;
 }
 
 static __always_inline void charge_count(struct cpu_state *state, unsigned int index)

@@ -33,7 +33,7 @@ CUTS = [
     defined_as("own costs", "services", "costs.c", r"OWN_\w+_PRIOR", "0"),
     defined_as("own cost of instructions", "services", "costs.c", "OWN_INSTRUCTIONS_PRIOR", "0"),
     Cut("cgroups", "services", "tracking.c", r"sample->cgroup \* ", "0 * "),
-    defined_as("starting from a like", "spechpc", "costs.c", r"\w+_CORRELATION", "0"),
+    defined_as("starting from a like", "jobs", "costs.c", r"\w+_CORRELATION", "0"),
     Cut("lag as a state", "services", "learning.c", r"filter->gains\[STATE_LAG\] = .*",
         "set_shared(filter, STATE_LAG, 0, 0);\nfilter->gains[STATE_LAG] = 0;"),
     Cut("misfit as a state", "jobs", "learning.c", r"STATE_MISFIT, misfit_w /",
@@ -94,9 +94,6 @@ def measure_ablation(board: Scoreboard) -> None:
         tree = Path(scratch) / "tree"
         shutil.copytree(CHECKOUT, tree, ignore=shutil.ignore_patterns("build", ".*"))
         for cut in CUTS:
-            if cut.load == "spechpc" and not busy.SPECHPC.exists():
-                print(f"  {cut.name}: skipped, as {busy.SPECHPC} is absent")
-                continue
             if cut.load not in whole:
                 whole[cut.load] = error_on(tree, cut.load)
             without = error_without(tree, cut)

@@ -15,7 +15,7 @@ METHODS = {"usage": "usage_uj", "ratio": "ratio_uj", "time": "CPU time less stat
            "regression": "regression_uj", "energy": "energy_uj"}
 SEEDS = range(1, 11)
 # With counters, and with no PMU. Any other load is held to CPU time plus one point.
-LIMITS = {"bursty": (4, 6), "200-of-12": (7, 9)}
+LIMITS = {"bursty": (4, 6), "200-of-12": (3.2, 5.3)}
 PLOT = """
 set terminal svg size 900,{height} noenhanced font 'sans,11' background 'white'
 set output '{path}'

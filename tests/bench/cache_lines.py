@@ -23,7 +23,7 @@ def measure_cache_lines(board: Scoreboard) -> None:
     with tempfile.NamedTemporaryFile() as file:
         file.truncate(CONTROL.size)
         control = mmap.mmap(file.fileno(), CONTROL.size)
-        machine = replace(MACHINES["one-cpu"], plugin=f"{PLUGIN},file={file.name}")
+        machine = replace(MACHINES["one-cpu"], plugin=f"{PLUGIN},control={file.name}")
         with Guest("6.1", machine, icount=True) as guest:
             guest.load_silicon(clock_only=1)
             for title, counters in (("time only", 0), ("three counters", 1)):

@@ -141,7 +141,7 @@ def measure_beside_sleepers(guest: Guest, board: Scoreboard) -> None:
                            for kind in ("thread", "process"))
         health = dict(line.split() for line in
                       guest.run("cat /sys/kernel/debug/geryon/health").stdout.splitlines())
-    board.report("per thread that is a process of its own", thread + process, "bytes", at_most=512)
+    board.report("per thread that is a process of its own", process, "bytes", at_most=512)
     board.report("per further thread", thread, "bytes")
     board.report("fixed, per CPU", int(health["bytes_per_cpu"]) / 1024, "KiB")
     board.report("fixed, per machine", int(health["table_bytes"]) / 1024, "KiB")

@@ -257,4 +257,4 @@ def test_the_busy_server_sample(geryon_analyze, checkout, tmp_path):
     truth_uj = {row["cgroup"]: int(row["energy_uj"])
                 for row in csv.DictReader((sample / "truth.csv").read_text().splitlines())}
     error_uj = sum(abs(billed_uj[cgroup] - true_uj) for cgroup, true_uj in truth_uj.items())
-    assert error_uj / sum(truth_uj.values()) < 0.06
+    assert error_uj / sum(truth_uj.values()) < 0.007

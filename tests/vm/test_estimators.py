@@ -39,11 +39,10 @@ def side_by_side(guest, client, *jobs):
 @pytest.mark.parametrize("counters", [1, 0])
 def test_jobs_that_share_windows_are_told_apart(guest, counters):
     client = load_knowing_static(guest, counters=counters)
-    hot, cool = side_by_side(guest, client, "-n vector bursty 6000 8 16",
-                             "-n light bursty 6000 8 16")
+    hot, cool = side_by_side(guest, client, "-n vector bursty 5000 4 8", "-n light bursty 5000 4 8")
 
     for task in (hot, cool):
-        assert energy_uj(task) == approx(true_uj(guest, task), rel=0.08)
+        assert energy_uj(task) == approx(true_uj(guest, task), rel=0.06)
         assert 0 < task["energy"]["package"]["uncertainty_uj"] < 0.3 * energy_uj(task)
     assert energy_uj(hot) / hot["cpu_ns"] > 1.4 * energy_uj(cool) / cool["cpu_ns"]
     model = client.model()

@@ -101,7 +101,7 @@ def test_a_model_of_the_wall_meter_bills_a_new_load(guest: Guest) -> None:
     guest.load()
     assert guest.json("geryonctl status --json")["source"] == "none"
     script = guest.share / "training.sh"
-    # Each program alone and in company, in rounds, so that any stretch of time has them all.
+    # Each program alone and in company, in rounds, so that any span of time has them all.
     mixes = [mix for size in (1, 2, 3) for mix in combinations(PROGRAMS, size)]
     script.write_text("sleep 5\n" + "".join(
         side_by_side([f"-s {10 * round_ + seed} -n {name} bursty 3000 {burst_ms} {gap_ms}"
@@ -115,14 +115,17 @@ def test_a_model_of_the_wall_meter_bills_a_new_load(guest: Guest) -> None:
     assert guest.run(f"geryonctl model load {model}").stderr == ""
 
     shapes = ("-c 0 spin 6000", "-s 8 bursty 10000 40 60", "-s 9 bursty 10000 500 900")
-    pids = guest.run(side_by_side([f"-H -n {name} {shape}" for name, shape in
-                                   zip(PROGRAMS, shapes)]) + "sleep 1").stdout.split()
+    # Each task has a hidden factor, and its bursts fall by chance. Over several, both average out.
+    guest.run("echo >/sys/kernel/debug/silicon/forget")
+    billed_uj = dict.fromkeys(PROGRAMS, 0)
+    for _ in range(4):
+        jobs = [f"-H -n {name} {shape}" for name, shape in zip(PROGRAMS, shapes)]
+        for pid in guest.run(side_by_side(jobs) + "sleep 1").stdout.split():
+            task = figures(guest, int(pid))
+            billed_uj[task["name"]] += task["external_uj"]
     truth = guest.truth("tasks")
-    ratios = {}
-    for pid in map(int, pids):
-        task = figures(guest, pid)
-        ratios[task["name"]] = task["external_uj"] / sum(row["wall_uj"] for row in truth
-                                                         if row["pid"] == pid)
+    ratios = {name: billed_uj[name] / sum(row["wall_uj"] for row in truth if row["name"] == name)
+              for name in PROGRAMS}
     print("external_uj over the truth:", ratios)
     assert ratios == pytest.approx(dict.fromkeys(PROGRAMS, 1), rel=0.1)
     assert "wall" in guest.run("geryonctl model").stdout

@@ -40,8 +40,7 @@ def forget_truth(guest):
 @on_steady_clock
 def test_a_busy_neighbour_is_not_billed_to_the_command(guest):
     load(guest, static_mw=STATIC_MW).set_static(domain="dram", static_mw=DRAM_STATIC_MW)
-    # At equal priority no window would hold the command alone, and learning would take longer.
-    guest.start("nice -n 19 workload -n vector spin 0")
+    guest.start("workload -n vector spin 0")
     # A module that has just been loaded takes a second or so to tell the two apart.
     guest.run("workload -n light bursty 2000 30 60")
     forget_truth(guest)
@@ -50,7 +49,7 @@ def test_a_busy_neighbour_is_not_billed_to_the_command(guest):
 
     energy_uj, machine_uj = (sum(run[field] for run in report["runs"])
                              for field in ("energy_uj", "machine_uj"))
-    assert energy_uj == approx(truth(guest, "light", "package_uj", "dram_uj"), rel=0.1)
+    assert energy_uj == approx(truth(guest, "light", "package_uj", "dram_uj"), rel=0.08)
     assert machine_uj > energy_uj + truth(guest, "vector", "package_uj") / 2
     assert report["summary"]["energy_uj"]["mean"] == approx(energy_uj / 2, abs=1)
 

@@ -98,9 +98,8 @@ def test_the_stream_is_the_books_and_its_replay_agrees(guest):
     for key, wanted in (("cgroup", cgroups), ("name", ("vector", "memory", "light"))):
         bills, replayed = replay(guest, "out/second", key)
         billed = sums(second, key)
-        # Kernel threads and the shell bring gains that they learned on the other package.
         assert [replayed[each] for each in wanted] == approx([billed[each] for each in wanted],
-                                                             rel=0.03)
+                                                             rel=0.0001)
     kinds = sums(second, "kind")
     assert bills["tasks_uj"] + bills["interrupts_uj"] == approx(
         kinds["task"] + kinds["interrupts"], rel=0.001)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * A QEMU plugin that counts the cache lines touched by each call of one kernel function, and
- * by all that it calls. It takes file=PATH, a struct control that it shares with the benchmark.
+ * by all that it calls. It takes control=PATH, a struct control that it shares with the benchmark.
  */
 #include <fcntl.h>
 #include <stdbool.h>
@@ -115,10 +115,10 @@ static void on_translation(uint64_t id, struct qemu_plugin_tb *block)
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
-	if (argc != 1 || strncmp(argv[0], "file=", 5) != 0)
+	if (argc != 1 || strncmp(argv[0], "control=", 8) != 0)
 		return -1;
 	control = mmap(NULL, sizeof(*control), PROT_READ | PROT_WRITE, MAP_SHARED,
-		       open(argv[0] + 5, O_RDWR | O_CLOEXEC), 0);
+		       open(argv[0] + 8, O_RDWR | O_CLOEXEC), 0);
 	if (control == MAP_FAILED)
 		return -1;
 	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
