@@ -9,15 +9,19 @@
 
 #define REVIVAL_INTERVAL HZ
 
+struct cpu_events {
+	struct perf_event *list[GERYON_MAX_COUNTERS];
+};
+
 static DEFINE_MUTEX(events_lock);
-static DEFINE_PER_CPU(struct perf_event *, cpu_events[GERYON_MAX_COUNTERS]); /* events_lock */
+static DEFINE_PER_CPU(struct cpu_events, cpu_events); /* events_lock */
 
 static bool outage_seen;
 static unsigned long next_revival = INITIAL_JIFFIES;
 
 void gy_counters_close(unsigned int cpu)
 {
-	struct perf_event **events = per_cpu(cpu_events, cpu);
+	struct perf_event **events = per_cpu_ptr(&cpu_events, cpu)->list;
 	unsigned int i;
 
 	mutex_lock(&events_lock);
@@ -31,7 +35,7 @@ void gy_counters_close(unsigned int cpu)
 
 struct perf_event **gy_counters_open(unsigned int cpu)
 {
-	struct perf_event **events = per_cpu(cpu_events, cpu);
+	struct perf_event **events = per_cpu_ptr(&cpu_events, cpu)->list;
 	struct perf_event *event;
 	unsigned int i;
 
@@ -73,7 +77,7 @@ void gy_counters_revive(void)
 		return;
 	for_each_possible_cpu(cpu) {
 		for (i = 0; i < gy_nr_counters; i++) {
-			event = per_cpu(cpu_events, cpu)[i];
+			event = per_cpu_ptr(&cpu_events, cpu)->list[i];
 			if (event && READ_ONCE(event->state) == PERF_EVENT_STATE_ERROR)
 				perf_event_enable(event);
 		}
