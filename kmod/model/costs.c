@@ -76,7 +76,6 @@ fixed gy_costs_prior(const struct costs *costs, unsigned int state, fixed unit_w
 		return times(unit_w,
 			     costs->evidence.misses ? OWN_MISSES_PRIOR : OWN_DRAM_TIME_PRIOR);
 	prior = (state - STATE_OWN) % costs->own_states ? OWN_INSTRUCTIONS_PRIOR : OWN_WORK_PRIOR;
-	prior = times(prior, costs->spread);
 	return times(unit_w, costs->evidence.core_sensors ? prior / SENSOR_PRIOR_DIVISOR : prior);
 }
 
@@ -127,7 +126,6 @@ void gy_costs_reset(struct costs *costs, const struct tracking *tracking, fixed 
 	unsigned int state, i;
 
 	costs->unit_w = unit_w;
-	costs->spread = ONE;
 	costs->own_states =
 		costs->kind == COST_PACKAGE && costs->evidence.counters ? MAX_OWN_STATES : 1;
 	filter->size = STATE_OWN;

@@ -45,7 +45,6 @@ struct costs {
 	struct evidence evidence;
 	unsigned int own_states; /* for each tracked workload */
 	fixed unit_w; /* what a unit of work, or of DRAM's traffic, typically costs */
-	fixed spread; /* how much workloads differ here, as a multiple of the usual */
 	fixed pivot_speed; /* the costs are those at this speed */
 	struct kalman filter;
 	fixed inputs[KALMAN_MAX_STATES]; /* of the window last weighed */

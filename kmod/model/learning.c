@@ -29,10 +29,6 @@
 /* Programs change their behaviour every few seconds, and their costs wholly in ten minutes. */
 #define MISFIT_MEMORY_NS (4 * NSEC_PER_SEC)
 #define COST_MEMORY_NS (600 * NSEC_PER_SEC)
-/* Long enough to look at each of a hundred states. */
-#define SPREAD_MEMORY_NS (2500 * NSEC_PER_MSEC)
-/* From the range of Intel's programs, to that of Zen 2's. */
-#define MAX_SPREAD 2
 #define RECENT_NS NSEC_PER_SEC
 /* The two filters' readings take 10.5 instructions for each, and 14 M a second are to spare. */
 #define NS_PER_SQUARED_STATE 750
@@ -265,27 +261,6 @@ static void follow_speed(struct learner *learner)
 	gy_kalman_widen(&costs->filter, STATE_CURVE_SLOPE, times(distance, CURVE_PRIOR));
 }
 
-/*
- * A newcomer will differ from the package's costs as much as the known workloads do. Each reading
- * looks at one of those, whose expected square is its state's square plus its variance.
- */
-static void follow_spread(struct learner *learner)
-{
-	struct costs *costs = &learner->costs;
-	const struct kalman *filter = &costs->filter;
-	fixed weight = mean_weight(SPREAD_MEMORY_NS, SPREAD_MEMORY_NS, learner->reading_ns), ratio;
-	unsigned int state;
-
-	if (costs->kind == COST_DRAM || filter->size == STATE_OWN)
-		return;
-	state = STATE_OWN + learner->readings++ % (filter->size - STATE_OWN);
-	ratio = fixed_div(squared(filter->states[state]) + gy_kalman_variance(filter, state),
-			  squared(gy_costs_prior(costs, state, costs->unit_w)));
-	ratio = clamp(ratio, 0, squared(MAX_SURPRISE));
-	costs->spread = clamp(costs->spread + times(costs->spread, times(ratio - ONE, weight)) / 2,
-			      ONE / MAX_SPREAD, ONE * MAX_SPREAD);
-}
-
 /* The extra watt keeps the noise of a domain that draws next to nothing above the rounding's. */
 static fixed noise_w(const struct learner *learner, enum noise_kind kind)
 {
@@ -384,7 +359,6 @@ static void take_reading(struct learner *learner, const struct observation *obse
 		gy_limit_guard(&learner->limit, filter, parts.known_w, typical_w,
 			       learner->reading_ns);
 	follow_speed(learner);
-	follow_spread(learner);
 }
 
 static void add_to_reading(struct learner *learner, fixed power_w, u64 duration_ns)

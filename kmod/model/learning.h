@@ -18,7 +18,6 @@ struct learner {
 	fixed widest_unit_w; /* the highest typical cost that the variances allow for */
 	fixed mean_w;
 	fixed mean_speed;
-	unsigned int readings;
 	fixed least_awake; /* the least input that STATE_AWAKE has had */
 
 	/* Windows are summed into a reading until there is time to learn from it. */

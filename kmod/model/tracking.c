@@ -16,6 +16,8 @@
 /* Longer than a bursty task sleeps; and longer than a service takes to restart. */
 #define REVIEW_NS (250 * NSEC_PER_MSEC)
 #define USAGE_MEMORY_NS (5 * NSEC_PER_SEC)
+/* Of CPU time: with less than a few windows of it, a workload has taught nothing. */
+#define WORTH_KEEPING_NS (100 * NSEC_PER_MSEC)
 /* Two runs of one program count within this of each other. */
 #define ALIKE FRACTION(1, 8)
 /* These only keep the arithmetic in bounds. */
@@ -80,6 +82,7 @@ void gy_tracking_recall(struct tracking *tracking, u64 program, fixed instructio
 	u8 *place = index_entry(tracking, key);
 
 	*place = add(tracking, key, program, instructions_per_work, misses_per_instruction);
+	tracking->workloads[*place - 1].total_ns = WORTH_KEEPING_NS;
 }
 
 void gy_tracking_assign(struct tracking *tracking, struct activity *activity)
@@ -140,8 +143,10 @@ int gy_tracking_review(struct tracking *tracking, u64 duration_ns)
 		mean_add(&tracked->usage, fixed_ratio(tracked->recent_ns, period_ns),
 			 mean_weight(tracked->age_ns, USAGE_MEMORY_NS, period_ns));
 		tracked->age_ns = min(tracked->age_ns + period_ns, USAGE_MEMORY_NS);
+		tracked->total_ns = min(tracked->total_ns + tracked->recent_ns, WORTH_KEEPING_NS);
 		tracked->recent_ns = 0;
-		if (tracked->usage < least) {
+		if (tracked->usage < least &&
+		    (tracking->count >= FEW_TRACKED || tracked->total_ns < WORTH_KEEPING_NS)) {
 			least = tracked->usage;
 			idlest = (int)i;
 		}
@@ -150,7 +155,7 @@ int gy_tracking_review(struct tracking *tracking, u64 duration_ns)
 	if (tracking->count == MAX_TRACKED)
 		needed += fixed_ratio(tracking->challenger_ns, period_ns) / 4;
 	tracking->since_review_ns = tracking->challenger = tracking->challenger_ns = 0;
-	return tracking->count >= FEW_TRACKED && least < needed ? idlest : -1;
+	return least < needed ? idlest : -1;
 }
 
 void gy_tracking_drop(struct tracking *tracking, unsigned int index)

@@ -17,6 +17,7 @@ struct tracked_workload {
 
 	u64 age_ns;
 	u64 recent_ns; /* of CPU time, since the last review */
+	u64 total_ns; /* only until it is worth keeping */
 	fixed usage; /* in CPUs, lately */
 };
 

@@ -39,7 +39,6 @@ CUTS = [
     Cut("misfit as a state", "jobs", "learning.c", r"STATE_MISFIT, misfit_w /",
         "STATE_MISFIT, 0 * misfit_w /"),
     Cut("learned noise", "noisy", "learning.c", r"\tgy_noise_learn\(.*"),
-    defined_as("learned spread", "jobs", "learning.c", "MAX_SPREAD", "1"),
     defined_as("learned voltage curve", "jobs", "learning.c", "CURVE_PRIOR", "0"),
     defined_as("moving its pivot", "packed", "learning.c", "PIVOT_RANGE", "MAX_SPEED"),
     defined_as("temperature", "never-idle", "learning.c", "LEAKAGE_PRIOR", "0"),

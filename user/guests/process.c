@@ -139,7 +139,7 @@ static bool read_names(uint64_t pid, struct guest_process *process, char **refus
 		*refusal = g_strdup("a QEMU in a container may not claim a name");
 	else if (!name)
 		*refusal = g_strdup("a QEMU has no -name, and so no folder");
-	if (*refusal)
+	if (*refusal || !name)
 		return false;
 	process->folder_name = guest_folder_name(name);
 	process->vmid = guest_vmid((const char *const *)arguments);
