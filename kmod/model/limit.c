@@ -17,8 +17,8 @@
 #define FLAT_WORK FRACTION(1, 1000)
 /* Longer than a burst above the limit lasts. */
 #define SHOWN_MEMORY_NS (5 * NSEC_PER_SEC)
-/* A third of what would stop the voltage from rising at all. */
-#define FLATTEST_CURVE FRACTION(1, 3)
+/* Half of what would stop the voltage from rising at all. */
+#define FLATTEST_CURVE FRACTION(1, 2)
 
 static void follow(struct movement *movement, fixed value, fixed smoothing, fixed weight)
 {
@@ -32,6 +32,11 @@ static bool is_within(const struct movement *movement, fixed part)
 	return movement->deviation < times(part, movement->mean);
 }
 
+static bool is_flat(const struct limit *limit)
+{
+	return is_within(&limit->power_w, FLAT_POWER) && is_within(&limit->work, FLAT_WORK);
+}
+
 void gy_limit_watch(struct limit *limit, const struct observation *observation, u64 duration_ns)
 {
 	fixed smoothing = mean_weight(limit->seen_ns, SMOOTHING_NS, duration_ns);
@@ -40,6 +45,8 @@ void gy_limit_watch(struct limit *limit, const struct observation *observation, 
 	follow(&limit->power_w, observation->power_w, smoothing, weight);
 	follow(&limit->work, work_of(observation->activity->totals), smoothing, weight);
 	limit->seen_ns = min(limit->seen_ns + duration_ns, MOVEMENT_MEMORY_NS);
+	if (!is_flat(limit))
+		limit->moved_ns = min(limit->moved_ns + duration_ns, SHOWN_MEMORY_NS);
 }
 
 bool gy_limit_is_reached(const struct limit *limit)
@@ -49,7 +56,7 @@ bool gy_limit_is_reached(const struct limit *limit)
 
 bool gy_limit_is_still(const struct limit *limit)
 {
-	return gy_limit_is_reached(limit) && is_within(&limit->work, FLAT_WORK);
+	return limit->moved_ns < SHOWN_MEMORY_NS && is_flat(limit);
 }
 
 void gy_limit_guard(struct limit *limit, struct kalman *filter, fixed static_w, fixed typical_w,

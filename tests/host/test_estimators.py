@@ -44,6 +44,11 @@ def test_where_nothing_can_be_learned_it_is_no_worse_than_cpu_time_and_says_it_i
     assert outcome["within_two_sigma"] > 0.6
 
 
+def test_a_load_that_never_changes_does_not_pass_for_knowledge():
+    outcomes = [simulate("steady", seed, seconds=20) for seed in range(1, 5)]
+    assert sum(outcome["within_two_sigma"] for outcome in outcomes) / len(outcomes) > 0.75
+
+
 def test_flat_power_with_no_counters_does_not_pass_for_knowledge():
     assert simulate("200-of-12-capped", counters=False)["within_two_sigma"] > 0.7
 
