@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The process that stat measures, and the signals that are meant for it. */
+/* A command that is run and measured, and the signals that are meant for it. */
 #ifndef GERYON_CLI_CHILD_H
 #define GERYON_CLI_CHILD_H
 

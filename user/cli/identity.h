@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The user that stat's command runs as. */
+/* The user that a measured command runs as. */
 #ifndef GERYON_CLI_IDENTITY_H
 #define GERYON_CLI_IDENTITY_H
 

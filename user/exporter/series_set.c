@@ -90,7 +90,7 @@ struct commit {
 	uint64_t had_ns;
 	uint64_t listed_ns;
 	GPtrArray *waiting;
-	GPtrArray *seated; /* the ordinary series that are listed, and not leaving */
+	GPtrArray *shown; /* the ordinary series that are listed, and not leaving */
 	unsigned int staying; /* of those */
 	unsigned int leaving;
 };
@@ -136,7 +136,7 @@ static void review(struct commit *commit, struct series *series, double fading)
 		commit->leaving++;
 	} else if (series->state == SERIES_LISTED) {
 		if (series->rank == SERIES_ORDINARY)
-			g_ptr_array_add(commit->seated, series);
+			g_ptr_array_add(commit->shown, series);
 	} else if (series->rank == SERIES_PERMANENT || pending_uj(series) ||
 		   series_is_holding(series)) {
 		if (series->rank == SERIES_ORDINARY)
@@ -183,16 +183,16 @@ static bool lacks_room(const struct commit *commit)
 
 static void evict_the_still(struct commit *commit)
 {
-	for (unsigned int i = commit->seated->len; i-- && lacks_room(commit);)
-		if (has_said_farewell(commit, commit->seated->pdata[i]))
-			evict(commit, commit->seated->pdata[i]);
+	for (unsigned int i = commit->shown->len; i-- && lacks_room(commit);)
+		if (has_said_farewell(commit, commit->shown->pdata[i]))
+			evict(commit, commit->shown->pdata[i]);
 }
 
 /* A limit that was lowered needs places given up too. */
 static void evict_the_smallest(struct commit *commit)
 {
-	for (unsigned int i = commit->seated->len; i-- && lacks_room(commit);) {
-		struct series *smallest = commit->seated->pdata[i];
+	for (unsigned int i = commit->shown->len; i-- && lacks_room(commit);) {
+		struct series *smallest = commit->shown->pdata[i];
 
 		if (smallest->state != SERIES_LISTED)
 			continue;
@@ -208,11 +208,11 @@ static void evict_the_smallest(struct commit *commit)
 
 static void share_out_places(struct commit *commit)
 {
-	commit->staying = commit->seated->len;
+	commit->staying = commit->shown->len;
 	if (!commit->waiting->len && !lacks_room(commit))
 		return;
 	g_ptr_array_sort(commit->waiting, largest_first);
-	g_ptr_array_sort(commit->seated, largest_first);
+	g_ptr_array_sort(commit->shown, largest_first);
 	evict_the_still(commit);
 	evict_the_smallest(commit);
 	for (unsigned int i = 0; i < MIN(commit->waiting->len, vacancies(commit)); i++) {
@@ -255,9 +255,9 @@ static gboolean count_pending(void *labels G_GNUC_UNUSED, void *value, void *com
 void series_set_commit(struct series_set *set, uint64_t now_ns, uint64_t had_ns, bool is_history)
 {
 	g_autoptr(GPtrArray) waiting = g_ptr_array_new();
-	g_autoptr(GPtrArray) seated = g_ptr_array_new();
+	g_autoptr(GPtrArray) shown = g_ptr_array_new();
 	struct commit commit = {
-		set, now_ns, had_ns, is_history ? 0 : now_ns, waiting, seated, 0, 0
+		set, now_ns, had_ns, is_history ? 0 : now_ns, waiting, shown, 0, 0
 	};
 	double fading = exp(-(double)(now_ns - set->committed_ns) / NS_PER_S / RECENT_S);
 	struct series *series;

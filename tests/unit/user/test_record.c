@@ -3,6 +3,7 @@
 #include <glib/gstdio.h>
 
 #include "ctl/record/record.h"
+#include "files.h"
 #include "internal.h"
 #include "quantity.h"
 #include "test.h"

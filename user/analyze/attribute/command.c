@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "attribute_window.h"
+#include "window.h"
 #include "report.h"
 
 /* As in the module: less than this in a window is an idle machine's housekeeping. */

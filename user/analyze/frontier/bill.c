@@ -6,7 +6,7 @@
 
 #define MAX_PERIODS 300
 
-struct tally {
+struct billing {
 	struct frontier_bill *bill;
 	bool *begins_period; /* for each sample */
 	size_t periods_begun;
@@ -48,40 +48,40 @@ static void bill_job(struct job_bill *job, const struct job_share *share, size_t
 
 static void take_portion(const struct portion *portion, void *context)
 {
-	struct tally *tally = context;
-	struct frontier_bill *bill = tally->bill;
+	struct billing *billing = context;
+	struct frontier_bill *bill = billing->bill;
 	double above_j = portion->measured_j - portion->static_j;
 	struct period *period;
 
-	tally->periods_begun += tally->begins_period[portion->first_sample];
-	period = &g_array_index(bill->periods, struct period, tally->periods_begun - 1);
+	billing->periods_begun += billing->begins_period[portion->first_sample];
+	period = &g_array_index(bill->periods, struct period, billing->periods_begun - 1);
 	period->static_j += portion->static_j;
 	bill->metered_s += portion->end_s - portion->start_s;
 	bill->measured_j += portion->measured_j;
 	if (!portion->nr_shares) {
 		period->unattributed_j += above_j;
-		tally->idle_above_j += above_j;
-		tally->idle_below_j += portion->shortfall_j;
+		billing->idle_above_j += above_j;
+		billing->idle_below_j += portion->shortfall_j;
 		return;
 	}
 	bill->jobs_j += above_j;
 	bill->shortfall_j += portion->shortfall_j;
 	for (size_t i = 0; i < portion->nr_shares; i++)
 		bill_job(&bill->jobs[portion->shares[i].job], &portion->shares[i],
-			 tally->periods_begun - 1, period->metered_s);
+			 billing->periods_begun - 1, period->metered_s);
 }
 
 /* Noise about the static level cancels out: only what is left over is unattributed. */
-static void close_books(const struct tally *tally)
+static void close_books(const struct billing *billing)
 {
-	struct frontier_bill *bill = tally->bill;
+	struct frontier_bill *bill = billing->bill;
 
-	bill->unattributed_j = fmax(0, tally->idle_above_j - tally->idle_below_j);
+	bill->unattributed_j = fmax(0, billing->idle_above_j - billing->idle_below_j);
 	bill->static_j = bill->measured_j - bill->jobs_j - bill->unattributed_j;
-	for (unsigned int i = 0; tally->idle_above_j && i < bill->periods->len; i++) {
+	for (unsigned int i = 0; billing->idle_above_j && i < bill->periods->len; i++) {
 		struct period *period = &g_array_index(bill->periods, struct period, i);
 		double noise_j =
-			period->unattributed_j * (1 - bill->unattributed_j / tally->idle_above_j);
+			period->unattributed_j * (1 - bill->unattributed_j / billing->idle_above_j);
 
 		period->static_j += noise_j;
 		period->unattributed_j -= noise_j;
@@ -146,7 +146,7 @@ static void compile_catalog(struct frontier_bill *bill)
 struct frontier_bill *frontier_bill_new(const struct frontier *frontier)
 {
 	struct frontier_bill *bill = g_new0(struct frontier_bill, 1);
-	struct tally tally = { .bill = bill };
+	struct billing billing = { .bill = bill };
 
 	bill->nr_jobs = frontier->request.jobs->len;
 	bill->jobs = g_new(struct job_bill, bill->nr_jobs);
@@ -163,10 +163,10 @@ struct frontier_bill *frontier_bill_new(const struct frontier *frontier)
 			.periods_w = g_array_new(FALSE, TRUE, sizeof(double)),
 		};
 	}
-	tally.begins_period = cut_periods(frontier->request.samples, bill->periods);
-	frontier_each_portion(frontier, tally.begins_period, take_portion, &tally);
-	g_free(tally.begins_period);
-	close_books(&tally);
+	billing.begins_period = cut_periods(frontier->request.samples, bill->periods);
+	frontier_each_portion(frontier, billing.begins_period, take_portion, &billing);
+	g_free(billing.begins_period);
+	close_books(&billing);
 	for (struct job_bill *job = bill->jobs; job < bill->jobs + bill->nr_jobs; job++) {
 		if (!job->metered_s)
 			job->energy_j = NAN;

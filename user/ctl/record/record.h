@@ -47,7 +47,7 @@ enum record_amount {
 
 #define AMOUNT_EXTERNAL_UJ (AMOUNT_ESTIMATORS + GERYON_ESTIMATOR_EXTERNAL)
 
-/* A stretch of CLOCK_MONOTONIC. */
+/* An interval of CLOCK_MONOTONIC. */
 struct record_span {
 	uint64_t begin_ns;
 	uint64_t end_ns;

@@ -68,10 +68,10 @@ void amounts_mark_uncounted(uint64_t *amounts)
 void record_clock_check(void)
 {
 	int64_t before_us = g_get_monotonic_time(), unix_us = g_get_real_time();
-	int64_t doubt_us = g_get_monotonic_time() - before_us;
+	int64_t margin_us = g_get_monotonic_time() - before_us;
 	int64_t step_us = unix_us - before_us - unix_offset_us;
 
-	if (llabs(step_us) <= CLOCK_STEP_US + doubt_us)
+	if (llabs(step_us) <= CLOCK_STEP_US + margin_us)
 		return;
 	if (unix_offset_us && llabs(step_us) >= G_USEC_PER_SEC / 10)
 		warnx("the clock was stepped by %+.1f s, and time_s follows it",

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What kmod/settle does for a window of the module, for one of a trace. */
-#include "attribute_window.h"
+#include "window.h"
 
 static const struct regression_settings settings = REGRESSION_DEFAULTS;
 

@@ -3,7 +3,7 @@
 #ifndef GERYON_ANALYZE_ATTRIBUTE_WINDOW_H
 #define GERYON_ANALYZE_ATTRIBUTE_WINDOW_H
 
-#include "attribute_bills.h"
+#include "bills.h"
 
 struct replayed_package {
 	bool has_domain[NR_TRACE_DOMAINS];

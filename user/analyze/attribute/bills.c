@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "attribute_bills.h"
+#include "bills.h"
 
 /* A thread that wakes after one or two of these is looked up afresh. */
 #define AGE_NS (30 * NSEC_PER_SEC)
