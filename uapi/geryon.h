@@ -37,7 +37,7 @@
 enum geryon_command {
 	GERYON_CMD_STATUS_GET = 1, /* do */
 	GERYON_CMD_BOOKS_GET, /* dump: a message per package and domain */
-	GERYON_CMD_TASK_GET, /* do: PID [SCOPE] [EXITED]; dump: [SCOPE] */
+	GERYON_CMD_TASK_GET, /* do: PID [SCOPE] [EXITED] [WITH_MACHINE]; dump: [SCOPE] */
 	GERYON_CMD_SYNC, /* do: waits until all work so far is settled */
 	GERYON_CMD_STATIC_SET, /* do: DOMAIN [PACKAGE] [STATIC_MW] [STATIC_METHOD] */
 	GERYON_CMD_MODEL_GET, /* dump: a message per package and domain */
@@ -277,6 +277,10 @@ enum geryon_attribute {
 	GERYON_A_PARTIAL, /* flag: a reading was missed */
 
 	GERYON_A_LEARNED, /* binary: what a package has learned, for a later load to read */
+
+	GERYON_A_WITH_MACHINE, /* flag: in TASK_GET, asks for STATUS and BOOK as well */
+	GERYON_A_STATUS, /* nest: what STATUS_GET gives */
+	GERYON_A_BOOK, /* nest, repeated: what BOOKS_GET gives for one package and domain */
 
 	__GERYON_A_MAX,
 	GERYON_A_MAX = __GERYON_A_MAX - 1

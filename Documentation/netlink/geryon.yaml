@@ -518,6 +518,60 @@ attribute-sets:
       - name: learned
         type: binary
         doc: What a package has learned. Only the module reads it; it has a version and a checksum.
+      - name: with-machine
+        type: flag
+        doc: In task-get, asks for the status and the books as well. EMSGSIZE past some 60 books.
+      - name: status
+        type: nest
+        nested-attributes: status
+        doc: What status-get gives.
+      - name: book
+        type: nest
+        multi-attr: true
+        nested-attributes: book
+        doc: What books-get gives for one package and domain.
+  - name: status
+    subset-of: geryon
+    attributes:
+      - name: version
+      - name: source
+      - name: measured
+      - name: source-note
+      - name: counters-note
+      - name: counter-name
+      - name: window-ns
+      - name: loaded-ns
+      - name: health
+      - name: interrupts
+      - name: model-memory-ms
+      - name: model-threshold-ppm
+      - name: model-ridge-ppm
+      - name: model-lasso-ppm
+      - name: sequence
+  - name: book
+    subset-of: geryon
+    attributes:
+      - name: package
+      - name: die
+      - name: domain
+      - name: domain-state
+      - name: unit-uncertain
+      - name: cpus
+      - name: settled-ns
+      - name: total-uj
+      - name: static-uj
+      - name: tasks-uj
+      - name: interrupts-uj
+      - name: unattributed-uj
+      - name: static-excess-uj
+      - name: static-method
+      - name: static-mw
+      - name: static-low-mw
+      - name: static-high-mw
+      - name: tdp-mw
+      - name: sharing
+      - name: idle-ns
+      - name: idle-uj
   - name: input
     subset-of: geryon
     attributes:
@@ -635,6 +689,7 @@ operations:
             - pid
             - scope
             - exited
+            - with-machine
         reply: &task
           attributes:
             - scope
@@ -663,6 +718,8 @@ operations:
             - end-ns
             - wait-status
             - cgroup
+            - status
+            - book
       dump:
         request:
           attributes:

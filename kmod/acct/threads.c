@@ -284,7 +284,8 @@ void gy_threads_free_retired(void)
 	in_grace = llist_del_all(&retired_threads);
 	if (in_grace) {
 		grace_is_running = true;
-		call_rcu(&grace, end_grace);
+		/* A lazy one could wait ten seconds, with every exit since behind it. */
+		call_rcu_hurry(&grace, end_grace);
 	}
 }
 

@@ -16,6 +16,7 @@ static const struct nla_policy task_get_policy[] = {
 	[GERYON_A_SCOPE] = NLA_POLICY_MAX(NLA_U32, GERYON_SCOPE_THREAD),
 	[GERYON_A_PID] = { .type = NLA_U32 },
 	[GERYON_A_EXITED] = { .type = NLA_FLAG },
+	[GERYON_A_WITH_MACHINE] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy total_get_policy[] = {

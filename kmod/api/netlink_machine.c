@@ -95,8 +95,7 @@ static int write_status(struct sk_buff *message, const void *unused)
 
 int gy_status_get(struct sk_buff *request, struct genl_info *info)
 {
-	return gy_access_check_read(request, info->extack) ?:
-							     gy_reply_with(info, write_status, NULL);
+	return gy_access_check_read(request, info->extack) ?: reply_with(info, write_status, NULL);
 }
 
 static int put_mw(struct sk_buff *message, enum geryon_attribute attribute, u64 power_uw)
@@ -153,6 +152,34 @@ static int write_books(struct sk_buff *message, const void *subject)
 int gy_books_dump(struct sk_buff *page, struct netlink_callback *dump)
 {
 	return gy_dump_package_domains(page, dump, write_books);
+}
+
+static int put_nest(struct sk_buff *message, enum geryon_attribute attribute, message_writer write,
+		    const void *subject)
+{
+	struct nlattr *nest = nla_nest_start(message, attribute);
+
+	if (!nest || write(message, subject))
+		return -EMSGSIZE;
+	nla_nest_end(message, nest);
+	return 0;
+}
+
+int gy_put_machine(struct sk_buff *message)
+{
+	int error = put_nest(message, GERYON_A_STATUS, write_status, NULL);
+	struct package_domain which;
+
+	mutex_lock(&gy_ledger_lock);
+	for_each_package(which.package) {
+		for (which.domain_index = 0; which.domain_index < gy_nr_domains;
+		     which.domain_index++) {
+			if (!error && gy_package_has_domain(which.package, which.domain_index))
+				error = put_nest(message, GERYON_A_BOOK, write_books, &which);
+		}
+	}
+	mutex_unlock(&gy_ledger_lock);
+	return error;
 }
 
 static int write_package(struct sk_buff *message, const void *subject)

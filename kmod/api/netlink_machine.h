@@ -12,4 +12,7 @@ int gy_model_set(struct sk_buff *request, struct genl_info *info);
 int gy_package_dump(struct sk_buff *page, struct netlink_callback *dump);
 int gy_feed_books(struct sk_buff *request, struct genl_info *info);
 
+/* The status and the books, as part of another reply. */
+int gy_put_machine(struct sk_buff *message);
+
 #endif

@@ -245,7 +245,7 @@ static int write_external(struct sk_buff *message, const void *unused)
 int gy_external_get(struct sk_buff *request, struct genl_info *info)
 {
 	return gy_access_check_read(request, info->extack) ?:
-		       gy_reply_with(info, write_external, NULL);
+							     reply_with(info, write_external, NULL);
 }
 
 /* After this, the module's own costs are better than any saved ones. */

@@ -12,10 +12,35 @@
 #include "acct/threads.h"
 #include "api/access.h"
 #include "api/figures.h"
+#include "api/netlink_machine.h"
 #include "api/netlink_tasks.h"
 #include "base/ledger.h"
 #include "settle/batches.h"
 #include "window/package.h"
+
+/* Four pages, less what a socket buffer keeps for itself. */
+#define WITH_MACHINE_BYTES (15 * 1024)
+
+struct answer {
+	message_writer write;
+	const void *subject;
+};
+
+static int write_with_machine(struct sk_buff *message, const void *subject)
+{
+	const struct answer *answer = subject;
+
+	return answer->write(message, answer->subject) || gy_put_machine(message);
+}
+
+static int reply_about_task(struct genl_info *info, message_writer write, const void *subject)
+{
+	struct answer answer = { write, subject };
+
+	if (info->attrs[GERYON_A_WITH_MACHINE])
+		return gy_reply_within(info, WITH_MACHINE_BYTES, write_with_machine, &answer);
+	return reply_with(info, write, subject);
+}
 
 /* A copy, so that the ring need not be locked while it is sent. */
 struct exit_message {
@@ -89,7 +114,7 @@ static int reply_with_exit(struct genl_info *info, pid_t pid)
 	if (record)
 		copy_record(exit, record);
 	mutex_unlock(&gy_ledger_lock);
-	error = record ? gy_reply_with(info, write_exit, exit) : -ESRCH;
+	error = record ? reply_about_task(info, write_exit, exit) : -ESRCH;
 	kfree(exit);
 	return error;
 }
@@ -223,7 +248,7 @@ int gy_task_get(struct sk_buff *request, struct genl_info *info)
 	pid = min_t(u32, nla_get_u32(info->attrs[GERYON_A_PID]), INT_MAX);
 	error = gy_row_get(&task.row, pid, scope_in(info->attrs));
 	if (!error)
-		return gy_reply_with(info, write_task, &task);
+		return reply_about_task(info, write_task, &task);
 	if (error == -ESRCH && info->attrs[GERYON_A_EXITED] &&
 	    scope_in(info->attrs) == GERYON_SCOPE_PROCESS)
 		error = reply_with_exit(info, pid);
@@ -460,7 +485,7 @@ int gy_measure_start(struct sk_buff *request, struct genl_info *info)
 	error = PTR_ERR_OR_ZERO(process) ?: start_on(process, client_of(info), &id);
 	mutex_unlock(&gy_ledger_lock);
 
-	return explain(info, error) ?: gy_reply_with(info, write_id, &id);
+	return explain(info, error) ?: reply_with(info, write_id, &id);
 }
 
 static struct measurement *find_named(struct genl_info *info)
@@ -500,7 +525,7 @@ int gy_measure_get(struct sk_buff *request, struct genl_info *info)
 		reply.processes = gy_measurement_processes(measurement);
 	}
 	mutex_unlock(&gy_ledger_lock);
-	return measurement ? gy_reply_with(info, write_measurement, &reply) : -ENOENT;
+	return measurement ? reply_with(info, write_measurement, &reply) : -ENOENT;
 }
 
 int gy_measure_stop(struct sk_buff *request, struct genl_info *info)

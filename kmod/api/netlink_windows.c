@@ -49,7 +49,7 @@ int gy_window_start(struct sk_buff *request, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "too many sockets follow the window stream already");
 	else if (error)
 		GENL_SET_ERR_MSG(info, "no memory for the window stream");
-	return error ?: gy_reply_with(info, write_sequence, &sequence);
+	return error ?: reply_with(info, write_sequence, &sequence);
 }
 
 int gy_window_stop(struct sk_buff *request, struct genl_info *info)

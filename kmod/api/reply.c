@@ -36,9 +36,9 @@ void gy_family_unregister(void)
 	genl_unregister_family(&family);
 }
 
-int gy_reply_with(struct genl_info *info, message_writer write, const void *subject)
+int gy_reply_within(struct genl_info *info, size_t size, message_writer write, const void *subject)
 {
-	struct sk_buff *reply = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	struct sk_buff *reply = genlmsg_new(size, GFP_KERNEL);
 	void *header;
 
 	if (!reply)

@@ -33,7 +33,13 @@ static inline struct client client_of_dump(const struct netlink_callback *dump)
 /* Writes one message's attributes. Returns non-zero if they do not fit. */
 typedef int (*message_writer)(struct sk_buff *message, const void *subject);
 
-int gy_reply_with(struct genl_info *info, message_writer write, const void *subject);
+int gy_reply_within(struct genl_info *info, size_t size, message_writer write, const void *subject);
+
+static inline int reply_with(struct genl_info *info, message_writer write, const void *subject)
+{
+	return gy_reply_within(info, GENLMSG_DEFAULT_SIZE, write, subject);
+}
+
 /* Returns false, and adds nothing, if the page is full. */
 bool gy_dump_add(struct sk_buff *page, struct netlink_callback *dump, message_writer write,
 		 const void *subject);

@@ -34,6 +34,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define timer_delete_sync del_timer_sync
 #endif
 
+#ifndef HAVE_CALL_RCU_HURRY
+#define call_rcu_hurry call_rcu
+#endif
+
 #ifndef INIT_CSD
 #define INIT_CSD(csd, function, data) \
 	(*(csd) = (call_single_data_t){ .func = (function), .info = (data) })

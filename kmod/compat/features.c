@@ -80,3 +80,8 @@ static_assert(__same_type(trace_task_newtask, void(struct task_struct *, u64)));
 #include <linux/perf_event.h>
 PROBE(PERF_PMU_CAP_MEDIATED_VPMU);
 #endif
+
+#ifdef HAVE_CALL_RCU_HURRY
+#include <linux/rcupdate.h>
+PROBE(call_rcu_hurry);
+#endif

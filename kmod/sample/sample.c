@@ -328,7 +328,7 @@ static __always_inline void resume_softirq(struct cpu_state *state, const struct
 }
 
 /* Interrupts and preemption are off already, and the usual two calls are a tenth of a switch. */
-#ifdef CONFIG_DEBUG_SPINLOCK
+#if defined(CONFIG_DEBUG_SPINLOCK) || defined(CONFIG_QUEUED_SPINLOCKS_TRACE_CONTENDED_RELEASE)
 #define lock_in_switch raw_spin_lock
 #define unlock_in_switch raw_spin_unlock
 #else

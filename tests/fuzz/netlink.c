@@ -243,12 +243,29 @@ static bool ask_windows(struct geryon *geryon)
 	return count;
 }
 
+static bool ask_task_and_machine(struct geryon *geryon)
+{
+	struct geryon_status *status;
+	struct geryon_book **books;
+	struct geryon_task *task;
+
+	if (geryon_get_process_and_machine(geryon, 1, &task, &status, &books))
+		return false;
+	touch_task(task);
+	touch(status->version);
+	geryon_task_free(task);
+	geryon_status_free(status);
+	geryon_books_free(books);
+	return true;
+}
+
 static bool read_replies(struct input input)
 {
 	/* Seeds rely on the order. */
 	static bool (*const questions[])(struct geryon *) = {
-		ask_status, ask_books, ask_packages, ask_models,      ask_external, ask_task,
-		ask_tasks,  ask_exits, ask_cgroups,  ask_measurement, ask_windows,
+		ask_status,   ask_books,       ask_packages, ask_models,
+		ask_external, ask_task,	       ask_tasks,    ask_exits,
+		ask_cgroups,  ask_measurement, ask_windows,  ask_task_and_machine,
 	};
 	struct geryon *geryon;
 	bool accepted;

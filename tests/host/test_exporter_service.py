@@ -292,7 +292,7 @@ def test_every_mistake_is_reported_by_its_line(check):
         "interval = 10ms": "from 1s", "interval = 5": "already set on line 6",
         "max_series = -1": "whole number", "by = unit, threads": "any of cgroup",
         "allow_users = prometheus ; not alice": "with no ';'",
-        "just words\x1b": "KEY = VALUE, not 'just words\\033'", "[exportr]": "unknown section",
+        "just words\x1b": "KEY = VALUE, not 'just words\\x1b'", "[exportr]": "unknown section",
         "linger = 1h": "", "[guests": "expected [SECTION]", "[guests]": "", "directory =": "a path",
     }
     result = check("\n".join(lines))

@@ -48,9 +48,9 @@ def refusal(guest: Guest, command: str, status: int) -> str:
 
 
 def test_pid_asks_for_no_more_than_it_shows(guest: Guest) -> None:
-    """After the family's number: a sync, the status, the books, and each task."""
+    """After the family's number: a sync, and each task."""
     guest.load()
-    for pids, requests in ("1", 4), ("1,2", 5):
+    for pids, requests in ("1", 2), ("1,2", 3):
         report = guest.run("perf stat -x, -e syscalls:sys_enter_sendmsg "
                            f"geryonctl pid {pids} 2>&1 >/dev/null").stdout
         assert re.findall(r"^(\d+),.*sendmsg", report, re.M) == [str(1 + requests)]

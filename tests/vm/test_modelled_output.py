@@ -55,7 +55,7 @@ def test_with_no_source_a_trained_models_joules_stand_in(guest):
     assert figures == sorted(figures, reverse=True) and figures[0] > 0
 
     status = guest.run("geryonctl")
-    assert re.search(r"^Model: +a\\033\[2J, every 200.0 ms.* W \(modelled\)$", status.stdout, re.M)
+    assert re.search(r"^Model: +a\\x1b\[2J, every 200.0 ms.* W \(modelled\)$", status.stdout, re.M)
     assert "outside its training range (cpu_use)" in status.stderr
 
 

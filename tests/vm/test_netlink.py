@@ -204,3 +204,16 @@ def test_a_pid_namespace_sees_only_its_own_tasks_by_its_own_numbers(guest):
 def test_a_network_namespace_can_ask(guest):
     guest.load()
     assert Client(guest, "unshare --net").task(1)["pid"] == 1
+
+
+def test_a_task_can_come_with_the_status_and_the_books(guest):
+    client = load(guest)
+    gone = int(guest.run("workload spin 20 & wait $!; echo $!").stdout)
+    books, status = client.books(), client.status()
+    for pid in 1, gone:
+        request = client.request("task_get", encode(pid=pid, exited=True, with_machine=True))
+        task = decode(client.send(request).check().payloads[0])
+        assert task["pid"] == pid and task["status"].keys() == status.keys()
+        assert [(book["package"], book["domain"]) for book in task["book"]] == [
+            (book["package"], book["domain"]) for book in books]
+    assert "status" not in client.task(1)

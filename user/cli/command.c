@@ -156,7 +156,7 @@ GRegex *require_regex(const char *bytes, GRegexCompileFlags flags)
 	GRegex *regex = pattern ? g_regex_new(pattern, flags, 0, &error) : NULL;
 
 	if (error)
-		usage_error("%s", error->message);
+		usage_error("bad pattern: %s", error->message);
 	return regex;
 }
 

@@ -10,6 +10,7 @@
 #include "command.h"
 #include "config.h"
 #include "files.h"
+#include "names.h"
 #include "quantity.h"
 
 #define MAX_FILE_BYTES (1 << 20)
@@ -217,7 +218,7 @@ static void G_GNUC_PRINTF(2, 3) mistake(struct reader *reader, const char *forma
 	va_start(arguments, format);
 	text = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	printable = g_strescape(text, "\"\\");
+	printable = name_on_screen(text);
 	warnx("%s:%u: %.300s", reader->path, reader->line, printable);
 	if (++reader->mistakes == MAX_MISTAKES)
 		errx(EXIT_USAGE, "%s: too many mistakes; see geryon.conf(5)", reader->path);
@@ -281,7 +282,8 @@ static void read_line(struct reader *reader, const char *line)
 	bool is_whole = is_section ? !strcmp(line + length, "]") : length && line[length] == '=';
 
 	reader->value = is_section ? NULL : line + length + 1;
-	if (*line && (!is_whole || ini_parse_string(head, take_entry, reader)))
+	if (*line && (!is_whole || g_str_has_prefix(line, "\ufeff") ||
+		      ini_parse_string(head, take_entry, reader)))
 		mistake(reader, "expected [SECTION] or KEY = VALUE, not '%s'", line);
 }
 

@@ -113,3 +113,8 @@ GString *name_escape(GString *text, const char *name, enum name_place place)
 	}
 	return text;
 }
+
+char *name_on_screen(const char *name)
+{
+	return g_string_free(name_escape(g_string_new(NULL), name, NAME_ON_SCREEN), FALSE);
+}

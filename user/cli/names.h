@@ -35,5 +35,7 @@ enum name_place {
 
 /* Appends @name to @text, as UTF-8, and returns @text. */
 GString *name_escape(GString *text, const char *name, enum name_place place);
+/* For a message: a name, or any other text that is not Geryon's own. The caller frees it. */
+char *name_on_screen(const char *name);
 
 #endif /* GERYON_CLI_NAMES_H */

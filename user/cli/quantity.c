@@ -22,10 +22,13 @@ static const struct unit units[] = {
 	{ "mWh", "milliwatthour", 3.6, UNIT_ENERGY },
 	{ "kWh", "kilowatthour", 3.6e6, UNIT_ENERGY },
 	{ "MWh", "megawatthour", 3.6e9, UNIT_ENERGY },
+	{ "ns", "nanosecond", 1e-9, UNIT_TIME },
+	{ "us", "microsecond", 1e-6, UNIT_TIME },
 	{ "ms", "millisecond", 1e-3, UNIT_TIME },
 	{ "s", "sec", 1, UNIT_TIME },
 	{ "m", "min", 60, UNIT_TIME },
 	{ "h", "hour", 3600, UNIT_TIME },
+	{ "d", "day", 86400, UNIT_TIME },
 	{ "%", "percent", 1, UNIT_PERCENT },
 };
 

@@ -279,7 +279,7 @@ static int run_list(char **operands)
 	struct listing listing;
 
 	listing_init(&listing, operands);
-	task_report_open(&listing.tasks);
+	task_report_open(&listing.tasks, 0);
 	task_report_describe(&listing.tasks, NULL);
 	if (!asked.sort)
 		listing.sort = task_report_stand_in(&listing.tasks, listing.sort);

@@ -71,15 +71,17 @@ static struct geryon_task **read_threads(struct client *client)
 	return threads;
 }
 
-/* The row's task goes into @owned. Returns an exit status. */
-static int add_row(struct task_report *tasks, GPtrArray *rows, GPtrArray *owned, pid_t pid)
+/* The row's @task is asked for if it is NULL, and goes into @owned. Returns an exit status. */
+static int add_row(struct task_report *tasks, GPtrArray *rows, GPtrArray *owned, pid_t pid,
+		   struct geryon_task *task)
 {
 	struct geryon *geryon = tasks->client.geryon;
-	struct geryon_task *task;
-	int error = tasks->grouping == BY_THREAD ?
-			    geryon_get_task(geryon, pid, GERYON_SCOPE_THREAD, &task) :
-			    geryon_get_process_or_exit(geryon, pid, &task);
+	int error = 0;
 
+	if (tasks->grouping == BY_THREAD)
+		error = geryon_get_task(geryon, pid, GERYON_SCOPE_THREAD, &task);
+	else if (!task)
+		error = geryon_get_process_or_exit(geryon, pid, &task);
 	if (error == -ESRCH) {
 		warnx("no such process: %d; 'geryonctl list' shows those that are running", pid);
 		return EXIT_NO_PROCESS;
@@ -122,7 +124,7 @@ static int run_pid(char **operands)
 	g_autoptr(GArray) pids = require_pids(operands);
 	enum grouping grouping = require_grouping(asked_grouping);
 	unsigned int column_flags = grouping_column_flags(grouping);
-	struct geryon_task **threads = NULL;
+	struct geryon_task **threads = NULL, *first;
 	int status = EXIT_SUCCESS;
 	struct task_report tasks;
 
@@ -132,7 +134,8 @@ static int run_pid(char **operands)
 	if (grouping == BY_PROCESS)
 		column_flags |= COLUMN_OF_EXITS | COLUMN_WITH_PATH;
 	task_report_init(&tasks, grouping, "cpu,energy,uncertainty,usage,ratio", column_flags);
-	task_report_open(&tasks);
+	first = task_report_open(&tasks,
+				 grouping == BY_PROCESS ? g_array_index(pids, pid_t, 0) : 0);
 	if (grouping == BY_THREAD)
 		threads = read_threads(&tasks.client);
 	for (unsigned int i = 0; i < pids->len; i++) {
@@ -141,7 +144,7 @@ static int run_pid(char **operands)
 
 		if (threads && add_threads(&tasks, rows, threads, pid))
 			continue;
-		row_status = add_row(&tasks, rows, owned, pid);
+		row_status = add_row(&tasks, rows, owned, pid, i ? NULL : first);
 		status = MAX(status, row_status);
 	}
 	task_report_describe(&tasks, rows->len ? ((struct task_row *)rows->pdata[0])->task : NULL);

@@ -8,6 +8,7 @@
 #include "client.h"
 #include "column.h"
 #include "model/model.h"
+#include "names.h"
 #include "quantity.h"
 #include "report.h"
 
@@ -84,7 +85,7 @@ static void describe_attribution(const struct geryon_status *status, struct gery
 
 static void describe_external(const struct geryon_external *external)
 {
-	g_autofree char *name = g_strescape(external->name, NULL);
+	g_autofree char *name = name_on_screen(external->name);
 	g_autofree char *interval = format_duration(external->interval_ms * NS_PER_MS);
 	g_autofree char *power =
 		cell_for_table(COLUMN_WATTS, (union cell){ .number = external->power_uw });

@@ -9,6 +9,7 @@
 
 #include "each.h"
 #include "guests.h"
+#include "names.h"
 
 /* No guest's folder begins with a dot. */
 #define LEDGER_NAME ".ledger.json"
@@ -49,7 +50,7 @@ static struct guest_account *add_worker(struct guest_ledger *ledger, const char 
 
 static _Noreturn void exit_damaged(const struct guest_ledger *ledger, const char *cause)
 {
-	g_autofree char *printable = g_strescape(cause, "\"");
+	g_autofree char *printable = name_on_screen(cause);
 
 	errx(EXIT_FAILURE, "%s is damaged: %s\nRemove it to start every guest's counter again.",
 	     ledger->path, printable);

@@ -113,6 +113,9 @@ static const struct nla_policy policy[GERYON_A_MAX + 1] = {
 	[GERYON_A_STATIC_UW] = { .type = NLA_U64 },
 	[GERYON_A_PARTIAL] = { .type = NLA_FLAG },
 	[GERYON_A_LEARNED] = { .type = NLA_BINARY },
+	[GERYON_A_WITH_MACHINE] = { .type = NLA_FLAG },
+	[GERYON_A_STATUS] = { .type = NLA_NESTED },
+	[GERYON_A_BOOK] = { .type = NLA_NESTED },
 };
 
 int geryon_put(struct nl_msg *message, enum geryon_attribute type, uint64_t value)

@@ -43,6 +43,13 @@ static int decode_book(const struct attributes *reply, void *books)
 	return 0;
 }
 
+int geryon_add_nested_book(struct list *books, const struct nlattr *nest)
+{
+	struct attributes fields;
+
+	return geryon_parse_nest(&fields, nest) ? -EPROTO : decode_book(&fields, books);
+}
+
 int geryon_get_books(struct geryon *geryon, struct geryon_book ***books)
 {
 	struct request request = {

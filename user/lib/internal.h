@@ -95,6 +95,10 @@ int geryon_decode_figures(struct task *task, const struct attributes *reply);
 void geryon_figures_add(struct task *sum, const struct task *task);
 void geryon_figures_subtract(struct task *task, const struct task *baseline);
 
+/* status.c and books.c */
+int geryon_decode_status(const struct attributes *reply, void *status);
+int geryon_add_nested_book(struct list *books, const struct nlattr *nest);
+
 /* connection.c */
 struct argument {
 	enum geryon_attribute type; /* zero if unused */

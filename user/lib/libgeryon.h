@@ -333,6 +333,9 @@ int geryon_get_task(struct geryon *geryon, pid_t pid, enum geryon_scope scope,
 		    struct geryon_task **task);
 /* A live process, or else the latest exit record with that PID. */
 int geryon_get_process_or_exit(struct geryon *geryon, pid_t pid, struct geryon_task **task);
+/* The same in one request, with the status and the books. It does not wait for a PID just gone. */
+int geryon_get_process_and_machine(struct geryon *geryon, pid_t pid, struct geryon_task **task,
+				   struct geryon_status **status, struct geryon_book ***books);
 void geryon_task_free(struct geryon_task *task);
 
 int geryon_get_tasks(struct geryon *geryon, enum geryon_scope scope, struct geryon_task ***tasks);

@@ -32,7 +32,7 @@ static int add_health(struct list *list, const struct nlattr *nest)
 	return 0;
 }
 
-static int decode_status(const struct attributes *reply, void *result)
+int geryon_decode_status(const struct attributes *reply, void *result)
 {
 	size_t version_bytes = text_bytes(reply, GERYON_A_VERSION);
 	size_t note_bytes = text_bytes(reply, GERYON_A_SOURCE_NOTE);
@@ -71,7 +71,7 @@ int geryon_get_status(struct geryon *geryon, struct geryon_status **status)
 	struct geryon_status *decoded = NULL;
 	struct request request = {
 		.command = GERYON_CMD_STATUS_GET,
-		.decode = decode_status,
+		.decode = geryon_decode_status,
 		.result = &decoded,
 	};
 	int error = geryon_request(geryon, &request);

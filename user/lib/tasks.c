@@ -80,6 +80,53 @@ int geryon_get_process_or_exit(struct geryon *geryon, pid_t pid, struct geryon_t
 	return request_task(geryon, pid, or_exited, task);
 }
 
+struct task_and_machine {
+	struct list tasks;
+	struct geryon_status *status;
+	struct geryon_book **books;
+};
+
+static int decode_task_and_machine(const struct attributes *reply, void *result)
+{
+	struct task_and_machine *all = result;
+	struct attributes status;
+
+	if (!has(reply, GERYON_A_STATUS) ||
+	    geryon_parse_nest(&status, reply->by_type[GERYON_A_STATUS]))
+		return -EPROTO;
+	return geryon_decode_status(&status, &all->status) ?:
+		       geryon_list_each(reply, GERYON_A_BOOK, geryon_add_nested_book, &all->books) ?:
+		       decode_task(reply, &all->tasks);
+}
+
+int geryon_get_process_and_machine(struct geryon *geryon, pid_t pid, struct geryon_task **task,
+				   struct geryon_status **status, struct geryon_book ***books)
+{
+	struct task_and_machine all = { 0 };
+	struct request request = {
+		.command = GERYON_CMD_TASK_GET,
+		.arguments = { { GERYON_A_PID, pid },
+			       { GERYON_A_EXITED, true },
+			       { GERYON_A_WITH_MACHINE, true } },
+		.decode = decode_task_and_machine,
+		.result = &all,
+	};
+	int error = geryon_list_init(&all.tasks) ? geryon_fail(geryon, -ENOMEM, "out of memory") :
+						   geryon_request(geryon, &request);
+
+	if (error) {
+		geryon_list_free(all.tasks.items);
+		geryon_status_free(all.status);
+		geryon_books_free(all.books);
+		return error;
+	}
+	*task = all.tasks.items[0];
+	*status = all.status;
+	*books = all.books;
+	free(all.tasks.items);
+	return 0;
+}
+
 void geryon_task_free(struct geryon_task *task)
 {
 	free(task);

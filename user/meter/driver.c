@@ -6,6 +6,7 @@
 
 #include "command.h"
 #include "driver.h"
+#include "names.h"
 #include "quantity.h"
 
 #define MIN_TIME_MS 10
@@ -131,7 +132,7 @@ void meter_device_init(struct meter_device *device, const char *spec, int64_t in
 	device->state = g_malloc0(device->driver->state_size);
 	problem = device->driver->configure(device);
 	if (problem)
-		errx(EXIT_FAILURE, "meter '%s': %s", g_strescape(spec, "\"\\"), problem);
+		errx(EXIT_FAILURE, "meter '%s': %s", name_on_screen(spec), problem);
 	settle_times(device);
 }
 

@@ -5,6 +5,7 @@
 
 #include "driver.h"
 #include "files.h"
+#include "names.h"
 
 #define MAX_CHANNEL_NUMBER 512
 #define DEVICES "/sys/{class/hwmon/*,bus/i2c/drivers/ina3221x/*/iio:device*}"
@@ -188,7 +189,7 @@ static char *list_choices(const char *problem, const GPtrArray *channels, bool b
 		const struct hwmon_channel *channel = channels->pdata[i];
 		g_autofree char *spec = spec_of(channel, channels, by_path);
 		g_autofree char *line = g_strjoin("  ", spec, channel->label, NULL);
-		g_autofree char *printable = g_strescape(line, NULL);
+		g_autofree char *printable = name_on_screen(line);
 
 		g_string_append_printf(text, "%s\n  %s", i ? "" : "; choose from", printable);
 	}

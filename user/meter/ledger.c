@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "driver.h"
+#include "names.h"
 #include "quantity.h"
 
 #define MAX_POWER_UW 1e13
@@ -33,7 +34,7 @@ static void book_gap(struct meter_ledger *ledger, int64_t now_us)
 
 void ledger_fail(struct meter_ledger *ledger, int64_t now_us, const char *problem)
 {
-	g_autofree char *printable = g_strescape(problem, "\"\\");
+	g_autofree char *printable = name_on_screen(problem);
 
 	g_strlcpy(ledger->problem, printable, sizeof(ledger->problem));
 	ledger->anchored = false;

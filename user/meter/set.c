@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "driver.h"
+#include "names.h"
 
 #define MAX_METERS 1024
 #define EDGE_WAIT_US 20000
@@ -220,7 +221,7 @@ char *meters_start(struct meters *meters)
 	meters_take(meters);
 	for (struct meter *meter = meters->each; meter < meters->end; meter++) {
 		g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&meters->lock);
-		g_autofree char *name = g_strescape(meter->device.name, "\"\\");
+		g_autofree char *name = name_on_screen(meter->device.name);
 
 		meter->warned = isnan(meter->ledger.power_uw);
 		if (meter->warned)
@@ -304,7 +305,7 @@ void meters_warn_of_gaps(struct meters *meters)
 
 		if (has_gap == meter->warned || (!has_gap && !meter->taken.readings))
 			continue;
-		name = g_strescape(meter->device.name, "\"\\");
+		name = name_on_screen(meter->device.name);
 		if (has_gap)
 			warnx("meter '%s' has a gap: %s", name, meter->taken.problem);
 		else

@@ -5,6 +5,7 @@
 
 #include "column.h"
 #include "files.h"
+#include "names.h"
 #include "selftest.h"
 
 #define CPUS "/sys/devices/system/cpu"
@@ -92,7 +93,7 @@ static json_t *describe_losses(const struct geryon_status *status)
 static char *format_value(const json_t *value)
 {
 	if (json_is_string(value))
-		return g_strescape(json_string_value(value), NULL);
+		return name_on_screen(json_string_value(value));
 	if (json_is_integer(value))
 		return g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
 	return NULL;

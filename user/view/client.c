@@ -99,17 +99,12 @@ struct client client_connect_only(void)
 	return client;
 }
 
-void client_open_but_for_external(struct client *client)
+void client_open(struct client *client)
 {
 	*client = client_connect_only();
 	client_sync(client);
 	client_read_status(client);
 	client_read_books(client);
-}
-
-void client_open(struct client *client)
-{
-	client_open_but_for_external(client);
 	client_read_external(client);
 }
 

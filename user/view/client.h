@@ -19,7 +19,6 @@ struct client {
 struct client client_connect_only(void);
 /* Brings the figures up to date, and reads the status, the books and the model. */
 void client_open(struct client *client);
-void client_open_but_for_external(struct client *client);
 void client_close(struct client *client);
 
 void client_sync(struct client *client);

@@ -210,12 +210,22 @@ static bool asks_for_cgroups(const struct report *report)
 	       g_ptr_array_find(report->columns, column_find(task_columns, "cgroup"), NULL);
 }
 
-void task_report_open(struct task_report *tasks)
+struct geryon_task *task_report_open(struct task_report *tasks, pid_t pid)
 {
-	client_open_but_for_external(&tasks->client);
+	struct client *client = &tasks->client;
+	struct geryon_task *task = NULL;
+
+	*client = client_connect_only();
+	client_sync(client);
+	if (!pid || geryon_get_process_and_machine(client->geryon, pid, &task, &client->status,
+						   &client->books)) {
+		client_read_status(client);
+		client_read_books(client);
+	}
 	if (grouping_needs_cgroups(tasks->grouping) || asks_for_cgroups(&tasks->report))
 		cgroup_layout_require();
 	tasks->has_wrong_cgroups = cgroup_layout_read() == CGROUP_LAYOUT_V1;
+	return task;
 }
 
 void task_report_describe(struct task_report *tasks, const struct geryon_task *any)

@@ -30,7 +30,8 @@ void task_report_init(struct task_report *tasks, enum grouping grouping, const c
 /* Exits with a usage error if @column could only ever be unknown. */
 void task_report_require_column(const struct task_report *tasks, const struct column *column);
 
-void task_report_open(struct task_report *tasks);
+/* Gives the process @pid, if that is not zero and the same request found it. The caller frees it. */
+struct geryon_task *task_report_open(struct task_report *tasks, pid_t pid);
 /* Fits the report to the module, and warns of what that cannot know. @any task may be NULL. */
 void task_report_describe(struct task_report *tasks, const struct geryon_task *any);
 /* The row of a process, a thread or an exit record, from which it takes a wrong cgroup. */

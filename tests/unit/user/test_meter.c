@@ -89,7 +89,7 @@ TEST(a_failure_is_a_gap_from_one_good_reading_to_the_next)
 	assert_int_equal(take_at(3500), GAP);
 	assert_int_equal(take.gap_ns, 2000000000);
 	assert_int_equal(take.covered_uj, 15000000);
-	assert_string_equal(take.problem, "it broke\\033[2J");
+	assert_string_equal(take.problem, "it broke\\x1b[2J");
 	assert_int_equal(take_at(4000), 5000);
 	assert_string_equal(take.problem, "");
 }

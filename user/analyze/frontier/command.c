@@ -5,6 +5,7 @@
 
 #include "column.h"
 #include "frontier.h"
+#include "names.h"
 #include "quantity.h"
 #include "report.h"
 
@@ -228,7 +229,7 @@ static void name_group(const struct frontier_bill *bill, size_t group)
 
 		if (job->group != group || ++members > MAX_MEMBERS_NAMED)
 			continue;
-		name = g_strescape(job->job->name, NULL);
+		name = name_on_screen(job->job->name);
 		g_string_append_printf(names, "%s%.60s", members > 1 ? ", " : "", name);
 	}
 	if (members > MAX_MEMBERS_NAMED)

@@ -6,6 +6,7 @@
 
 #include "command.h"
 #include "meter_file.h"
+#include "quantity.h"
 
 #define MAX_READINGS 20000000
 #define MAX_VALUE 1e20
@@ -260,21 +261,21 @@ static void take_row(struct reader *reader)
 /* Zero if each number's size must tell. */
 static double find_time_unit_s(const struct reader *reader)
 {
-	static const struct {
-		const char *name, *words;
-		double unit_s;
-	} units[] = {
-		{ "ms", "ms msec millis*", 1e-3 }, { "us", "us usec micros* \u00b5s", 1e-6 },
-		{ "ns", "ns nsec nanos*", 1e-9 },  { "min", "min minutes", 60 },
-		{ "h", "h hours", 3600 },	   { "s", "s sec secs seconds", 1 },
-		{ "days", "days", DAY_S },
+	static const char *const spellings[][2] = {
+		{ "ms", "ms msec millis*" }, { "us", "us usec micros* \u00b5s" },
+		{ "ns", "ns nsec nanos*" },  { "min", "min minutes" },
+		{ "h", "h hours" },	     { "s", "s sec secs seconds" },
+		{ "days", "days" },
 	};
 	const char *heading = cell_at(reader->table.headings, reader->columns.time);
 	const char *asked = reader->choices->time_unit;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-		if (heading_has_word(asked ? asked : heading, units[i].words))
-			return !asked && units[i].unit_s == 1 ? 0 : units[i].unit_s;
+	for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+		double unit_s = unit_find(spellings[i][0], UNIT_TIME)->factor;
+
+		if (heading_has_word(asked ? asked : heading, spellings[i][1]))
+			return !asked && unit_s == 1 ? 0 : unit_s;
+	}
 	if (asked)
 		usage_error("--time-unit takes s, ms, us, ns, min, h or days, not '%s'", asked);
 	return 0;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "names.h"
 #include "recording.h"
 #include "sheet.h"
 #include "timestamp.h"
@@ -112,8 +113,7 @@ static json_t *read_metadata(const char *directory)
 		return json_object();
 	metadata = json_load_file(path, 0, &error);
 	if (!metadata)
-		errx(EXIT_FAILURE, "%s, line %d: %s", path, error.line,
-		     g_strescape(error.text, NULL));
+		errx(EXIT_FAILURE, "%s, line %d: %s", path, error.line, name_on_screen(error.text));
 	if (json_unpack(metadata, "{s:s, s:I}", "format", &format, "version", &version) ||
 	    strcmp(format, RECORDING_FORMAT) != 0)
 		errx(EXIT_FAILURE, "%s lacks the format \"%s\" or its version", path,

@@ -5,6 +5,7 @@
 
 #include <csv.h>
 
+#include "names.h"
 #include "sheet.h"
 
 #define MAX_HEADER_LINE 1000
@@ -38,7 +39,7 @@ void sheet_reject(const struct sheet_row *row, size_t column, const char *format
 	fault = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	errx(EXIT_FAILURE, "%s, line %zu: %s '%.60s' %s", row->file, row->line, row->names[column],
-	     g_strescape(row->cells[column], NULL), fault);
+	     name_on_screen(row->cells[column]), fault);
 }
 
 bool sheet_is_comment(const char *first_cell)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "frontier.h"
+#include "names.h"
 #include "page.h"
 #include "sheet.h"
 
@@ -67,7 +68,7 @@ static json_t *load(const char *path, const char *file)
 	if (!root)
 		errx(EXIT_FAILURE,
 		     "%s, line %d: %s; give a recording's directory, or what 'frontier --json' printed",
-		     file, error.line, g_strescape(error.text, NULL));
+		     file, error.line, name_on_screen(error.text));
 	return root;
 }
 

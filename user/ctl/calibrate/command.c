@@ -7,6 +7,7 @@
 #include "book_columns.h"
 #include "calibrate.h"
 #include "choices.h"
+#include "names.h"
 #include "quantity.h"
 #include "report.h"
 
@@ -86,7 +87,7 @@ static void warn_of_busiest(struct client *client)
 	      stderr);
 	for (unsigned int i = 0; i < MIN(ranking->len, MAX_NAMED); i++) {
 		const struct usage *usage = &g_array_index(ranking, struct usage, i);
-		g_autofree char *name = g_strescape(usage->task->name, NULL);
+		g_autofree char *name = name_on_screen(usage->task->name);
 
 		fprintf(stderr, "  %5.1f%% of a CPU  %s (PID %" PRIu64 ")\n", usage->cpu_percent,
 			name, usage->task->pid);

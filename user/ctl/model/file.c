@@ -6,6 +6,7 @@
 
 #include "files.h"
 #include "model.h"
+#include "names.h"
 
 #define FORMAT "geryon-model"
 #define FORMAT_VERSION 1
@@ -51,7 +52,7 @@ static bool parse(struct trained_model *model, GError **error)
 				     JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &fault);
 	if (model->document)
 		return true;
-	reason = g_strescape(fault.text, "\"");
+	reason = name_on_screen(fault.text);
 	return model_refuse(error,
 			    "line %d is not JSON: %s\n"
 			    "geryon-train writes model files, and converts ONNX with --onnx.",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 
+#include "names.h"
 #include "stat.h"
 
 static char *check_format(json_t *report)
@@ -163,7 +164,7 @@ char *baseline_read(struct baseline *baseline, const char *path)
 	if (read_errno)
 		return g_strdup(g_strerror(read_errno));
 	if (!report) {
-		g_autofree char *reason = g_strescape(error.text, "\"");
+		g_autofree char *reason = name_on_screen(error.text);
 
 		return g_strdup_printf("line %d is not JSON, in UTF-8 with no byte-order mark: %s",
 				       error.line, reason);

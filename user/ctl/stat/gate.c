@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "names.h"
 #include "quantity.h"
 #include "stat.h"
 
@@ -12,8 +13,8 @@ bool gate_is_set(const struct gate *gate)
 
 static char *difference(const char *what, const char *then, const char *now)
 {
-	g_autofree char *escaped = g_strescape(then ? then : "-", NULL);
-	g_autofree char *escaped_now = g_strescape(now ? now : "-", NULL);
+	g_autofree char *escaped = name_on_screen(then ? then : "-");
+	g_autofree char *escaped_now = name_on_screen(now ? now : "-");
 
 	if (!g_strcmp0(then, now))
 		return NULL;

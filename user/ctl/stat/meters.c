@@ -2,6 +2,7 @@
 #include <err.h>
 #include <inttypes.h>
 
+#include "names.h"
 #include "quantity.h"
 #include "stat.h"
 
@@ -54,7 +55,7 @@ void meter_span_end(struct meter_span *span, struct run *run)
 
 static void warn_of_meter(const struct stat_result *result, unsigned int index)
 {
-	g_autofree char *name = g_strescape(meters_name(result->meters, index), "\"\\");
+	g_autofree char *name = name_on_screen(meters_name(result->meters, index));
 	uint64_t fewest = METER_ENOUGH_READINGS;
 	struct meter_take total = { 0 };
 

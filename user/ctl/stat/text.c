@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "names.h"
 #include "quantity.h"
 #include "stat.h"
 
@@ -108,7 +109,7 @@ static void print_module_figures(const struct page *page)
 
 static void print_meter(const struct page *page, unsigned int index)
 {
-	g_autofree char *name = g_strescape(meters_name(page->result->meters, index), "\"\\");
+	g_autofree char *name = name_on_screen(meters_name(page->result->meters, index));
 	g_autofree char *label = g_strdup_printf("  meter %u", index + 1);
 	g_autofree double *energies_uj = g_new(double, page->runs);
 	g_autoptr(GString) line = g_string_new(NULL);
@@ -136,7 +137,7 @@ static void print_title(const struct page *page)
 {
 	const struct stat_result *result = page->result;
 	g_autofree char *command = g_strjoinv(" ", result->command);
-	g_autofree char *escaped = g_strescape(command, "\"\\");
+	g_autofree char *escaped = name_on_screen(command);
 
 	fprintf(page->stream, "\nEnergy of '%s'", escaped);
 	if (page->runs > 1)
