@@ -68,12 +68,19 @@ def record_three_programs(guest, first=""):
     return read(guest, "windows"), read(guest, "activity")
 
 
-def test_the_stream_is_the_books_and_its_replay_agrees(guest):
-    """Package 1 comes online in the recording, so that its replay starts as the module did."""
+def record_package_1_from_its_start(guest, **parameters):
+    """It comes online in the recording, so that its replay, in out/second, starts as it did."""
     set_online(guest, 0, 2, 3)
-    client = load(guest)
+    client = load(guest, **parameters)
     windows, activity = record_three_programs(
         guest, "for cpu in 2 3; do echo 1 >/sys/devices/system/cpu/cpu$cpu/online; done")
+    guest.run("""mkdir -p out/second; for file in windows activity; do
+        awk -F, 'NR == 1 || $2 == 1' out/$file.csv >out/second/$file.csv; done""")
+    return client, windows, activity
+
+
+def test_the_stream_is_the_books_and_its_replay_agrees(guest):
+    client, windows, activity = record_package_1_from_its_start(guest)
 
     first = windows[0]["window"]
     assert [(row["window"], row["missed"]) for row in windows] == [
@@ -92,8 +99,6 @@ def test_the_stream_is_the_books_and_its_replay_agrees(guest):
                if row.get("cgroup", "").startswith("/test/")}
     assert len(cgroups) == 3 and cgroups.items() <= sums(activity, "cgroup").items()
 
-    guest.run("""mkdir -p out/second; for file in windows activity; do
-        awk -F, 'NR == 1 || $2 == 1' out/$file.csv >out/second/$file.csv; done""")
     second = [row for row in activity if row["package"] == 1]
     for key, wanted in (("cgroup", cgroups), ("name", ("vector", "memory", "light"))):
         bills, replayed = replay(guest, "out/second", key)
@@ -112,13 +117,13 @@ def test_the_stream_is_the_books_and_its_replay_agrees(guest):
 
 @pytest.mark.machine("epyc")
 def test_with_core_sensors_and_neither_dram_nor_temperature(guest):
-    load(guest, static_mw=STATIC_MW)
-    windows, activity = record_three_programs(guest)
+    _, windows, activity = record_package_1_from_its_start(guest, static_mw=STATIC_MW)
     assert {(row["dram_uj"], row["temperature_mc"]) for row in windows} == {(None, None)}
     assert sums(activity, "name", "core_uj")["vector"] > 0
-    billed, (_, replayed) = sums(activity, "name"), replay(guest, "out", "name")
+    billed = sums([row for row in activity if row["package"] == 1], "name")
+    _, replayed = replay(guest, "out/second", "name")
     for name in ("vector", "memory", "light"):
-        assert replayed[name] == approx(billed[name], rel=0.05)
+        assert replayed[name] == approx(billed[name], rel=0.001)
 
 
 def test_what_is_not_known_is_empty(guest):
