@@ -218,11 +218,11 @@ static enum trace_kind read_kind(const struct sheet_row *row)
 {
 	const char *text = row->cells[KIND];
 
-	if (!*text || !strcmp(text, "task"))
+	if (!*text || !g_ascii_strcasecmp(text, "task"))
 		return TRACE_TASK;
-	if (!strcmp(text, "interrupts"))
+	if (!g_ascii_strcasecmp(text, "interrupts"))
 		return TRACE_INTERRUPTS;
-	if (strcmp(text, "untracked") != 0)
+	if (g_ascii_strcasecmp(text, "untracked") != 0)
 		sheet_reject(row, KIND, "is not task, interrupts or untracked");
 	return TRACE_UNTRACKED;
 }
