@@ -22,6 +22,7 @@ def machine_of(item: pytest.Item) -> str:
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     wanted = {"debug_kernel": config.getoption("kernel") == "debug",
+              "stock_drivers": config.getoption("kernel") != "debug",
               "nohz_full": config.getoption("kernel") != "5.10",
               "long": config.getoption("long"), "arm64": config.getoption("arm64")}
     unfit = [item for item in items

@@ -51,9 +51,8 @@ def test_pid_asks_for_no_more_than_it_shows(guest: Guest) -> None:
     """After the family's number: a sync, and each task."""
     guest.load()
     for pids, requests in ("1", 2), ("1,2", 3):
-        report = guest.run("perf stat -x, -e syscalls:sys_enter_sendmsg "
-                           f"geryonctl pid {pids} 2>&1 >/dev/null").stdout
-        assert re.findall(r"^(\d+),.*sendmsg", report, re.M) == [str(1 + requests)]
+        traffic = guest.run(f"NLCB=debug geryonctl pid {pids}").stderr
+        assert traffic.count("Debug: Sent Message") == 1 + requests
 
 
 def test_hostile_names_stay_text(guest: Guest) -> None:

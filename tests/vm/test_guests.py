@@ -69,6 +69,7 @@ def test_a_counter_has_all_that_its_processes_used(guest):
     assert update(guest) == ({"web": used_uj + figure_uj(client.task(second))}, "")
 
 
+@pytest.mark.stock_drivers
 def test_a_counter_has_the_guests_vhost_thread_and_no_other(guest):
     client = load(guest, static_mw=STATIC_MW)
     # VHOST_SET_OWNER starts the thread, which lasts for as long as the device is open.
