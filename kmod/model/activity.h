@@ -110,10 +110,10 @@ struct typical_rates {
 	fixed cycles, instructions, misses;
 };
 
-#define for_each_sample(sample, activity)                                \
-	for (struct task_sample *sample = (activity)->samples,           \
-				*last = sample + (activity)->nr_samples; \
-	     sample != last; sample++)
+#define for_each_sample(sample, activity)                                    \
+	for (struct task_sample * (sample) = (activity)->samples,            \
+				  *last = (sample) + (activity)->nr_samples; \
+	     (sample) != last; (sample)++)
 
 static inline void activity_begin(struct activity *activity)
 {

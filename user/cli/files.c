@@ -55,7 +55,7 @@ char *sysfs_read_number(const char *directory, const char *name, double *number)
 GStrv find_paths(const char *pattern)
 {
 	glob_t found = { 0 };
-	GStrv paths = glob(pattern, GLOB_BRACE, NULL, &found) ? g_new0(char *, 1) :
+	GStrv paths = glob(pattern, GLOB_BRACE, NULL, &found) ? g_strsplit("", "/", 0) :
 								g_strdupv(found.gl_pathv);
 
 	globfree(&found);

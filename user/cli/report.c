@@ -160,7 +160,7 @@ static void print_csv(const struct report *report, const struct column *columns,
 
 void report_print(struct report *report, const char *key, void *const *rows, size_t count)
 {
-	g_autofree struct column *columns = g_new0(struct column, report->columns->len + 1);
+	struct column *columns = g_new0(struct column, report->columns->len + 1);
 
 	for (unsigned int i = 0; i < report->columns->len; i++)
 		columns[i] = *(struct column *)report->columns->pdata[i];
@@ -170,6 +170,7 @@ void report_print(struct report *report, const char *key, void *const *rows, siz
 		print_json(report, columns, key, rows, count);
 	else
 		print_csv(report, columns, rows, count);
+	g_free(columns);
 	report->printed = true;
 	flush_output();
 }

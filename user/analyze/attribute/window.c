@@ -106,9 +106,8 @@ static void pay_domain(struct replayed_package *package, const struct trace_wind
 void attribute_window(struct replayed_package *package, const struct trace_window *window,
 		      bool neighbours_idle, struct bills *bills)
 {
-	g_autofree struct task_sample *samples = g_new(struct task_sample, window->nr_activity + 1);
-	g_autofree struct replayed_bill **billed =
-		g_new(struct replayed_bill *, window->nr_activity + 1);
+	struct task_sample *samples = g_new(struct task_sample, window->nr_activity + 1);
+	struct replayed_bill **billed = g_new0(struct replayed_bill *, window->nr_activity + 1);
 	struct activity activity = { .samples = samples };
 
 	package->attribution.tdp_mw = window->tdp_mw;
@@ -122,6 +121,8 @@ void attribute_window(struct replayed_package *package, const struct trace_windo
 						       &samples[i].shares[domain]);
 		}
 	}
+	g_free(billed);
+	g_free(samples);
 }
 
 uint64_t replayed_energy_uj(const struct replayed_bill *bill)

@@ -98,9 +98,11 @@ static double correlate(const struct recording *recording, const double *loads,
 static double clock_lag_correlation(const struct recording *recording, const struct meter_log *log,
 				    double lag_s)
 {
-	g_autofree double *loads = measure_loads(recording);
+	double *loads = measure_loads(recording);
+	double correlation = correlate(recording, loads, log, lag_s);
 
-	return correlate(recording, loads, log, lag_s);
+	g_free(loads);
+	return correlation;
 }
 
 static double usual_interval_s(const struct recording *recording)

@@ -85,7 +85,7 @@ void print_coefficients(struct geryon_model **models)
 			g_ptr_array_add(rows, g_memdup2(&row, sizeof(row)));
 		}
 	}
-	if (!rows->len) {
+	if (!models[0] || !rows->len) {
 		puts("\nNo coefficients yet: a model learns while its package is at work.");
 		return;
 	}
