@@ -162,7 +162,7 @@ static void append_series(GString *array, const struct series *series)
 
 static GVariant *pack_set(const struct series_set *set, unsigned int per)
 {
-	g_autofree size_t *ends = g_new(size_t, g_hash_table_size(set->by_labels));
+	size_t *ends = g_new(size_t, g_hash_table_size(set->by_labels));
 	GString *array = g_string_new(NULL);
 	g_autoptr(GBytes) bytes = NULL;
 	struct series *series;
@@ -177,6 +177,7 @@ static GVariant *pack_set(const struct series_set *set, unsigned int per)
 		ends[count++] = array->len;
 	}
 	frame(array, 0, ends, count);
+	g_free(ends);
 	bytes = g_string_free_to_bytes(array);
 	return g_variant_new("(utttt@*)", per, set->committed_ns, PARTS(set->known_ns),
 			     g_variant_new_from_bytes(G_VARIANT_TYPE("a" SERIES), bytes, TRUE));

@@ -111,13 +111,14 @@ static void print_meter(const struct page *page, unsigned int index)
 {
 	g_autofree char *name = name_on_screen(meters_name(page->result->meters, index));
 	g_autofree char *label = g_strdup_printf("  meter %u", index + 1);
-	g_autofree double *energies_uj = g_new(double, page->runs);
+	double *energies_uj = g_new(double, page->runs);
 	g_autoptr(GString) line = g_string_new(NULL);
 	struct spread spread;
 
 	for (unsigned int i = 0; i < page->runs; i++)
 		energies_uj[i] = figure_of(result_run(page->result, i)->meters[index].energy_uj);
 	spread = spread_of(energies_uj, page->runs);
+	g_free(energies_uj);
 	g_string_printf(line, "  %-24s", label);
 	append_spread(line, page, spread, format_joules);
 	fprintf(page->stream, "%s  %s%s\n", line->str, isnan(spread.mean) ? "GAP in " : "", name);
