@@ -107,6 +107,12 @@ def test_a_user_who_keeps_taking_new_names_crowds_nobody_out(guest):
 def test_idle_processes_hold_no_names_row_and_get_one_when_they_wake(guest):
     client = load(guest, static_mw=STATIC_MW, max_names=32)
     pids = guest.run("for i in {1..40}; do workload -H -r -n idle$i spin 300; done").stdout.split()
+    # Rows that were never used go first and are no loss, and a round takes only a few of them.
+    for batch in range(20):
+        if client.health()["totals_folded"]:
+            break
+        guest.run(f"for i in {{1..6}}; do workload -H -r -n late{batch}-$i spin 300; done\n"
+                  "workload spin 1200")
     guest.run(f"{LET_IT_FOLD}; workload -n newcomer spin 3000; workload resume {pids[0]}")
 
     rows = client.totals("name")
