@@ -128,8 +128,7 @@ void gy_activity_measure(struct activity *activity, struct typical_rates *typica
 		for (i = 0; i < NR_FEATURES; i++)
 			totals[i] += sample->features[i];
 	}
-	activity->time = activity->totals[FEATURE_TIME] +
-			 activity->totals[CORE_EFFICIENCY * NR_FEATURES + FEATURE_TIME];
+	activity->time = activity_total(activity, FEATURE_TIME);
 	activity->totals[TERM_AWAKE] = ONE - activity->asleep;
 }
 

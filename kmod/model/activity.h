@@ -115,6 +115,12 @@ struct typical_rates {
 				  *last = (sample) + (activity)->nr_samples; \
 	     (sample) != last; (sample)++)
 
+static inline fixed activity_total(const struct activity *activity, enum feature feature)
+{
+	return activity->totals[feature] +
+	       activity->totals[CORE_EFFICIENCY * NR_FEATURES + feature];
+}
+
 static inline void activity_begin(struct activity *activity)
 {
 	activity->nr_samples = 0;

@@ -124,8 +124,7 @@ void gy_attribution_begin(struct attribution *attribution,
 
 static enum feature basis_of(const struct attribution *attribution, enum geryon_domain domain)
 {
-	return domain == GERYON_DOMAIN_DRAM && attribution->evidence.misses ? FEATURE_MISSES :
-									      FEATURE_TIME;
+	return costs_basis(&attribution->estimators[cost_kind_of(domain)].learner.costs);
 }
 
 u32 gy_attribution_terms(const struct attribution *attribution, enum geryon_domain domain)

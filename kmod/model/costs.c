@@ -8,7 +8,8 @@
  * and all those costs are the states of one Kalman filter, which learning.c feeds. A workload's
  * own start at zero, or at those of its like, so it pays what the package's say until the
  * readings show otherwise. What a task pays for cycles and instructions is bent by a learned
- * function of its frequency. What is nobody's, above static power, is shared by CPU time.
+ * function of its frequency. What is nobody's, above static power, is shared by CPU time, or
+ * in DRAM by traffic.
  *
  * Say a unit of work costs 3 W, and two tasks run throughout a window that draws 20 W awake.
  * One's workload has proved to cost 1 W more, so they weigh 10 + 4 and 10 + 3.
@@ -31,7 +32,7 @@
 #define NAMESAKE_CORRELATION FRACTION(3, 10)
 /* What was saved had been learned to about this part of its prior. */
 #define RECALLED_PRIOR_DIVISOR 4
-/* Whoever ran weighs this much of the typical cost, whatever the model says. */
+/* A unit of the basis weighs this much of the typical cost, whatever the model says. */
 #define LEAST_COST_DIVISOR 64
 #define IDLE_TEMPERATURE_MC 40000
 
@@ -54,11 +55,9 @@ static struct prior feature_prior(const struct costs *costs, unsigned int state)
 	enum feature feature = (state - STATE_FEATURES) % NR_FEATURES;
 	struct prior prior = by_counters[feature];
 
-	if (costs->kind == COST_DRAM) {
-		if (feature == (costs->evidence.misses ? FEATURE_MISSES : FEATURE_TIME))
-			return (struct prior){ 100, 100 };
-		return (struct prior){ 0, feature == FEATURE_TIME ? 10 : 0 };
-	}
+	if (costs->kind == COST_DRAM)
+		return feature == costs_basis(costs) ? (struct prior){ 100, 100 } :
+						       (struct prior){ 0, 0 };
 	if (!costs->evidence.core_sensors)
 		return prior;
 	if (feature == FEATURE_CORE_ENERGY)
@@ -178,7 +177,7 @@ static __always_inline void own_inputs(const struct costs *costs,
 				       const fixed *features, fixed *inputs)
 {
 	if (costs->kind == COST_DRAM) {
-		inputs[0] = features[costs->evidence.misses ? FEATURE_MISSES : FEATURE_TIME];
+		inputs[0] = features[costs_basis(costs)];
 		return;
 	}
 	inputs[0] = work_of(features);
@@ -207,8 +206,7 @@ static __always_inline fixed dram_w(struct costs *costs, const struct tracking *
 	size_t first = STATE_FEATURES + sample->core_kind * NR_FEATURES;
 	const fixed *states = costs->filter.states, *features = sample->features;
 	fixed *inputs = costs->inputs;
-	fixed power_w = charge(states + first, inputs + first, features, FEATURE_TIME) +
-			charge(states + first, inputs + first, features, FEATURE_MISSES);
+	fixed power_w = charge(states + first, inputs + first, features, costs_basis(costs));
 	fixed own[MAX_OWN_STATES];
 
 	if (!sample->tracked)
@@ -267,18 +265,20 @@ u64 gy_costs_weigh(struct costs *costs, const struct observation *observation)
 {
 	struct activity *activity = observation->activity;
 	fixed shared_w = set_shared_inputs(costs, activity) - observation->static_w;
-	fixed by_time_w = clamp(fixed_div(shared_w, activity->time), 0, KALMAN_MAX_INPUT);
+	enum feature basis = costs_basis(costs);
+	fixed by_basis_w =
+		clamp(fixed_div(shared_w, activity_total(activity, basis)), 0, KALMAN_MAX_INPUT);
 	fixed least_w = costs->unit_w / LEAST_COST_DIVISOR;
 	size_t kind = costs->kind;
 	u64 sum = 0;
 
 	for_each_sample(sample, activity) {
-		fixed time = sample->features[FEATURE_TIME];
+		fixed amount = sample->features[basis];
 		fixed power_w = kind == COST_DRAM ? dram_w(costs, observation->tracking, sample) :
 						    package_w(costs, observation->tracking, sample);
 
-		power_w = clamp(power_w, times(least_w, time), FIXED_LIMIT);
-		sum += sample->weights[kind] = fixed_weight(power_w + times(by_time_w, time));
+		power_w = clamp(power_w, times(least_w, amount), FIXED_LIMIT);
+		sum += sample->weights[kind] = fixed_weight(power_w + times(by_basis_w, amount));
 	}
 	return sum;
 }
@@ -291,13 +291,15 @@ fixed gy_costs_variance(const struct costs *costs, const struct observation *obs
 		sample->tracked ? &observation->tracking->workloads[sample->tracked - 1] :
 				  &untracked;
 	fixed per_w = fixed_ratio(1ULL << 32, sample->weights[costs->kind]);
-	fixed by_time = fixed_div(sample->features[FEATURE_TIME], observation->activity->time);
+	enum feature basis = costs_basis(costs);
+	fixed part =
+		fixed_div(sample->features[basis], activity_total(observation->activity, basis));
 	unsigned int first = STATE_FEATURES + sample->core_kind * NR_FEATURES, i;
 	fixed own[MAX_OWN_STATES] = { 0 }, variance = 0;
 	struct kalman_sum sum = { 0 };
 
 	for (i = STATE_STATIC; i < STATE_MISFIT; i++)
-		kalman_sum_add(&sum, i, fixed_mul(fixed_mul(costs->inputs[i], by_time), per_w));
+		kalman_sum_add(&sum, i, fixed_mul(fixed_mul(costs->inputs[i], part), per_w));
 	for (i = 0; i < NR_FEATURES; i++) {
 		if (costs->inputs[first + i])
 			kalman_sum_add(&sum, first + i, fixed_mul(sample->features[i], per_w));

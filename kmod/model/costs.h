@@ -65,6 +65,12 @@ static inline unsigned int costs_own_state(const struct costs *costs, unsigned i
 	return STATE_OWN + index * costs->own_states;
 }
 
+/* What the power that is nobody's goes by. In DRAM it is all that costs anything. */
+static inline enum feature costs_basis(const struct costs *costs)
+{
+	return costs->kind == COST_DRAM && costs->evidence.misses ? FEATURE_MISSES : FEATURE_TIME;
+}
+
 /* Sets every cost to what is expected of it, where a typical one is @unit_w. */
 void gy_costs_reset(struct costs *costs, const struct tracking *tracking, fixed unit_w);
 /* The deviation that this gives a feature's or a workload's state. */

@@ -223,7 +223,7 @@ static void widen_own(struct costs *costs, fixed part)
 static fixed units_in(const struct costs *costs, const fixed *features)
 {
 	if (costs->kind == COST_DRAM)
-		return features[costs->evidence.misses ? FEATURE_MISSES : FEATURE_TIME];
+		return features[costs_basis(costs)];
 	return costs->evidence.core_sensors ? features[FEATURE_CORE_ENERGY] : work_of(features);
 }
 
