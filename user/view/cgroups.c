@@ -24,45 +24,67 @@
 
 struct layout {
 	const char *kind;
+	const char *hint; /* in every path that matches; far quicker to look for than the pattern */
 	const char *pattern;
+	bool name_is_id;
 	GRegex *regex; /* compiled on first use */
 };
 
 /* A manager's units, and Slurm's jobs, are named after what holds them too. */
 static struct layout unit_layouts[] = {
-	{ "unit", .pattern = "^" SLICES "/(?<holder>user@[0-9]+\\.service)" SLICES
-			     "/_?(?<name>" UNIT ")" END },
-	{ "slurm", .pattern = "^" SLICES "/_?(?<holder>[^/]*slurmstepd\\.scope)/(?<name>" SLURM_JOB
-			      ")" END },
-	{ "unit", .pattern = "^" SLICES "/_?(?<name>" UNIT ")" END },
+	{ "unit", "/user@",
+	  .pattern = "^" SLICES "/(?<holder>user@[0-9]+\\.service)" SLICES "/_?(?<name>" UNIT
+		     ")" END },
+	{ "slurm", "slurmstepd",
+	  .pattern =
+		  "^" SLICES "/_?(?<holder>[^/]*slurmstepd\\.scope)/(?<name>" SLURM_JOB ")" END },
+	{ "unit", ".", .pattern = "^" SLICES "/_?(?<name>" UNIT ")" END },
 	{ 0 },
 };
 
+/* Of two that match as far, the first wins. A monitor, such as conmon, is its container's. */
 static struct layout container_layouts[] = {
 	/* The systemd driver gives PREFIX-ID.scope, and some runtimes keep PREFIX-ID without it. */
-	{ "docker", .pattern = "/docker-" ID "\\.scope" END },
-	{ "podman", .pattern = "/libpod-(?:payload-)?" ID "(?:\\.scope)?" END },
-	{ "containerd", .pattern = "/(?:cri-containerd|nerdctl)-" ID "(?:\\.scope)?" END },
-	{ "cri-o", .pattern = "/crio-" ID "(?:\\.scope)?" END },
-	/* The cgroupfs driver gives PARENT/ID. Under a pod, that does not name the runtime. */
-	{ "docker", .pattern = "/(?:docker|moby)/" ID END },
-	{ "containerd", .pattern = "^/(?:default|k8s\\.io)/" ID END },
-	{ "kubernetes", .pattern = "/pod[0-9a-f-]{32,36}/" ID END },
+	{ "docker", "/docker-", .pattern = "/docker-" ID "\\.scope" END },
+	{ "podman", "/libpod-", .pattern = "/libpod-(?:payload-|conmon-)?" ID "(?:\\.scope)?" END },
+	{ "containerd", "/cri-containerd-", .pattern = "/cri-containerd-" ID "(?:\\.scope)?" END },
+	{ "containerd", "/nerdctl-", .pattern = "/nerdctl-" ID "(?:\\.scope)?" END },
+	{ "cri-o", "/crio-", .pattern = "/crio-(?:conmon-)?" ID "(?:\\.scope)?" END },
+	/* The cgroupfs driver gives PARENT/ID, and only some parents name the runtime. */
+	{ "docker", "/docker/", .pattern = "/docker/" ID END },
+	{ "docker", "/moby/", .pattern = "/moby/" ID END },
+	{ "containerd", "/default/", .pattern = "^/default/" ID END },
+	{ "containerd", "/k8s.io/", .pattern = "^/k8s\\.io/" ID END },
+	{ "kubernetes", "/pod", .pattern = "/pod[0-9a-f-]{32,36}/" ID END },
+	{ "container", "/", .pattern = "(?<=[^/])/" ID END },
 	/* A cgroupfs runtime takes a systemd kubelet's SLICE:PREFIX:ID for one name. */
-	{ "containerd", .pattern = "\\.slice:cri-containerd:" ID END },
-	{ "libvirt",
+	{ "containerd", ":cri-containerd:", .pattern = "\\.slice:cri-containerd:" ID END },
+	/* LXD and Incus too. LXC 3 has a slash where later ones have a dot. */
+	{ "lxc", "/lxc.", "/lxc\\.(?:payload|monitor)[./](?<name>[^/]+)" END, .name_is_id = true },
+	{ "lxc", "/lxc/", "^/lxc/(?<name>[0-9]+)" END, .name_is_id = true },
+	{ "proxmox", "/qemu.slice/", .pattern = "^/qemu\\.slice/(?<name>[0-9]+)\\.scope" END },
+	{ "libvirt", "/machine-",
 	  .pattern = "/machine-(?:qemu|lxc)\\\\x2d(?:[0-9]+\\\\x2d)?(?<name>[^/]+)\\.scope" END },
-	{ "libvirt",
+	{ "libvirt", ".libvirt-",
 	  .pattern = "/_?(?:(?:qemu|lxc)-[0-9]+-)?(?<name>[^/]+)\\.libvirt-(?:qemu|lxc)" END },
-	{ "slurm", .pattern = "slurmstepd\\.scope/(?<name>" SLURM_JOB ")" END },
-	{ "slurm", .pattern = "^/slurm[^/]*/uid_[0-9]+/(?<name>job_[0-9]+)" END },
+	{ "nspawn", "/systemd-nspawn@", .pattern = "/systemd-nspawn@(?<name>[^/]+)\\.service" END },
+	{ "nspawn", "/machine-",
+	  .pattern = "^/machine\\.slice" SLICES "/machine-(?<name>[^/]+)\\.scope" END },
+	/* ALLOCATION.TASK.scope; many jobs have a task of the same name. */
+	{ "nomad", "/nomad.slice/",
+	  .pattern = "^/nomad\\.slice" SLICES
+		     "/(?<holder>[0-9a-f]{8})-[0-9a-f-]{27}\\.(?<name>[^/]+)\\.scope" END },
+	{ "slurm", "slurmstepd", .pattern = "slurmstepd\\.scope/(?<name>" SLURM_JOB ")" END },
+	{ "slurm", "/uid_", .pattern = "^/slurm[^/]*/uid_[0-9]+/(?<name>job_[0-9]+)" END },
+	{ "pbs", "/pbs_jobs.",
+	  .pattern = "^" SLICES "/pbs_jobs\\.service/(?:jobid|jobs)/(?<name>[0-9][^/]*)" END },
 	{ 0 },
 };
 
 static struct layout pod_layouts[] = {
-	{ "pod",
+	{ "pod", "kubepods-",
 	  .pattern = "kubepods(?:-besteffort|-burstable)?-pod" POD_UID "\\.slice(?=[/:]|\\z)" },
-	{ "pod", .pattern = "/kubepods(?:/besteffort|/burstable)?/pod" POD_UID END },
+	{ "pod", "/kubepods/", .pattern = "/kubepods(?:/besteffort|/burstable)?/pod" POD_UID END },
 	{ 0 },
 };
 
@@ -104,6 +126,8 @@ static bool match_layout(struct layout *layout, const char *path, struct owner *
 	g_autoptr(GMatchInfo) match = NULL;
 	int end;
 
+	if (!strstr(path, layout->hint))
+		return false;
 	if (!layout->regex)
 		layout->regex = g_regex_new(layout->pattern, G_REGEX_RAW, 0, NULL);
 	if (!g_regex_match(layout->regex, path, 0, &match))
@@ -119,6 +143,8 @@ static bool match_layout(struct layout *layout, const char *path, struct owner *
 	if (owner->pod)
 		g_strdelimit(owner->pod, "_", '-');
 	owner->name = name_of(owner, match);
+	if (layout->name_is_id)
+		owner->container = g_strdup(owner->name);
 	return true;
 }
 
@@ -159,7 +185,7 @@ struct owner owner_container(const char *path)
 {
 	struct owner container, pod;
 
-	/* A pod's own row has its monitors, and the containers that were folded into it. */
+	/* A pod's own row has what runs beside its containers, and those that were folded into it. */
 	if (!match_outermost(container_layouts, path, &container))
 		return match_outermost(pod_layouts, path, &pod) ? pod : owner_cgroup(path);
 	if (match_outermost(pod_layouts, container.cgroup, &pod)) {
@@ -167,6 +193,11 @@ struct owner owner_container(const char *path)
 		owner_clear(&pod);
 	}
 	return container;
+}
+
+bool owner_is_job(const struct owner *owner)
+{
+	return !g_strcmp0(owner->kind, "slurm") || !g_strcmp0(owner->kind, "pbs");
 }
 
 void owner_clear(struct owner *owner)

@@ -3,13 +3,15 @@
 #ifndef GERYON_VIEW_CGROUPS_H
 #define GERYON_VIEW_CGROUPS_H
 
+#include <stdbool.h>
+
 /* The unit or container that a cgroup belongs to, told from its path alone. */
 
 struct owner {
 	const char *kind; /* such as "unit" or "docker"; "cgroup" if the path is not recognised */
 	char *name; /* for people: unescaped or shortened, so two owners may share one */
 	char *cgroup; /* the top of its subtree, which identifies it */
-	char *container; /* the full id, or NULL */
+	char *container; /* the full id (LXC's is its name), which its monitor shares; or NULL */
 	char *pod; /* a Kubernetes pod's UID, or NULL */
 };
 
@@ -17,6 +19,8 @@ struct owner {
 struct owner owner_unit(const char *path);
 struct owner owner_container(const char *path);
 struct owner owner_cgroup(const char *path);
+/* Slurm's or PBS's. */
+bool owner_is_job(const struct owner *owner);
 void owner_clear(struct owner *owner);
 
 /* Whether this host keeps its services in cgroup v2, the only hierarchy that the module follows. */

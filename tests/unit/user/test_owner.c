@@ -84,6 +84,9 @@ TEST(containers_are_found_under_both_drivers)
 		{ "/kubepods/besteffort/pod" POD "/" ID, "kubernetes", SHORT, POD },
 		{ "/kubepods/pod" STATIC_POD "/" ID, "kubernetes", SHORT, STATIC_POD },
 		{ "/kubepods/pod" POD "/crio-" ID, "cri-o", SHORT, POD },
+		{ POD_PATH "/crio-conmon-" ID ".scope", "cri-o", SHORT, POD },
+		{ "/machine.slice/libpod-conmon-" ID ".scope", "podman", .name = SHORT },
+		{ "/batch/night/" ID, "container", .name = SHORT },
 		{ POD_PATH, "pod", POD, POD },
 		{ "/kubepods/burstable/pod" POD, "pod", POD, POD },
 		{ 0 },
@@ -103,14 +106,64 @@ TEST(machines_and_jobs_count_as_containers)
 		{ "/system.slice/n1_slurmstepd.scope/sEKNKTV3WPV500", "slurm",
 		  .name = "sEKNKTV3WPV500" },
 		{ "/slurm/uid_1000/job_7", "slurm", .name = "job_7" },
+		{ "/pbs_jobs.service/jobid/12[3].mgr", "pbs", .name = "12[3].mgr" },
+		{ "/pbs_jobs.service/jobs/12.1", "pbs", .name = "12.1" },
+		{ "/lxc.payload.a-rather-long-name", "lxc", .name = "a-rather-long-name" },
+		{ MANAGER "/app.slice/run-1.scope/lxc.payload.mine", "lxc", .name = "mine" },
+		{ "/lxc.payload/old", "lxc", .name = "old" },
+		{ "/lxc/230", "lxc", .name = "230" },
+		{ "/qemu.slice/4001.scope", "proxmox", .name = "4001" },
+		{ "/machine.slice/systemd-nspawn@mail.service", "nspawn", .name = "mail" },
+		{ "/machine.slice/machine-a\\x2db.scope", "nspawn", .name = "a-b" },
+		{ "/nomad.slice/reserve.slice/" POD ".db.v2.scope", "nomad",
+		  .name = "068e8fa0/db.v2" },
 		{ 0 },
 	};
 
 	check(owner_container, layouts);
 }
 
+TEST(a_monitor_has_its_containers_id)
+{
+	static const char *const paths[][2] = {
+		{ MANAGER "/user.slice/libpod-conmon-" ID ".scope", ID },
+		{ POD_PATH "/crio-conmon-" ID ".scope", ID },
+		{ "/lxc.monitor.shop", "shop" },
+		{ "/lxc.payload.shop/init.scope", "shop" },
+		{ "/lxc.monitor/230", "230" },
+		{ "/lxc/230/ns", "230" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+		struct owner owner = owner_container(paths[i][0]);
+
+		assert_string_equal(owner.container, paths[i][1]);
+		owner_clear(&owner);
+	}
+}
+
+static bool is_job(const char *path)
+{
+	struct owner owner = owner_container(path);
+	bool answer = owner_is_job(&owner);
+
+	owner_clear(&owner);
+	return answer;
+}
+
+TEST(only_batch_systems_have_jobs)
+{
+	assert_true(is_job("/system.slice/slurmstepd.scope/job_42/step_0"));
+	assert_true(is_job("/pbs_jobs.service/jobid/7.mgr/docker/" ID));
+	assert_false(is_job("/docker/" ID "/system.slice/slurmstepd.scope/job_42"));
+	assert_false(is_job("/pbs_jobs.service/jobid"));
+}
+
 TEST(a_tenant_cannot_bill_another)
 {
+	assert_owner(owner_container("/lxc/230/ns/lxc.payload.231"), "lxc", "230");
+	assert_owner(owner_container("/batch/" ID "/docker-" OTHER_ID ".scope"), "container",
+		     SHORT);
 	assert_owner(owner_container("/libpod_parent/libpod-" ID "/docker/" OTHER_ID), "podman",
 		     SHORT);
 	assert_owner(owner_unit("/system.slice/a.service/system.slice/b.service"), "unit",
@@ -128,14 +181,17 @@ TEST(anything_else_is_its_path)
 		"/" ID,
 		"/lxc/a.service",
 		"/job_42",
-		"/libpod_parent/libpod-conmon-" ID,
+		"/libpod_parent/conmon",
+		"/lxc.pivot",
+		"/lxc.payload",
+		"/nomad.slice/share.slice",
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
 		assert_owner(owner_unit(paths[i]), "cgroup", paths[i]);
 		assert_owner(owner_container(paths[i]), "cgroup", paths[i]);
 	}
-	assert_owner(owner_container(POD_PATH "/crio-conmon-" ID ".scope"), "pod", POD);
+	assert_owner(owner_container(POD_PATH "/kata_" ID), "pod", POD);
 }
 
 int main(void)
@@ -144,6 +200,8 @@ int main(void)
 		cmocka_unit_test(units_are_named_without_their_escapes),
 		cmocka_unit_test(containers_are_found_under_both_drivers),
 		cmocka_unit_test(machines_and_jobs_count_as_containers),
+		cmocka_unit_test(a_monitor_has_its_containers_id),
+		cmocka_unit_test(only_batch_systems_have_jobs),
 		cmocka_unit_test(a_tenant_cannot_bill_another),
 		cmocka_unit_test(anything_else_is_its_path),
 	};
