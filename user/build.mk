@@ -11,7 +11,7 @@ PKG_CONFIG ?= pkg-config
 
 LIB_SONAME = libgeryon.so.1
 LIB_PACKAGES = libnl-genl-3.0
-CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 inih jansson libkmod ncursesw smartcols
+CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 inih jansson libkmod ncursesw smartcols sqlite3
 USER_PACKAGES = $(CTL_PACKAGES) libmicrohttpd
 CTL_LIBS = $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lcsv -lm -ldl -pthread
 
@@ -20,9 +20,10 @@ OLDEST_GLIB = GLIB_VERSION_2_68
 
 # The folders whose headers each folder may include, beside its own. Any other fails to compile.
 USES_user/cli = user/lib
-USES_user/view = user/lib user/cli
+USES_user/runtimes = user/lib user/cli
+USES_user/view = user/lib user/cli user/runtimes
 USES_user/meter = user/lib user/cli
-USES_user/ctl = user/lib user/cli user/view user/meter
+USES_user/ctl = user/lib user/cli user/runtimes user/view user/meter
 USES_user/ctl/calibrate = user/lib user/cli user/view
 USES_user/ctl/model = user/lib user/cli user/view kmod/model
 USES_user/ctl/record = $(USES_user/ctl)
@@ -58,7 +59,7 @@ USER_OBJECTS = $(call objects_under,*) $(call user_objects,$(REPLAYED_SOURCES) t
 # geryonctl finds these at ../libexec/geryon from itself.
 HELPERS = $(BUILD)/libexec/geryon/geryon-guests $(BUILD)/libexec/geryon/geryon-selftest
 # Each program takes from these only what it calls.
-LAYERS = $(patsubst %,$(BUILD)/obj/%.a,meter view cli model) $(BUILD)/lib/libgeryon.a
+LAYERS = $(patsubst %,$(BUILD)/obj/%.a,meter view runtimes cli model) $(BUILD)/lib/libgeryon.a
 
 .PHONY: test-unit-user run-unit-user check-user-libraries
 
@@ -77,6 +78,7 @@ $(USER_OBJECTS): $(BUILD)/obj/%.o: %.c user/build.mk VERSION | check-user-librar
 
 $(BUILD)/lib/libgeryon.a: $(LIB_OBJECTS)
 $(BUILD)/obj/cli.a: $(call objects_under,cli)
+$(BUILD)/obj/runtimes.a: $(call objects_under,runtimes)
 $(BUILD)/obj/view.a: $(call objects_under,view)
 $(BUILD)/obj/meter.a: $(call objects_under,meter)
 $(BUILD)/obj/model.a: $(call user_objects,$(REPLAYED_SOURCES))
