@@ -97,6 +97,41 @@ def test_figures_of_a_recording(analyze, tmp_path):
     assert page.count("<svg") == 3 and "modelled" not in page
 
 
+def add_places(recording):
+    """gzip has a pod and make a unit. Of the rest, two have containers and one is not known."""
+    keys = ("cgroup", "unit", "container", "container_name", "pod_uid", "pod_name", "namespace")
+    places = {"gzip": ("/pod/a", "", "a" * 64, "web", "1", "shop-0", "prod"),
+              "make": ("/ci.service", "ci.service"),
+              HOSTILE[0]: ("/b", "", "b" * 64, HOSTILE[0]),
+              HOSTILE[1]: ("/pod/c", "", "c" * 64, "", "2"), HOSTILE[2]: ("/",)}
+    with (recording / "processes.csv").open(encoding="utf-8") as file:
+        rows = [row | dict.fromkeys(keys) | dict(zip(keys, places.get(row["name"], ())))
+                for row in csv.DictReader(file)]
+    write_sheet(recording / "processes.csv", rows)
+    return recording
+
+
+@pytest.mark.parametrize("by, energies", [
+    ("unit", {"(none)": "1.69 kJ", "ci.service": "700.0 J"}),
+    ("container", {"prod/shop-0/web": "1.60 kJ", "(none)": "720.0 J", HOSTILE[0]: "40.0 J",
+                   "c" * 12: "30.0 J"}),
+    ("pod", {"prod/shop-0": "1.60 kJ", "(none)": "760.0 J", "2": "30.0 J"}),
+    ("cgroup", {"/pod/a": "1.60 kJ", "/ci.service": "700.0 J", "/b": "40.0 J", "/pod/c": "30.0 J",
+                "/": "20.0 J"})])
+def test_consumers_by_place(analyze, tmp_path, by, energies):
+    page = analyze("report", add_places(record(tmp_path / "r", meter=False)), "--by", by)
+    assert {row[by.title()]: row["Energy"] for row in table(page, "consumers").values()} == {
+        **energies, "(unknown)": "10.0 J"}
+    assert "<script" not in page
+
+
+def test_places_need_a_recording_that_has_them(analyze, tmp_path):
+    old = record(tmp_path / "r")
+    assert "needs the processes' cgroups" in analyze("report", old, "--by", "unit", status=1)
+    assert "choose from name|unit" in analyze("report", old, "--by", "team", status=2)
+    assert "needs a recording" in analyze("report", "-", "--by", "pod", status=2)
+
+
 def test_no_meter_and_no_rates(analyze, tmp_path):
     page = analyze("report", record(tmp_path / "r", meter=False))
     assert "has no meter" in page and page.count("<svg") == 1

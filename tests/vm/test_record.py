@@ -14,6 +14,7 @@ from test_geryonctl import HOSTILE_NAMES
 
 TABLES = ("host", "packages", "processes")
 PARTS = ("static_uj", "tasks_uj", "interrupts_uj", "unattributed_uj")
+PLACE = ("cgroup", "unit", "container", "container_name", "pod_uid", "pod_name", "namespace")
 OWN_FAILURE = 125
 RECORD = "rm -rf out; geryonctl record -o out"
 # Returns once the recording has its first row.
@@ -21,6 +22,8 @@ STARTED = "& until [ -e out/host.csv ] && [ $(wc -l <out/host.csv) -gt 1 ]; do s
 
 
 def cell(key, text):
+    if key in PLACE:
+        return text or None
     return text if key == "name" else json.loads(text or "null")
 
 
@@ -92,6 +95,29 @@ def test_power_is_right_in_every_row_and_the_meter_agrees(guest):
             (row["package_uj"] + row["dram_uj"]) / 0.85 + 45e6 * row["interval_s"], rel=0.05)
         assert row["meter_uj"] == row["meter1_uj"] + row["meter2_uj"]
     assert total(host, "meter2_uj") == approx(10e6 * total(host, "interval_s"), rel=0.02)
+
+
+def test_processes_have_their_units_containers_and_parents(guest):
+    guest.load(static_mw=STATIC_MW)
+    container, pod = "ab" * 32, "068e8fa0-9213-11e7-a01f-507b9d4141fa"
+    unit, inside = "/system.slice/recorded.service", f"/kubepods/pod{pod}/{container}"
+    guest.run(f"""cat >script <<'END'
+        echo $$ >shell
+        echo $$ >/sys/fs/cgroup{unit}/cgroup.procs
+        workload -n long spin 600
+        echo $$ >/sys/fs/cgroup{inside}/cgroup.procs
+        workload -n short spin 1\nEND
+        mkdir -p /sys/fs/cgroup{unit} /sys/fs/cgroup{inside}
+        unshare -m sh -ec 'mount -t tmpfs logs /var/log; mkdir /var/log/containers
+            touch /var/log/containers/shop-0_prod_web-{container}.log
+            {RECORD} -I 200ms -- sh script'
+        find /sys/fs/cgroup/kubepods /sys/fs/cgroup{unit} -depth -type d -delete""")
+    processes = read(guest)[2]
+    long, short = ([row for row in processes if row["name"] == name] for name in ("long", "short"))
+    assert len(long) > 1 and {(row["parent"], *map(row.get, PLACE)) for row in long} == {
+        (guest.json("cat shell"), unit, "recorded.service", None, None, None, None, None)}
+    assert [short[-1][key] for key in PLACE] == [
+        inside, None, container, "web", pod, "shop-0", "prod"]
 
 
 def test_a_long_name_is_found_and_the_recording_is_private(guest):

@@ -22,8 +22,10 @@ static const char *const host_names[] = {
 	"unattributed_uj", "external_uj", "meter_uj",  NULL,
 };
 static const char *const process_names[] = {
-	"time_s", "name",      "id",	   "pid",      "uid",		"start_s",     "end_s",
-	"cpu_ns", "energy_uj", "usage_uj", "ratio_uj", "regression_uj", "external_uj", NULL,
+	"time_s",	 "name",	"cgroup",    "unit",	  "container", "container_name",
+	"pod_uid",	 "pod_name",	"namespace", "id",	  "pid",       "uid",
+	"start_s",	 "end_s",	"cpu_ns",    "energy_uj", "usage_uj",  "ratio_uj",
+	"regression_uj", "external_uj", NULL,
 };
 static const char *const phase_names[] = { "name", "start", "stop", NULL };
 
@@ -193,7 +195,11 @@ static void take_process(const struct sheet_row *row, void *context)
 	struct process_stream *stream = context;
 	const struct recording *recording = stream->recording;
 	const struct host_row *host = &recording->host[stream->host_index];
-	struct process_row process = { .time_s = require_figure(row, 0), .name = row->cells[1] };
+	struct process_row process = { .time_s = require_figure(row, 0) };
+	const char **const texts[] = { &process.name,		&process.cgroup,
+				       &process.unit,		&process.container,
+				       &process.container_name, &process.pod_uid,
+				       &process.pod_name,	&process.pod_namespace };
 	double *const figures[] = {
 		&process.id,	   &process.pid,	   &process.uid,	&process.start_s,
 		&process.end_s,	   &process.cpu_ns,	   &process.energy_uj,	&process.usage_uj,
@@ -209,7 +215,9 @@ static void take_process(const struct sheet_row *row, void *context)
 		return;
 	}
 	process.host_index = stream->host_index = host - recording->host;
-	read_figures(row, 2, figures);
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		*texts[i] = row->cells[1 + i];
+	read_figures(row, 1 + G_N_ELEMENTS(texts), figures);
 	stream->take(&process, stream->context);
 }
 

@@ -41,7 +41,15 @@ struct process_row {
 	double ratio_uj;
 	double regression_uj;
 	double external_uj;
-	const char *name; /* any bytes; valid during the call only */
+	/* Any bytes; empty if unknown; valid during the call only. */
+	const char *name;
+	const char *cgroup;
+	const char *unit;
+	const char *container;
+	const char *container_name;
+	const char *pod_uid;
+	const char *pod_name;
+	const char *pod_namespace;
 	size_t host_index; /* of the same interval */
 };
 

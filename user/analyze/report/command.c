@@ -17,6 +17,7 @@ static struct {
 	const char *currency;
 	const char *co2;
 	const char *top;
+	const char *by;
 	const char *meter;
 	const char *match;
 	const char *idle;
@@ -30,8 +31,10 @@ static const struct command_option page_options[] = {
 	{ "price", 0, "AMOUNT", "what a kWh costs", .value = &asked.price },
 	{ "currency", 0, "TEXT", "the unit of that price", .value = &asked.currency },
 	{ "co2", 0, "GRAMS", "the CO2 that a kWh emits", .value = &asked.co2 },
-	{ "top", 0, "N", "how many programs to list; by default " G_STRINGIFY(DEFAULT_TOP),
+	{ "top", 0, "N", "how many consumers to list; by default " G_STRINGIFY(DEFAULT_TOP),
 	  .value = &asked.top },
+	{ "by", 0, PAGE_GROUPING_CHOICES, "what a consumer is; by default a program's name",
+	  .value = &asked.by },
 	{ "meter", 0, "FILE", "a meter's log, in place of the recording's own meter",
 	  .value = &asked.meter },
 	{ "match", 0, "REGEX", "score only the processes whose names match",
@@ -64,6 +67,7 @@ static struct page_request require_request(void)
 		.meter_path = asked.meter,
 		.currency = asked.currency ?: "",
 		.top = asked.top ? require_number("--top", asked.top, 1, MAX_TOP) : DEFAULT_TOP,
+		.grouping = page_require_grouping(asked.by),
 		.scoring = { .against_rapl = asked.rapl,
 			     .idle_w = require_power_w("--idle", asked.idle) },
 	};
@@ -95,6 +99,8 @@ static int run_report(char **operands)
 		page_of_recording(page, operands[0], &request);
 	else if (asked.meter || asked.match || asked.idle || asked.rapl)
 		usage_error("--meter, --match, --idle and --rapl need a recording");
+	else if (page_grouping_needs_cgroups(request.grouping))
+		usage_error("--by %s needs a recording", request.grouping->option);
 	else
 		page_of_frontier(page, operands[0], &request);
 	page_end(page);

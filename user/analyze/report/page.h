@@ -92,6 +92,23 @@ struct time_chart host_periods_chart(const struct host_periods *periods, const c
 /* Puts into @means those of @by_row over each period's known rows, weighted by their time. */
 void host_periods_average(const struct host_periods *periods, const double *by_row, double *means);
 
+/* grouping.c: what the report's consumers are. */
+
+#define PAGE_GROUPING_CHOICES "name|unit|container|pod|cgroup"
+
+struct page_grouping {
+	const char *option;
+	const char *heading;
+	const char *others;
+	char *(*name_of)(const struct process_row *row);
+};
+
+/* By name for NULL. Exits with a usage error. */
+const struct page_grouping *page_require_grouping(const char *option);
+bool page_grouping_needs_cgroups(const struct page_grouping *grouping);
+/* The name of @row's consumer. The caller frees it. */
+char *page_group_of(const struct page_grouping *grouping, const struct process_row *row);
+
 /* sections.c: the report's pages, and the tables that they have in common. */
 
 struct page_request {
@@ -99,6 +116,7 @@ struct page_request {
 	double co2_g_per_kwh; /* the same */
 	const char *currency;
 	size_t top;
+	const struct page_grouping *grouping;
 	const char *meter_path; /* NULL for the recording's own meter */
 	struct scoring_request scoring;
 };

@@ -28,9 +28,11 @@ struct program_sums {
 
 struct survey {
 	const struct recording *recording;
-	GHashTable *programs; /* by name */
+	const struct page_grouping *grouping;
+	GHashTable *programs; /* or units and the like; by name */
 	GHashTable *seen; /* "id name", as a process counts once for each name that it had */
 	enum basis basis;
+	bool has_cgroups;
 };
 
 static double host_figure(const struct host_row *row, size_t figure)
@@ -76,15 +78,17 @@ static struct energy_line sum_of(const struct recording *recording, const char *
 static void sum_process(const struct process_row *row, void *context)
 {
 	struct survey *survey = context;
-	struct program_sums *program = g_hash_table_lookup(survey->programs, row->name);
+	g_autofree char *name = page_group_of(survey->grouping, row);
+	struct program_sums *program = g_hash_table_lookup(survey->programs, name);
 
+	survey->has_cgroups |= *row->cgroup != '\0';
 	if (!program) {
 		program = g_new(struct program_sums, 1);
 		*program = (struct program_sums){ .sums = { NAN, NAN, NAN } };
-		g_hash_table_insert(survey->programs, g_strdup(row->name), program);
+		g_hash_table_insert(survey->programs, g_strdup(name), program);
 	}
 	program->processes +=
-		g_hash_table_add(survey->seen, g_strdup_printf("%.0f %s", row->id, row->name));
+		g_hash_table_add(survey->seen, g_strdup_printf("%.0f %s", row->id, name));
 	for (enum basis basis = 0; basis < NR_BASES; basis++) {
 		double figure = process_figure(row, basis);
 
@@ -112,6 +116,11 @@ static GArray *rank_programs(struct survey *survey)
 	void *name, *value;
 
 	recording_each_process(survey->recording, sum_process, survey);
+	if (page_grouping_needs_cgroups(survey->grouping) && !survey->has_cgroups)
+		errx(EXIT_FAILURE,
+		     "--by %s needs the processes' cgroups, and %s has none\n"
+		     "Use --by name, or record again with this Geryon, its module and cgroup v2.",
+		     survey->grouping->option, survey->recording->directory);
 	g_hash_table_iter_init(&programs, survey->programs);
 	while (g_hash_table_iter_next(&programs, &name, &value)) {
 		const struct program_sums *program = value;
@@ -127,7 +136,8 @@ static GArray *rank_programs(struct survey *survey)
 static void rate_process(const struct process_row *row, void *context)
 {
 	const struct survey *survey = context;
-	const struct program_sums *program = g_hash_table_lookup(survey->programs, row->name);
+	g_autofree char *name = page_group_of(survey->grouping, row);
+	const struct program_sums *program = g_hash_table_lookup(survey->programs, name);
 
 	/* A recording that is still being written may have a new name by now. */
 	if (program)
@@ -155,7 +165,7 @@ static void add_programs(struct time_chart *chart, const struct host_periods *pe
 					       g_array_index(consumers, struct consumer, i).name,
 					       chart_colours[i], false));
 	host_periods_average(periods, &rates[NR_CHART_COLOURS * nr_rows],
-			     chart_add(chart, "Other programs", COLOUR_OTHERS, false));
+			     chart_add(chart, survey->grouping->others, COLOUR_OTHERS, false));
 	g_free(rates);
 }
 
@@ -303,7 +313,8 @@ void page_of_recording(GString *page, const char *directory, const struct page_r
 	g_autoptr(GHashTable) programs =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct survey survey = { recording, programs, seen, BY_CPU_TIME };
+	struct survey survey = { recording, request->grouping, programs, seen,
+				 .basis = BY_CPU_TIME };
 	g_autoptr(GArray) consumers = rank_programs(&survey);
 	bool modelled = json_is_false(json_object_get(recording->metadata, "measured"));
 	struct energy_line total = sum_of(recording, "Package and DRAM", PACKAGE_AND_DRAM);

@@ -99,7 +99,8 @@ static void consumer_row(GString *page, const struct consumer *consumer, double 
 void section_consumers(GString *page, const GArray *consumers, const char *headings,
 		       const struct page_request *request)
 {
-	g_autofree char *all_headings = g_strdup_printf("Program|%s|Share", headings);
+	g_autofree char *all_headings =
+		g_strdup_printf("%s|%s|Share", request->grouping->heading, headings);
 	g_autofree char *more = g_strdup_printf("(%zu more)", consumers->len - request->top);
 	struct consumer all = { .energy_j = NAN }, rest = { more, .energy_j = NAN };
 

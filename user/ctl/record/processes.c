@@ -26,6 +26,7 @@ struct known_process {
 static void known_process_free(void *process)
 {
 	g_free(((struct known_process *)process)->latest.name);
+	place_release(((struct known_process *)process)->latest.place);
 	g_free(((struct known_process *)process)->whole_name);
 	g_free(process);
 }
@@ -35,6 +36,8 @@ static struct known_process *meet(struct process_log *log, const struct geryon_t
 	struct known_process *process = g_new0(struct known_process, 1);
 
 	process->latest.id = task->id;
+	/* The module does not tell, and by its exit record the PID may be another's. */
+	process->latest.parent = task->exited ? GERYON_UNKNOWN : process_read_parent(task->pid);
 	g_hash_table_insert(log->known, &process->latest.id, process);
 	return process;
 }
@@ -73,6 +76,7 @@ void process_log_init(struct process_log *log, const GRegex *filter, uint64_t be
 	*log = (struct process_log){
 		.filter = filter,
 		.began_ns = began_ns,
+		.places = cgroup_layout_read() == CGROUP_LAYOUT_V1 ? NULL : places_new(),
 		.known = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL,
 					       known_process_free),
 	};
@@ -89,6 +93,41 @@ void process_log_init(struct process_log *log, const GRegex *filter, uint64_t be
 void process_log_clear(struct process_log *log)
 {
 	g_hash_table_unref(log->known);
+	g_clear_pointer(&log->places, g_hash_table_unref);
+}
+
+static bool passes(const GRegex *filter, const struct known_process *process)
+{
+	return !filter || task_name_matches(filter, process->latest.name, process->whole_name);
+}
+
+static bool has_grown(const struct known_process *process)
+{
+	for (unsigned int i = 0; i < NR_TASK_AMOUNTS; i++) {
+		uint64_t growth = amount_growth(process->written[i], process->latest.amounts[i]);
+
+		if (growth && growth != GERYON_UNKNOWN)
+			return true;
+	}
+	return false;
+}
+
+static bool needs_row(const struct process_log *log, const struct known_process *process)
+{
+	return (process->ended || has_grown(process)) && passes(log->filter, process);
+}
+
+/* The module gives only an exit record's cgroup. If none is told, the last known one stands. */
+static void locate(struct process_log *log, struct known_process *process,
+		   const struct geryon_task *task)
+{
+	g_autofree char *cgroup =
+		task->exited ? g_strdup(task->cgroup) : process_read_cgroup(task->pid);
+
+	if (!cgroup)
+		return;
+	place_release(process->latest.place);
+	process->latest.place = place_acquire(log->places, cgroup);
 }
 
 void process_log_note(struct process_log *log, struct geryon_task **tasks)
@@ -103,14 +142,11 @@ void process_log_note(struct process_log *log, struct geryon_task **tasks)
 		if (!process)
 			process = meet(log, task);
 		update(log, process, task);
+		if (log->places && needs_row(log, process))
+			locate(log, process, task);
 		process->seen = true;
 		log->nr_ended += task->exited;
 	}
-}
-
-static bool passes(const GRegex *filter, const struct known_process *process)
-{
-	return !filter || task_name_matches(filter, process->latest.name, process->whole_name);
 }
 
 /* With the sensor stopped, or the model unloaded, a bill of nothing is no figure. */
@@ -129,17 +165,17 @@ static void add_row(struct process_log *log, struct known_process *process,
 		    struct record_batch *batch)
 {
 	struct process_row row = process->latest;
-	bool has_grown = false;
+	bool is_needed = needs_row(log, process);
 
-	for (unsigned int i = 0; i < NR_TASK_AMOUNTS; i++) {
+	for (unsigned int i = 0; i < NR_TASK_AMOUNTS; i++)
 		row.amounts[i] = amount_growth(process->written[i], row.amounts[i]);
-		has_grown |= row.amounts[i] && row.amounts[i] != GERYON_UNKNOWN;
-	}
 	mark_written(process);
-	if ((!has_grown && !process->ended) || !passes(log->filter, process))
+	if (!is_needed)
 		return;
 	row.span = batch->host.span;
 	row.name = g_strdup(row.name);
+	if (row.place)
+		row.place = g_rc_box_acquire(row.place);
 	amounts_mark_uncounted(row.amounts);
 	mark_unbilled(&row, &batch->host);
 	g_array_append_val(batch->processes, row);

@@ -11,10 +11,33 @@
 #include <jansson.h>
 #include <libgeryon.h>
 
+#include "cgroups.h"
 #include "choices.h"
 #include "client.h"
 #include "column.h"
 #include "meter.h"
+
+/* places.c: where a process runs, and whose child it is. */
+
+/* A cgroup's names, shared by its processes' rows. Any but the first may be NULL. */
+struct place {
+	char *cgroup;
+	char *unit;
+	struct owner owner; /* its container or pod */
+	const char *container; /* the full id, or the name of one that has no id */
+	char *container_name;
+	char *pod_name;
+	char *pod_namespace;
+};
+
+GHashTable *places_new(void);
+/* Looks for names that are still missing. The result is a GRcBox, for place_release(). */
+struct place *place_acquire(GHashTable *places, const char *cgroup);
+void place_release(void *place);
+
+/* NULL, or GERYON_UNKNOWN, if the process has gone. The caller frees the path. */
+char *process_read_cgroup(uint64_t pid);
+uint64_t process_read_parent(uint64_t pid);
 
 /* row.c: a row of any of a recording's tables, and the columns that each table has. */
 
@@ -69,11 +92,13 @@ struct process_row {
 	struct record_span span;
 	uint64_t id;
 	uint64_t pid;
+	uint64_t parent;
 	uint64_t uid;
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t amounts[NR_TASK_AMOUNTS];
 	char *name;
+	struct place *place; /* or NULL */
 };
 
 /* The rows of one interval. */
@@ -127,6 +152,7 @@ struct process_log {
 	const GRegex *filter; /* of names; NULL keeps all */
 	uint64_t began_ns;
 	GHashTable *known; /* by id */
+	GHashTable *places; /* NULL if the host has only cgroup v1 */
 	unsigned int nr_ended; /* since the last rows */
 };
 

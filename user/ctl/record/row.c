@@ -19,6 +19,7 @@ void machine_row_init(struct machine_row *row)
 static void process_row_clear(void *row)
 {
 	g_free(((struct process_row *)row)->name);
+	place_release(((struct process_row *)row)->place);
 }
 
 struct record_batch *record_batch_new(void)
@@ -106,6 +107,13 @@ static union cell get_unknown(void *row G_GNUC_UNUSED, size_t which G_GNUC_UNUSE
 	return (union cell){ .number = GERYON_UNKNOWN };
 }
 
+static union cell get_of_place(void *row, size_t offset)
+{
+	struct place *place = ((struct process_row *)row)->place;
+
+	return place ? column_text_at(place, offset) : (union cell){ .text = NULL };
+}
+
 static void add(GArray *columns, const char *key, enum column_type type,
 		union cell (*get)(void *row, size_t which), size_t which)
 {
@@ -161,6 +169,7 @@ static void add_counters(GArray *columns, char **counted, size_t first_offset)
 
 #define OF_MACHINE(member) offsetof(struct machine_row, member)
 #define OF_PROCESS(member) offsetof(struct process_row, member)
+#define OF_PLACE(member) offsetof(struct place, member)
 
 static void add_machine_columns(GArray *columns, char **counted)
 {
@@ -189,6 +198,17 @@ static void add_host_columns(GArray *columns, unsigned int nr_meters)
 	add_number(columns, "missed_exits", OF_MACHINE(missed_exits));
 }
 
+static void add_place_columns(GArray *columns)
+{
+	add(columns, "cgroup", COLUMN_TEXT, get_of_place, OF_PLACE(cgroup));
+	add(columns, "unit", COLUMN_TEXT, get_of_place, OF_PLACE(unit));
+	add(columns, "container", COLUMN_TEXT, get_of_place, OF_PLACE(container));
+	add(columns, "container_name", COLUMN_TEXT, get_of_place, OF_PLACE(container_name));
+	add(columns, "pod_uid", COLUMN_TEXT, get_of_place, OF_PLACE(owner.pod));
+	add(columns, "pod_name", COLUMN_TEXT, get_of_place, OF_PLACE(pod_name));
+	add(columns, "namespace", COLUMN_TEXT, get_of_place, OF_PLACE(pod_namespace));
+}
+
 static void add_process_columns(GArray *columns, char **counted)
 {
 	add_number(columns, "id", OF_PROCESS(id));
@@ -202,6 +222,8 @@ static void add_process_columns(GArray *columns, char **counted)
 	for (enum geryon_estimator estimator = 0; estimator < NR_ESTIMATORS; estimator++)
 		add_energy(columns, estimator_name(estimator),
 			   OF_PROCESS(amounts[AMOUNT_ESTIMATORS + estimator]));
+	add_number(columns, "parent", OF_PROCESS(parent));
+	add_place_columns(columns);
 }
 
 struct column *record_columns(enum record_table table, char **counted, unsigned int nr_meters)
