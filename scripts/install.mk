@@ -17,6 +17,7 @@ LDCONFIG ?= /sbin/ldconfig -X
 
 # Written by 'geryonctl calibrate'. Installing again keeps it.
 CALIBRATION_FILE = /etc/modprobe.d/geryon-calibration.conf
+# Uninstalling keeps only the history, which cannot be made again.
 STATE_DIR = /var/lib/geryon
 # The user's, once it is there.
 CONFIG_FILE = /etc/geryon/geryon.conf
@@ -25,7 +26,7 @@ LIB_LINK = $(LIBDIR)/libgeryon.so
 PKG_CONFIG_FILE = $(LIBDIR)/pkgconfig/libgeryon.pc
 MAN_PAGES = $(wildcard Documentation/man/*.[1-8])
 UNITS = $(wildcard scripts/systemd/*.service)
-PROGRAMS = $(addprefix $(BUILD)/bin/,geryonctl geryon-analyze geryon-exporter) \
+PROGRAMS = $(addprefix $(BUILD)/bin/,geryonctl geryond geryon-analyze geryon-exporter) \
 	scripts/geryon-train scripts/geryon-validate
 SHARED_FILES = $(wildcard scripts/geryon_train/*.py scripts/monitoring/*)
 MODULE_SOURCE_DIR = $(DKMS_SOURCE_TREE)/geryon-$(VERSION)
@@ -87,8 +88,9 @@ uninstall:
 	[ ! -d '$(DESTDIR)$(dir $(CONFIG_FILE))' ] || \
 		rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(dir $(CONFIG_FILE))'
 	$(refresh_library_cache)
-	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)' '$(DESTDIR)$(DATADIR)/geryon' '$(DESTDIR)$(STATE_DIR)' \
-		'$(DESTDIR)$(HELPER_DIR)'
+	rm -rf '$(DESTDIR)$(MODULE_SOURCE_DIR)' '$(DESTDIR)$(DATADIR)/geryon' '$(DESTDIR)$(HELPER_DIR)'
+	[ ! -d '$(DESTDIR)$(STATE_DIR)' ] || find '$(DESTDIR)$(STATE_DIR)' -depth \
+		\( -type d -empty -o ! -type d ! -name 'history.db*' \) -delete
 	$(call set_up_system,forget)
 
 # dpkg-buildpackage cleans the tree that it runs in and writes beside it, so it gets a copy.

@@ -21,24 +21,28 @@ OLDEST_GLIB = GLIB_VERSION_2_68
 # The folders whose headers each folder may include, beside its own. Any other fails to compile.
 USES_user/cli = user/lib
 USES_user/runtimes = user/lib user/cli
-USES_user/view = user/lib user/cli user/runtimes
+USES_user/history = user/lib user/cli user/runtimes
+USES_user/view = $(USES_user/history) user/history
+USES_user/registry = $(USES_user/view) user/view
 USES_user/meter = user/lib user/cli
-USES_user/ctl = user/lib user/cli user/runtimes user/view user/meter
+USES_user/ctl = $(USES_user/view) user/view user/meter
 USES_user/ctl/calibrate = user/lib user/cli user/view
 USES_user/ctl/model = user/lib user/cli user/view kmod/model
 USES_user/ctl/record = $(USES_user/ctl)
 USES_user/ctl/stat = $(USES_user/ctl)
 USES_user/ctl/top = user/lib user/cli user/view
-USES_user/exporter = user/lib user/cli user/view
+USES_user/exporter = $(USES_user/registry) user/registry
+USES_user/daemon = $(USES_user/registry) user/registry
+USES_user/bill = $(USES_user/daemon) user/input
 USES_user/guests = user/lib user/cli user/view
 USES_user/selftest = user/lib user/cli user/view kmod/model
-USES_user/analyze/input = user/lib user/cli
-USES_user/analyze/attribute = user/lib user/cli user/analyze/input kmod/model
-USES_user/analyze/frontier = user/lib user/cli user/analyze/input
-USES_user/analyze/score = user/lib user/cli user/analyze/input
+USES_user/input = user/lib user/cli
+USES_user/analyze/attribute = user/lib user/cli user/input kmod/model
+USES_user/analyze/frontier = user/lib user/cli user/input
+USES_user/analyze/score = user/lib user/cli user/input
 USES_user/analyze/report = $(USES_user/analyze/score) user/analyze/frontier user/analyze/score
 USES_user/analyze = $(USES_user/analyze/attribute) user/analyze/score
-USES_tests/unit/user = user $(USES_user/ctl) $(USES_user/analyze) user/analyze/frontier
+USES_tests/unit/user = user $(USES_user/ctl) user/registry $(USES_user/analyze) user/analyze/frontier
 
 USER_DEFINES = -std=gnu11 -D_GNU_SOURCE -DGERYON_VERSION=\"$(VERSION)\" \
 	-DGLIB_VERSION_MIN_REQUIRED=$(OLDEST_GLIB) -DGLIB_VERSION_MAX_ALLOWED=$(OLDEST_GLIB) -Iuapi \
@@ -57,14 +61,15 @@ REPLAYED_SOURCES = $(wildcard kmod/model/*.c)
 USER_TESTS = $(patsubst tests/unit/user/%.c,$(BUILD)/unit/user/%,$(wildcard tests/unit/user/test_*.c))
 USER_OBJECTS = $(call objects_under,*) $(call user_objects,$(REPLAYED_SOURCES) tests/unit/user/*.c)
 # geryonctl finds these at ../libexec/geryon from itself.
-HELPERS = $(BUILD)/libexec/geryon/geryon-guests $(BUILD)/libexec/geryon/geryon-selftest
+HELPERS = $(patsubst %,$(BUILD)/libexec/geryon/geryon-%,bill guests selftest)
 # Each program takes from these only what it calls.
-LAYERS = $(patsubst %,$(BUILD)/obj/%.a,meter view runtimes cli model) $(BUILD)/lib/libgeryon.a
+LAYERS = $(patsubst %,$(BUILD)/obj/%.a,input meter registry view history runtimes cli model) \
+	$(BUILD)/lib/libgeryon.a
 
 .PHONY: test-unit-user run-unit-user check-user-libraries
 
 programs: $(BUILD)/bin/geryonctl $(BUILD)/bin/geryon-analyze $(BUILD)/bin/geryon-exporter \
-	$(HELPERS) $(BUILD)/lib/$(LIB_SONAME)
+	$(BUILD)/bin/geryond $(HELPERS) $(BUILD)/lib/$(LIB_SONAME)
 
 check-user-libraries:
 	@$(PKG_CONFIG) --print-errors --short-errors --exists $(USER_PACKAGES) || \
@@ -79,11 +84,14 @@ $(USER_OBJECTS): $(BUILD)/obj/%.o: %.c user/build.mk VERSION | check-user-librar
 $(BUILD)/lib/libgeryon.a: $(LIB_OBJECTS)
 $(BUILD)/obj/cli.a: $(call objects_under,cli)
 $(BUILD)/obj/runtimes.a: $(call objects_under,runtimes)
+$(BUILD)/obj/history.a: $(call objects_under,history)
+$(BUILD)/obj/registry.a: $(call objects_under,registry)
+$(BUILD)/obj/input.a: $(call objects_under,input)
 $(BUILD)/obj/view.a: $(call objects_under,view)
 $(BUILD)/obj/meter.a: $(call objects_under,meter)
 $(BUILD)/obj/model.a: $(call user_objects,$(REPLAYED_SOURCES))
 $(BUILD)/obj/programs.a: $(filter-out %/main.o, \
-	$(foreach program,ctl exporter guests selftest,$(call objects_under,$(program))))
+	$(foreach program,bill ctl exporter guests selftest,$(call objects_under,$(program))))
 $(LAYERS) $(BUILD)/obj/programs.a:
 	@mkdir -p $(@D)
 	@rm -f $@
@@ -104,6 +112,12 @@ define link_user_program
 endef
 
 $(BUILD)/bin/geryonctl: $(call objects_under,ctl) $(LAYERS)
+	$(call link_user_program)
+
+$(BUILD)/bin/geryond: $(call objects_under,daemon) $(LAYERS)
+	$(call link_user_program)
+
+$(BUILD)/libexec/geryon/geryon-bill: $(call objects_under,bill) $(LAYERS)
 	$(call link_user_program)
 
 $(BUILD)/libexec/geryon/geryon-guests: $(call objects_under,guests) $(LAYERS)

@@ -90,7 +90,7 @@ def test_version_is_the_projects(geryonctl: Path, checkout: Path) -> None:
     assert run(geryonctl, "--version").stdout == "geryonctl " + (checkout / "VERSION").read_text()
 
 
-@pytest.mark.parametrize("name", ["guests", "selftest"])
+@pytest.mark.parametrize("name", ["bill", "guests", "selftest"])
 def test_a_helper_is_the_one_beside_geryonctl(geryonctl: Path, tmp_path: Path, name: str) -> None:
     (tmp_path / "link").symlink_to(geryonctl)
     usage, _, summary, *_ = run(tmp_path / "link", f"help {name}").stdout.splitlines()
@@ -144,7 +144,8 @@ def test_manual_has_every_command_and_option(geryonctl: Path, checkout: Path, na
     (["st"], ["stat", "static", "status"]),
     (["list", "--li"], ["--limit"]),
     (["--json", "--c"], ["--csv"]),
-    (["list", "--by", ""], ["cgroup", "container", "name", "process", "thread", "unit", "user"]),
+    (["list", "--by", ""], ["cgroup", "container", "name", "pod", "process", "thread", "unit",
+                            "user"]),
     (["pid", "--by", ""], ["process", "thread"]),
     (["stat", "--", "sha256su"], ["sha256sum"]),
     (["stat", "--", "cat", "dkms.c"], ["dkms.conf"]),

@@ -27,6 +27,7 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/bin/geryon-train",
         "opt/g/bin/geryon-validate",
         "opt/g/bin/geryonctl",
+        "opt/g/bin/geryond",
         "opt/g/include/geryon.h",
         "opt/g/include/libgeryon.h",
         "opt/g/lib/libgeryon.so",
@@ -37,10 +38,12 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/lib/systemd/system/geryon-guests.service",
         "opt/g/lib/systemd/system/geryon-model.service",
         "opt/g/lib/systemd/system/geryon-save.service",
+        "opt/g/lib/systemd/system/geryond.service",
         "opt/g/lib/sysusers.d/geryon-services.conf",
         "opt/g/lib/sysusers.d/geryon.conf",
         "opt/g/lib/udev/rules.d/60-geryon-group.rules",
         "opt/g/lib/udev/rules.d/90-geryon.rules",
+        "opt/g/libexec/geryon/geryon-bill",
         "opt/g/libexec/geryon/geryon-guests",
         "opt/g/libexec/geryon/geryon-selftest",
         "opt/g/share/bash-completion/completions/geryon-analyze",
@@ -71,6 +74,15 @@ def test_a_changed_configuration_is_the_users(make: Callable[..., None], tmp_pat
     make("install", "uninstall", f"DESTDIR={tmp_path}")
     assert files_under(tmp_path) == {"etc/geryon/geryon.conf"}
     assert configuration.read_text() == "[guests]\n"
+
+
+def test_uninstalling_keeps_the_history(make: Callable[..., None], tmp_path: Path) -> None:
+    for name in ("learned.json", "history/history.db"):
+        path = tmp_path / "var/lib/geryon" / name
+        path.parent.mkdir(parents=True)
+        path.touch()
+    make("uninstall", f"DESTDIR={tmp_path}")
+    assert files_under(tmp_path) == {"var/lib/geryon/history/history.db"}
 
 
 def test_the_packages_have_the_projects_version(checkout: Path) -> None:

@@ -39,4 +39,7 @@ void pause_until(int64_t deadline_us);
 /* As a shell gives it: 128 plus the signal, for a command that was killed. */
 int shell_status(int wait_status);
 
+/* For a service: SIGINT and SIGTERM, read from this descriptor, leave no file half written. */
+int catch_stop_signals(void);
+
 #endif /* GERYON_CLI_CHILD_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include <csv.h>
@@ -34,6 +35,8 @@ union cell column_text_at(void *row, size_t offset)
 
 static bool cell_is_known(enum column_type type, union cell cell)
 {
+	if (type == COLUMN_REAL)
+		return isfinite(cell.real);
 	return type == COLUMN_TEXT ? cell.text != NULL : cell.number != GERYON_UNKNOWN;
 }
 
@@ -67,6 +70,8 @@ int column_compare(const struct column *column, void *row_a, void *row_b, bool r
 		return b_known - a_known;
 	if (column->type == COLUMN_TEXT)
 		order = strcmp(a.text, b.text);
+	else if (column->type == COLUMN_REAL)
+		order = (a.real < b.real) - (a.real > b.real);
 	else if (column->type == COLUMN_IDENTIFIER)
 		order = (a.number > b.number) - (a.number < b.number);
 	else
@@ -119,6 +124,8 @@ char *cell_for_table(enum column_type type, union cell cell)
 		return g_strdup_printf("%.1f", (double)cell.number / MILLION);
 	case COLUMN_UNIX_TIME:
 		return format_time_of_day(cell.number);
+	case COLUMN_REAL:
+		return g_strdup_printf("%.*f", decimals_for(cell.real), cell.real);
 	case COLUMN_IDENTIFIER:
 	case COLUMN_INTEGER:
 		break;
@@ -137,6 +144,8 @@ json_t *cell_to_json(enum column_type type, union cell cell)
 	}
 	if (type == COLUMN_BOOLEAN)
 		return json_boolean(cell.number);
+	if (type == COLUMN_REAL)
+		return json_real(cell.real);
 	if (holds_millionths(type))
 		return json_real((double)cell.number / MILLION);
 	/* Past this, most readers of JSON have no integer either. */
@@ -168,6 +177,8 @@ void cell_write_csv(FILE *stream, enum column_type type, union cell cell)
 		write_inert_text(stream, cell.text);
 	else if (type == COLUMN_BOOLEAN)
 		fputs(cell.number ? "true" : "false", stream);
+	else if (type == COLUMN_REAL)
+		fprintf(stream, "%.12g", cell.real);
 	else if (holds_millionths(type))
 		fprintf(stream, "%" PRIu64 ".%06" PRIu64, cell.number / MILLION,
 			cell.number % MILLION);

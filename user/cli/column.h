@@ -24,6 +24,7 @@ enum column_type {
 	COLUMN_WATTS,
 	COLUMN_PERCENT,
 	COLUMN_UNIX_TIME,
+	COLUMN_REAL, /* such as money, which has a sign and no smallest part */
 };
 
 /* JSON and CSV have every column by default, less those with a flag that does not apply. */
@@ -42,11 +43,14 @@ enum column_flag {
 	COLUMN_WITH_UID = 1 << 10,
 	COLUMN_WITH_ID = 1 << 11,
 	COLUMN_WITH_PATH = 1 << 12,
+	COLUMN_OF_PODS = 1 << 13,
+	COLUMN_OF_SERIES = 1 << 14,
 };
 
-/* What is not known is NULL, or GERYON_UNKNOWN. Text belongs to the row. */
+/* What is not known is NULL, NAN or GERYON_UNKNOWN. Text belongs to the row. */
 union cell {
 	const char *text;
+	double real;
 	struct {
 		uint64_t number;
 		uint64_t high; /* multiples of 2^64, in a sum of time or events */

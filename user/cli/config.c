@@ -18,6 +18,8 @@
 #define MAX_MISTAKES 20
 #define MAX_SERIES 100000
 #define MAX_DURATION_NS (NS_PER_S * 3600 * 168)
+#define MAX_PUE 10
+#define TEAMS "teams"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define LIST_SEPARATORS " \t,;"
 
@@ -25,6 +27,12 @@ const char *const breakdown_names[NR_BREAKDOWNS] = {
 	[PER_CGROUP] = "cgroup",   [PER_UNIT] = "unit", [PER_CONTAINER] = "container",
 	[PER_POD] = "pod",	   [PER_USER] = "user", [PER_PROGRAM] = "program",
 	[PER_PROCESS] = "process",
+};
+
+const char *const overhead_names[] = { "cpu", "reservation", "rows", NULL };
+
+const char *const trait_names[NR_TRAITS] = {
+	"unit", "container", "image", "pod", "namespace", "job", "user", "label", "program", "team",
 };
 
 struct value_type {
@@ -84,6 +92,33 @@ static bool parse_delay(const char *text, void *field)
 static bool parse_period(const char *text, void *field)
 {
 	return parse_delay(text, field) && *(uint64_t *)field >= NS_PER_S;
+}
+
+/* What is dropped is gone for good, so a bare 5 or 5m is no way to say five years or months. */
+static bool parse_retention(const char *text, void *field)
+{
+	return parse_duration_ns(text, field) && *(uint64_t *)field >= 3600 * NS_PER_S &&
+	       strpbrk(text, "hdwyHDWY") && !strpbrk(text, "mM");
+}
+
+static bool parse_pue(const char *text, void *field)
+{
+	g_autofree char *plain = g_strdelimit(g_strdup(text), ",", '.');
+	char *end;
+	double *pue = field;
+
+	*pue = g_ascii_strtod(plain, &end);
+	return !*end && *pue >= 1 && *pue <= MAX_PUE;
+}
+
+static bool parse_overhead(const char *text, void *field)
+{
+	unsigned int *index = field;
+
+	for (*index = 0; overhead_names[*index]; ++*index)
+		if (!g_ascii_strcasecmp(text, overhead_names[*index]))
+			return true;
+	return false;
 }
 
 static bool parse_series_count(const char *text, void *field)
@@ -147,6 +182,9 @@ static const struct value_type
 	a_path_or_none = { parse_optional_path, "a path, or none", false },
 	a_delay = { parse_delay, "a time of up to 168h, such as 30s or 5min", false },
 	a_period = { parse_period, "a time from 1s to 168h, such as 30s or 5min", false },
+	a_retention = { parse_retention, "a time of at least 1h, such as 36h, 90d or 5y", false },
+	a_pue = { parse_pue, "a number from 1 to " G_STRINGIFY(MAX_PUE), false },
+	an_overhead = { parse_overhead, "cpu, reservation or rows", false },
 	a_count = { parse_series_count, "a whole number up to " G_STRINGIFY(MAX_SERIES), false },
 	some_breakdowns = { parse_breakdowns,
 			    "any of cgroup, unit, container, pod, user, program and process",
@@ -180,6 +218,15 @@ static const struct setting {
 	{ "exporter", "keep_units", FIELD(exporter.keep_units), &some_words, "" },
 	{ "guests", "directory", FIELD(guests.directory), &a_path, "/run/geryon/guests" },
 	{ "guests", "interval", FIELD(guests.interval_ns), &a_period, "1s" },
+	{ "history", "interval", FIELD(history.interval_ns), &a_period, "1min" },
+	{ "history", "keep_minutes", FIELD(history.keep_minutes_ns), &a_retention, "2d" },
+	{ "history", "keep_hours", FIELD(history.keep_hours_ns), &a_retention, "90d" },
+	{ "history", "keep_days", FIELD(history.keep_days_ns), &a_retention, "5y" },
+	{ "bill", "price", FIELD(bill.price), &a_path_or_none, "none" },
+	{ "bill", "carbon", FIELD(bill.carbon), &a_path_or_none, "none" },
+	{ "bill", "currency", FIELD(bill.currency), &a_path_or_none, "none" },
+	{ "bill", "pue", FIELD(bill.pue), &a_pue, "1" },
+	{ "bill", "overhead", FIELD(bill.overhead), &an_overhead, "cpu" },
 };
 
 /* Either name may be NULL, for any. */
@@ -247,6 +294,46 @@ static void read_setting(struct reader *reader, const char *key, const char *val
 	*set_on_line = reader->line;
 }
 
+/* Such as unit:nginx or label:team=web. */
+static void read_team_rule(struct reader *reader, const char *team, const char *text)
+{
+	g_auto(GStrv) parts = g_strsplit(text, ":", 2);
+	const char *pattern = parts[1] ?: "", *equals = strchr(pattern, '=');
+	struct team_rule rule = { 0 };
+
+	while (rule.trait <= TRAIT_LABEL && g_ascii_strcasecmp(parts[0], trait_names[rule.trait]))
+		rule.trait++;
+	if (rule.trait > TRAIT_LABEL || !*pattern || (rule.trait == TRAIT_LABEL && !equals)) {
+		mistake(reader,
+			"'%s' must be label:KEY=VALUE, or a name after one of unit:, container:, "
+			"image:, pod:, namespace:, job: and user:",
+			text);
+		return;
+	}
+	rule.team = g_strdup(team);
+	rule.label = rule.trait == TRAIT_LABEL ? g_strndup(pattern, equals - pattern) : NULL;
+	rule.pattern = g_strdup(rule.label ? equals + 1 : pattern);
+	g_array_append_val(reader->config->teams, rule);
+}
+
+static void read_team(struct reader *reader, const char *team, const char *value)
+{
+	g_auto(GStrv) words = g_strsplit_set(value, LIST_SEPARATORS, 0);
+
+	for (char **word = words; *word; word++)
+		if (**word)
+			read_team_rule(reader, team, *word);
+}
+
+static void team_rule_clear(void *pointer)
+{
+	struct team_rule *rule = pointer;
+
+	g_free(rule->team);
+	g_free(rule->label);
+	g_free(rule->pattern);
+}
+
 static int take_entry(void *context, const char *section, const char *key,
 		      const char *empty G_GNUC_UNUSED)
 {
@@ -257,13 +344,17 @@ static int take_entry(void *context, const char *section, const char *key,
 		g_autofree char *unquoted =
 			strchr("\"'", *value) ? g_shell_unquote(value, NULL) : NULL;
 
-		read_setting(reader, key, unquoted ?: value);
+		if (g_ascii_strcasecmp(reader->section, TEAMS))
+			read_setting(reader, key, unquoted ?: value);
+		else
+			read_team(reader, key, unquoted ?: value);
 		return true;
 	}
 	g_free(reader->section);
 	reader->section = g_strstrip(g_strdup(section));
-	if (!find_setting(reader->section, NULL))
-		mistake(reader, "unknown section [%s]; use [exporter] or [guests]",
+	if (!find_setting(reader->section, NULL) && g_ascii_strcasecmp(reader->section, TEAMS))
+		mistake(reader,
+			"unknown section [%s]; use [exporter], [guests], [history], [bill] or [teams]",
 			reader->section);
 	return true;
 }
@@ -317,7 +408,8 @@ void config_load(struct config *config, const char *path)
 		err(EXIT_USAGE, "cannot read %s", name);
 	if (text && strlen(text->str) != text->len)
 		errx(EXIT_USAGE, "%s: has NUL bytes, as UTF-16 does; save it as UTF-8", name);
-	*config = (struct config){ 0 };
+	*config = (struct config){ .teams = g_array_new(FALSE, FALSE, sizeof(struct team_rule)) };
+	g_array_set_clear_func(config->teams, team_rule_clear);
 	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
 		apply(config, &settings[i], settings[i].initial);
 	if (text)
@@ -342,4 +434,8 @@ void config_clear(struct config *config)
 	g_free(config->exporter.state_directory);
 	g_strfreev(config->exporter.keep_units);
 	g_free(config->guests.directory);
+	g_free(config->bill.price);
+	g_free(config->bill.carbon);
+	g_free(config->bill.currency);
+	g_array_unref(config->teams);
 }

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+#include <glib.h>
+
 #define CONFIG_PATH "/etc/geryon/geryon.conf"
 #define EXPORTER_RUN_DIRECTORY "/run/geryon-exporter"
 
@@ -47,9 +49,55 @@ struct guests_config {
 	uint64_t interval_ns;
 };
 
+struct history_config {
+	uint64_t interval_ns;
+	uint64_t keep_minutes_ns;
+	uint64_t keep_hours_ns;
+	uint64_t keep_days_ns;
+};
+
+/* A text is as it was typed, or NULL. */
+struct bill_config {
+	char *price;
+	char *carbon;
+	char *currency;
+	double pue;
+	unsigned int overhead; /* an index in overhead_names */
+};
+
+extern const char *const overhead_names[];
+
+/* What a bill's rows can be, and but for the last two, what a team can be made of. */
+enum group_trait {
+	TRAIT_UNIT,
+	TRAIT_CONTAINER,
+	TRAIT_IMAGE,
+	TRAIT_POD,
+	TRAIT_NAMESPACE,
+	TRAIT_JOB,
+	TRAIT_USER,
+	TRAIT_LABEL,
+	TRAIT_PROGRAM,
+	TRAIT_TEAM,
+
+	NR_TRAITS
+};
+
+extern const char *const trait_names[NR_TRAITS];
+
+struct team_rule {
+	char *team;
+	enum group_trait trait;
+	char *label; /* its key, or NULL */
+	char *pattern;
+};
+
 struct config {
 	struct exporter_config exporter;
 	struct guests_config guests;
+	struct history_config history;
+	struct bill_config bill;
+	GArray *teams; /* struct team_rule, in the file's order */
 };
 
 /*

@@ -26,9 +26,13 @@ static const struct unit units[] = {
 	{ "us", "microsecond", 1e-6, UNIT_TIME },
 	{ "ms", "millisecond", 1e-3, UNIT_TIME },
 	{ "s", "sec", 1, UNIT_TIME },
+	{ "s", "second", 1, UNIT_TIME },
 	{ "m", "min", 60, UNIT_TIME },
+	{ "m", "minute", 60, UNIT_TIME },
 	{ "h", "hour", 3600, UNIT_TIME },
 	{ "d", "day", 86400, UNIT_TIME },
+	{ "w", "week", 7 * 86400, UNIT_TIME },
+	{ "y", "year", 365.25 * 86400, UNIT_TIME },
 	{ "%", "percent", 1, UNIT_PERCENT },
 };
 
@@ -202,4 +206,9 @@ char *format_duration(unsigned __int128 duration_ns)
 	if (hours < 24)
 		return g_strdup_printf("%" PRIu64 "h %02" PRIu64 "m", hours, minutes % 60);
 	return g_strdup_printf("%" PRIu64 "d %02" PRIu64 "h", hours / 24, hours % 24);
+}
+
+int decimals_for(double amount)
+{
+	return isnormal(amount) ? (int)CLAMP(2 - floor(log10(fabs(amount))), 2, 12) : 2;
 }

@@ -49,6 +49,8 @@ char *format_energy(uint64_t energy_uj);
 char *format_power(uint64_t power_uw);
 char *format_count(unsigned __int128 count);
 char *format_duration(unsigned __int128 duration_ns);
+/* Two, or as many as show three digits of @amount. */
+int decimals_for(double amount);
 
 static inline uint64_t monotonic_ns(void)
 {

@@ -5,6 +5,11 @@ extern const struct command status_command, pid_command, list_command, top_comma
 	record_command, meters_command, model_command, static_command, calibrate_command,
 	feed_command, load_command, unload_command, debug_command;
 
+static const struct command bill_command = {
+	.name = "bill",
+	.summary = "show the energy, cost and CO2 of days or years",
+};
+
 static const struct command guests_command = {
 	.name = "guests",
 	.summary = "keep a powercap folder for each virtual machine",
@@ -16,23 +21,12 @@ static const struct command selftest_command = {
 };
 
 static const struct command *const commands[] = {
-	&status_command,
-	&pid_command,
-	&list_command,
-	&top_command,
-	&stat_command,
-	&record_command,
-	&meters_command,
-	&model_command,
-	&static_command,
-	&calibrate_command,
-	&feed_command,
-	&guests_command,
-	&load_command,
-	&unload_command,
-	&selftest_command,
-	&debug_command,
-	NULL,
+	&status_command,   &pid_command,       &list_command,
+	&top_command,	   &bill_command,      &stat_command,
+	&record_command,   &meters_command,    &model_command,
+	&static_command,   &calibrate_command, &feed_command,
+	&guests_command,   &load_command,      &unload_command,
+	&selftest_command, &debug_command,     NULL,
 };
 
 static void advise(const char *word)

@@ -12,6 +12,7 @@
 #include "calibrate/calibrate.h"
 #include "client.h"
 #include "command.h"
+#include "history.h"
 #include "model/model.h"
 
 #define LOCKDOWN_PATH "/sys/kernel/security/lockdown"
@@ -248,14 +249,30 @@ const struct command load_command = {
 	.run = run_load,
 };
 
+/* geryond reads once a minute, and the module takes the rest with it. */
+static void save_history(void)
+{
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *directory = g_path_get_dirname(self ?: "");
+	g_autofree char *daemon = g_build_filename(directory, "geryond", NULL);
+	g_autoptr(GError) error = NULL;
+
+	if (self && !access(HISTORY_PATH, F_OK) &&
+	    !g_spawn_sync(NULL, (char *[]){ daemon, "--save", NULL }, NULL, G_SPAWN_DEFAULT, NULL,
+			  NULL, NULL, NULL, NULL, &error))
+		warnx("the history may lack the last minute: %s", error->message);
+}
+
 static int run_unload(char **operands G_GNUC_UNUSED)
 {
 	struct kmod_module *module = module_open(NULL);
 	int state = kmod_module_get_initstate(module);
 	int error;
 
-	if (state == KMOD_MODULE_LIVE && !geteuid())
+	if (state == KMOD_MODULE_LIVE && !geteuid()) {
 		learned_save();
+		save_history();
+	}
 	error = state < 0 ? -ENOENT : kmod_module_remove_module(module, 0);
 	kmod_module_unref(module);
 	switch (-error) {

@@ -19,7 +19,6 @@
 #include "files.h"
 #include "server.h"
 
-#define GID_PARAMETER "/sys/module/" MODULE_NAME "/parameters/gid"
 #define MAX_FILE_BYTES (1 << 20)
 #define MIN_TOKEN_LENGTH 16
 #define MAX_TOKEN_LENGTH 4096
@@ -259,15 +258,12 @@ static bool is_member(uid_t uid, gid_t gid)
 	return false;
 }
 
-/* The group that the module was given, whatever it is called. It is -1 for none. */
+/* The group that the module was given, whatever it is called. */
 static bool is_in_modules_group(uid_t uid)
 {
-	g_autofree char *text = NULL;
-	guint64 gid;
+	gid_t gid;
 
-	return g_file_get_contents(GID_PARAMETER, &text, NULL, NULL) &&
-	       g_ascii_string_to_unsigned(g_strchomp(text), 10, 0, UINT32_MAX, &gid, NULL) &&
-	       is_member(uid, gid);
+	return module_readers_gid(&gid) && is_member(uid, gid);
 }
 
 char *admission_refusal(const struct admission *admission, int connection,

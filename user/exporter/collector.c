@@ -25,40 +25,12 @@ void collector_open(struct collector *collector, const struct exporter_config *c
 			 monotonic_ns());
 }
 
-static void reading_clear(struct module_reading *reading)
-{
-	geryon_status_free(reading->status);
-	geryon_books_free(reading->books);
-	geryon_models_free(reading->models);
-	geryon_external_free(reading->external);
-	*reading = (struct module_reading){ 0 };
-}
-
 void collector_close(struct collector *collector)
 {
-	reading_clear(&collector->reading);
+	module_reading_clear(&collector->reading);
 	registry_clear(&collector->registry);
 	geryon_free(collector->geryon);
 	state_store_close(&collector->store);
-}
-
-static int read_machine(struct geryon *geryon, struct module_reading *reading)
-{
-	int error = geryon_sync(geryon);
-
-	/* A module that was loaded anew answers only a new connection. */
-	if (error == -ENODEV)
-		error = geryon_sync(geryon);
-	if (!error || error == -ETIMEDOUT)
-		error = geryon_get_status(geryon, &reading->status);
-	if (!error)
-		error = geryon_get_books(geryon, &reading->books);
-	if (!error)
-		error = geryon_get_models(geryon, &reading->models);
-	if (!error)
-		error = geryon_get_external(geryon, &reading->external);
-	/* After an upgrade, the old module runs on until it is reloaded. */
-	return error == -EOPNOTSUPP && reading->models ? 0 : error;
 }
 
 static int read_rows(struct collector *collector, struct module_rows *rows)
@@ -106,24 +78,6 @@ static void take_book(struct registry *registry, const struct geryon_book *book)
 	take_part(registry, METRIC_BOOKS, domain, "unattributed", book->unattributed_uj);
 }
 
-/* Whether the bills are getting all the energy that they ever did. */
-static bool is_accounting(struct geryon_book *const *books)
-{
-	bool any = false;
-
-	for (; *books; books++) {
-		const struct geryon_book *book = *books;
-
-		if ((book->domain != GERYON_DOMAIN_PACKAGE && book->domain != GERYON_DOMAIN_DRAM) ||
-		    book->total_uj == GERYON_UNKNOWN || book->state == GERYON_DOMAIN_STATE_OFFLINE)
-			continue;
-		if (book->state != GERYON_DOMAIN_STATE_LIVE)
-			return false;
-		any = true;
-	}
-	return any;
-}
-
 static void take_machine(struct registry *registry, const struct module_reading *reading,
 			 uint64_t now_ns)
 {
@@ -140,7 +94,7 @@ static void take_machine(struct registry *registry, const struct module_reading 
 		take_part(registry, METRIC_EXTERNAL, "", "tasks", external->tasks_uj);
 		take_part(registry, METRIC_EXTERNAL, "", "unattributed", external->unattributed_uj);
 	}
-	if (is_accounting(reading->books))
+	if (module_is_accounting(reading))
 		registry_add_to_figure(registry, METRIC_ACCOUNTED,
 				       reading->status->measured ? "basis=\"measured\"" :
 								   "basis=\"modelled\"",
@@ -174,7 +128,7 @@ static void follow_load(struct registry *registry, uint64_t loaded_ns)
 static int read_module(struct collector *collector)
 {
 	struct module_rows rows = { 0 };
-	int error = read_machine(collector->geryon, &collector->reading);
+	int error = module_read(&collector->reading, collector->geryon);
 
 	if (!error) {
 		follow_load(&collector->registry, collector->reading.status->loaded_ns);
@@ -199,7 +153,7 @@ void collector_refresh(struct collector *collector)
 
 	if (collector->read_ns && monotonic_ns() - collector->read_ns < MIN_REFRESH_NS)
 		return;
-	reading_clear(&collector->reading);
+	module_reading_clear(&collector->reading);
 	state_store_review(&collector->store, registry, &collector->audience, monotonic_ns());
 	error = read_module(collector);
 	/* Whatever a module has once it comes, no scraper can have seen. */
@@ -208,7 +162,7 @@ void collector_refresh(struct collector *collector)
 	if (!state_store_save(&collector->store, registry, &collector->audience, !error))
 		error = STATE_IS_STUCK;
 	if (error) {
-		reading_clear(&collector->reading);
+		module_reading_clear(&collector->reading);
 		collector->reading.error = error;
 	}
 	if (error == last_error)

@@ -3,6 +3,7 @@
 #ifndef GERYON_EXPORTER_COLLECTOR_H
 #define GERYON_EXPORTER_COLLECTOR_H
 
+#include "reading.h"
 #include "state.h"
 
 /* The machine's counters, which the registry keeps by name. */
@@ -13,14 +14,6 @@
 
 /* No errno: the module answered, but its figures are withheld. */
 #define STATE_IS_STUCK 1
-
-struct module_reading {
-	int error; /* libgeryon's, or that; unless it is zero, all below is NULL */
-	struct geryon_status *status;
-	struct geryon_book **books;
-	struct geryon_model **models;
-	struct geryon_external *external; /* NULL if the module has no such thing */
-};
 
 struct collector {
 	struct geryon *geryon;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <pwd.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -268,6 +270,26 @@ static void put_breakdown(struct page *page, enum breakdown per, const struct se
 	}
 }
 
+/* Local users only: getpwuid() could hang on a directory server. */
+static void put_user_names(struct page *page, const struct series_set *set)
+{
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+	FILE *users = fopen("/etc/passwd", "re");
+	const struct passwd *user;
+
+	begin(page, "geryon_user_info", GAUGE, "The name of each local user that has a series.");
+	while (users && (user = fgetpwent(users))) {
+		g_autofree char *uid = g_strdup_printf("%u", user->pw_uid);
+		g_autofree char *labels = labels_of("kind", "user", "uid", uid, NULL);
+		struct series *series = g_hash_table_lookup(set->by_labels, labels);
+
+		if (series && series->state != SERIES_UNLISTED && g_hash_table_add(named, series))
+			put_whole(page, labels_of("uid", uid, "user", user->pw_name, NULL), 1);
+	}
+	if (users)
+		fclose(users);
+}
+
 GBytes *exposition_render(const struct collector *collector, uint64_t seen_ns)
 {
 	const struct module_reading *reading = &collector->reading;
@@ -289,5 +311,7 @@ GBytes *exposition_render(const struct collector *collector, uint64_t seen_ns)
 	for (enum breakdown per = 0; per < NR_BREAKDOWNS; per++)
 		if (registry_has_set(registry, per))
 			put_breakdown(&page, per, &registry->sets[per]);
+	if (registry_has_set(registry, PER_USER))
+		put_user_names(&page, &registry->sets[PER_USER]);
 	return g_string_free_to_bytes(page.text);
 }

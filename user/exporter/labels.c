@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cgroups.h"
+#include "container_names.h"
 #include "names.h"
 #include "registry.h"
 
@@ -53,6 +53,12 @@ bool labels_are_valid(const char *labels)
 			return false;
 	}
 	return true;
+}
+
+/* No value can hold this, since its quotes are escaped. */
+bool labels_have_name(const char *labels)
+{
+	return strstr(labels, "_name=\"");
 }
 
 static const char *digits(char *room, uint64_t number)
@@ -107,14 +113,19 @@ static char *labels_of_unit(const char *path, char *const *keep_units, enum seri
 
 static char *labels_of_container(enum breakdown per, const char *path, enum series_rank *rank)
 {
+	static const struct container_facts unknown;
 	struct owner owner = owner_container(path);
+	const struct container_facts *facts = container_facts_of(&owner) ?: &unknown;
 	char *labels;
 
 	if (per == PER_POD && owner.pod) {
-		labels = labels_of("kind", "pod", "pod_uid", owner.pod, NULL);
-	} else if (per == PER_CONTAINER && strcmp(owner.kind, "cgroup") != 0) {
-		labels = labels_of("kind", owner.kind, "container", owner.name, "pod_uid",
-				   owner.pod, "cgroup", owner.cgroup, NULL);
+		labels = labels_of("kind", "pod", "pod_uid", owner.pod, "pod_name", facts->pod_name,
+				   "namespace", facts->pod_namespace, NULL);
+	} else if (per == PER_CONTAINER && owner_is_known(&owner)) {
+		labels = labels_of("kind", owner.kind, "container", owner.name, "container_name",
+				   facts->name, "image", facts->image, "pod_uid", owner.pod,
+				   "pod_name", facts->pod_name, "namespace", facts->pod_namespace,
+				   "cgroup", owner.cgroup, NULL);
 	} else {
 		labels = labels_of_kind(per, "none");
 		*rank = SERIES_PERMANENT;
@@ -139,7 +150,6 @@ char *labels_of_total(enum breakdown per, const struct geryon_total *total, char
 	case PER_UNIT:
 		return labels_of_unit(total->cgroup, keep_units, rank);
 	case PER_USER:
-		/* Looking the name up could hang on a directory server. */
 		return labels_of("kind", "user", "uid", digits(uid, total->uid), NULL);
 	case PER_PROGRAM:
 		return labels_of("kind", "program", "program", total->name, NULL);

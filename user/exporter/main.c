@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 
 #include "cgroups.h"
+#include "child.h"
 #include "command.h"
 #include "quantity.h"
 #include "server.h"
@@ -74,23 +73,6 @@ static int export_once(struct collector *collector)
 	page = exposition_render(collector, ALL_SEEN);
 	fwrite(g_bytes_get_data(page, NULL), 1, g_bytes_get_size(page), stdout);
 	return EXIT_SUCCESS;
-}
-
-/* Read from a descriptor, they cannot leave a file half written. */
-static int catch_stop_signals(void)
-{
-	sigset_t signals;
-	int descriptor;
-
-	signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	descriptor = signalfd(-1, &signals, SFD_CLOEXEC);
-	if (descriptor < 0)
-		err(EXIT_FAILURE, "signalfd");
-	return descriptor;
 }
 
 static void serve(struct collector *collector, const struct admission *admission)

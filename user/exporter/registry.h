@@ -11,6 +11,7 @@
 
 #include "config.h"
 #include "quantity.h"
+#include "rows.h"
 
 /*
  * series_set.c: a bounded set of counters. What finds no room is counted by one of them,
@@ -19,14 +20,6 @@
 
 /* Two scrapes at Prometheus's longest useful interval, and to spare. */
 #define FAREWELL_NS (300 * NS_PER_S)
-
-enum bill_part {
-	BILL_DYNAMIC,
-	BILL_STATIC,
-	BILL_EXTERNAL,
-
-	NR_BILL_PARTS
-};
 
 enum series_rank {
 	SERIES_ORDINARY,
@@ -99,6 +92,8 @@ uint64_t series_shown_uj(const struct series_set *set, const struct series *seri
 char *labels_of(const char *name, ...) G_GNUC_NULL_TERMINATED;
 /* Whether labels_of() could have written them. */
 bool labels_are_valid(const char *labels);
+/* Whether they name a container or a pod as people do. */
+bool labels_have_name(const char *labels);
 char *labels_of_domain(uint64_t package, uint64_t die, enum geryon_domain domain);
 
 /* For a series that is no group, such as "other". */
@@ -123,15 +118,6 @@ enum row_table {
 #define PER_MACHINE NR_BREAKDOWNS
 #define NR_SERIES_SETS (NR_BREAKDOWNS + 1)
 
-/* One of the module's rows, as it was last read. */
-struct counted_row {
-	char *key;
-	uint64_t parent_id; /* a cgroup's; otherwise GERYON_UNKNOWN */
-	uint64_t bill_uj[NR_BILL_PARTS];
-	unsigned int absences; /* readings in a row */
-	struct series *series[NR_SERIES_SETS]; /* NULL until it is needed */
-};
-
 struct registry {
 	const struct exporter_config *config;
 	uint64_t loaded_ns; /* tells one load of the module from another */
@@ -151,8 +137,6 @@ void registry_reset(struct registry *registry, uint64_t loaded_ns);
 
 bool registry_has_set(const struct registry *registry, unsigned int per);
 bool registry_needs(const struct registry *registry, enum row_table table);
-/* Finds or adds a row. */
-struct counted_row *registry_row(struct registry *registry, enum row_table table, const char *key);
 
 /* A reading is any of these, and then a commit. */
 void registry_take_totals(struct registry *registry, enum row_table table,

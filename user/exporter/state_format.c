@@ -46,7 +46,7 @@ static GVariant *pack_table(const struct registry *registry, enum row_table tabl
 	struct counted_row *row;
 
 	for_each_value(each, registry->rows[table], row) {
-		struct saved_row saved = { row->parent_id, row->absences, { PARTS(row->bill_uj) } };
+		struct saved_row saved = { row->parent_id, row->absences, { PARTS(row->figures) } };
 
 		g_array_append_vals(keys, row->key, strlen(row->key) + 1);
 		g_array_append_val(rows, saved);
@@ -70,11 +70,11 @@ static bool restore_table(struct registry *registry, unsigned int table, bool is
 static void restore_row(struct registry *registry, enum row_table table, const char *key,
 			const struct saved_row *saved)
 {
-	struct counted_row *row = registry_row(registry, table, key);
+	struct counted_row *row = counted_row_get(registry->rows[table], key);
 
 	row->parent_id = saved->parent_id;
 	row->absences = saved->absences;
-	memcpy(row->bill_uj, saved->bill_uj, sizeof(row->bill_uj));
+	memcpy(row->figures, saved->bill_uj, sizeof(saved->bill_uj));
 }
 
 static bool unpack_table(struct registry *registry, GVariant *packed)

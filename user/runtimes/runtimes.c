@@ -73,8 +73,7 @@ void runtimes_free(struct runtimes *runtimes)
 	g_free(runtimes);
 }
 
-/* 0 outside the users' slices. */
-static uid_t user_of_cgroup(const char *cgroup)
+uid_t user_of_cgroup(const char *cgroup)
 {
 	uint64_t uid;
 	char *end;

@@ -4,6 +4,7 @@
 #define GERYON_RUNTIMES_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include <jansson.h>
 
@@ -31,5 +32,8 @@ void runtimes_free(struct runtimes *runtimes);
 bool runtimes_find(struct runtimes *runtimes, const char *id, const char *pod_uid,
 		   const char *cgroup, struct container_facts *facts);
 void container_facts_clear(struct container_facts *facts);
+
+/* Whose slice @cgroup is in, and who may have made up its name and its facts; otherwise root. */
+uid_t user_of_cgroup(const char *cgroup);
 
 #endif /* GERYON_RUNTIMES_H */

@@ -195,6 +195,27 @@ struct owner owner_container(const char *path)
 	return container;
 }
 
+struct owner owner_pod(const char *path)
+{
+	struct owner container = owner_container(path), pod = { 0 };
+
+	/* A pod inside a container is that container's affair. */
+	if (container.pod)
+		match_outermost(pod_layouts, path, &pod);
+	owner_clear(&container);
+	return pod;
+}
+
+bool owner_is_known(const struct owner *owner)
+{
+	return strcmp(owner->kind, "cgroup") != 0;
+}
+
+const char *owner_id(const struct owner *owner)
+{
+	return owner->container ?: owner->pod;
+}
+
 bool owner_is_job(const struct owner *owner)
 {
 	return !g_strcmp0(owner->kind, "slurm") || !g_strcmp0(owner->kind, "pbs");

@@ -19,6 +19,11 @@ struct owner {
 struct owner owner_unit(const char *path);
 struct owner owner_container(const char *path);
 struct owner owner_cgroup(const char *path);
+/* Its cgroup is NULL if @path is in no pod. */
+struct owner owner_pod(const char *path);
+bool owner_is_known(const struct owner *owner);
+/* What its names are kept under: a container's id, a pod's UID, or NULL. */
+const char *owner_id(const struct owner *owner);
 /* Slurm's or PBS's. */
 bool owner_is_job(const struct owner *owner);
 void owner_clear(struct owner *owner);

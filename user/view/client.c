@@ -6,6 +6,7 @@
 
 #include "client.h"
 #include "command.h"
+#include "files.h"
 
 static _Noreturn void exit_not_loaded(void)
 {
@@ -17,6 +18,17 @@ static _Noreturn void exit_not_loaded(void)
 bool module_is_loaded(void)
 {
 	return !access("/sys/module/" MODULE_NAME, F_OK);
+}
+
+bool module_readers_gid(gid_t *gid)
+{
+	g_autofree char *text = sysfs_read_text("/sys/module/" MODULE_NAME "/parameters", "gid");
+	guint64 number;
+
+	if (!text || !g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX - 1, &number, NULL))
+		return false;
+	*gid = number;
+	return true;
 }
 
 void require_module(void)

@@ -49,6 +49,8 @@ void client_check(const struct client *client, int error);
 void client_check_change(const struct client *client, int error);
 
 bool module_is_loaded(void);
+/* False unless the module is loaded, and lets a group read. */
+bool module_readers_gid(gid_t *gid);
 /* Exits unless the kernel has the module. */
 void require_module(void);
 

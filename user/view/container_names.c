@@ -15,6 +15,9 @@
 #define RETRY_OLD_US SECONDS(30)
 #define RETRY_NAMED_US SECONDS(600) /* for a rename */
 
+#define SHORT_ID_LENGTH 12
+#define FULL_ID_LENGTH 64
+
 #define MAX_BYTES ((size_t)6 << 20)
 #define ENTRY_OVERHEAD_BYTES 512
 #define LABEL_OVERHEAD_BYTES 160
@@ -32,6 +35,7 @@ static struct {
 	GHashTable *entries; /* by cgroup, since any user can give a cgroup another's id */
 	size_t bytes;
 	struct runtimes *pass;
+	struct history history; /* of that pass; it has no database until it is needed */
 	int64_t pass_ends_us;
 } names = { .root = "/" };
 
@@ -72,9 +76,45 @@ static void make_room(const struct entry *spared)
 	}
 }
 
+static bool has_name(const struct container_facts *facts, const struct owner *owner)
+{
+	return owner->container ? facts->name : facts->pod_name;
+}
+
+static void end_pass(void)
+{
+	g_clear_pointer(&names.pass, runtimes_free);
+	if (names.history.database)
+		history_close(&names.history);
+	names.history = (struct history){ 0 };
+}
+
+/* geryond has the names of containers that have gone, and those that only root may read. */
+static bool find_facts(const struct owner *owner, struct container_facts *facts)
+{
+	bool found = runtimes_find(names.pass, owner->container, owner->pod, owner->cgroup, facts);
+	struct container_facts stored;
+
+	if (has_name(facts, owner) && (facts->image || !owner->container))
+		return true;
+	if (!names.history.database) {
+		g_autofree char *path = g_build_filename(names.root, HISTORY_PATH, NULL);
+
+		history_open_to_read(&names.history, path);
+		/* A reader that stayed in its transaction would keep geryond from writing. */
+		history_commit(&names.history);
+	}
+	if (!history_names_read(&names.history, user_of_cgroup(owner->cgroup), owner_id(owner),
+				&stored))
+		return found;
+	container_facts_clear(facts);
+	*facts = stored;
+	return true;
+}
+
 static int64_t retry_after_us(const struct entry *entry, const struct owner *owner, int64_t now_us)
 {
-	if (owner->container ? entry->facts.name : entry->facts.pod_name)
+	if (has_name(&entry->facts, owner))
 		return RETRY_NAMED_US;
 	return now_us - entry->first_asked_us < NEW_FOR_US ? RETRY_NEW_US : RETRY_OLD_US;
 }
@@ -88,8 +128,7 @@ static void look_up(struct entry *entry, const struct owner *owner, int64_t now_
 		names.pass = runtimes_new(names.root);
 		names.pass_ends_us = now_us + PASS_US;
 	}
-	if (runtimes_find(names.pass, owner->container, owner->pod, owner->cgroup, &facts) &&
-	    (facts.name || !entry->facts.name)) {
+	if (find_facts(owner, &facts) && (facts.name || !entry->facts.name)) {
 		container_facts_clear(&entry->facts);
 		entry->facts = facts;
 		entry->is_known = true;
@@ -109,8 +148,8 @@ const struct container_facts *container_facts_of(const struct owner *owner)
 	struct entry *entry;
 
 	if (now_us >= names.pass_ends_us)
-		g_clear_pointer(&names.pass, runtimes_free);
-	if (!owner->container && !owner->pod)
+		end_pass();
+	if (!owner_id(owner))
 		return NULL;
 	if (!names.entries)
 		names.entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
@@ -125,9 +164,48 @@ const struct container_facts *container_facts_of(const struct owner *owner)
 	return entry->is_known ? &entry->facts : NULL;
 }
 
+bool container_names_store(struct history *history, struct runtimes *runtimes,
+			   const struct owner *owner)
+{
+	int64_t tenant = user_of_cgroup(owner->cgroup);
+	struct container_facts facts;
+	bool is_named;
+
+	if (runtimes_find(runtimes, owner->container, owner->pod, owner->cgroup, &facts))
+		history_names_write(history, tenant, owner_id(owner), &facts);
+	/* The kubelet's logs may be elsewhere, and then only its containers know a pod's name. */
+	if (owner->container && owner->pod && facts.pod_name &&
+	    !history_names_read(history, tenant, owner->pod, NULL))
+		history_names_write(
+			history, tenant, owner->pod,
+			&(struct container_facts){ .pod_name = facts.pod_name,
+						   .pod_namespace = facts.pod_namespace });
+	is_named = has_name(&facts, owner);
+	container_facts_clear(&facts);
+	return is_named;
+}
+
+char *pod_full_name(const struct container_facts *facts, const char *id)
+{
+	if (facts->pod_name && facts->pod_namespace)
+		return g_strconcat(facts->pod_namespace, "/", facts->pod_name, NULL);
+	return g_strdup(facts->pod_name ?: id);
+}
+
+char *container_full_name(const struct container_facts *facts, const char *id)
+{
+	g_autofree char *pod = pod_full_name(facts, NULL);
+	g_autofree char *short_id =
+		g_strndup(id, strlen(id) == FULL_ID_LENGTH ? SHORT_ID_LENGTH : strlen(id));
+
+	if (pod && !facts->name)
+		return g_steal_pointer(&pod);
+	return pod ? g_strconcat(pod, "/", facts->name, NULL) : g_strdup(facts->name ?: short_id);
+}
+
 void container_names_reset(const char *root)
 {
 	g_clear_pointer(&names.entries, g_hash_table_unref);
-	g_clear_pointer(&names.pass, runtimes_free);
+	end_pass();
 	names.root = root;
 }

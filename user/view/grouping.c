@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <err.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "command.h"
+#include "container_names.h"
 #include "grouping.h"
 
 static const struct {
@@ -16,6 +18,7 @@ static const struct {
 	[BY_CGROUP] = { "cgroup", "cgroups" },
 	[BY_UNIT] = { "unit", "units" },
 	[BY_CONTAINER] = { "container", "containers" },
+	[BY_POD] = { "pod", "pods" },
 };
 
 const char *grouping_name(enum grouping grouping)
@@ -43,7 +46,17 @@ enum geryon_grouping grouping_table(enum grouping grouping)
 
 static bool merges_cgroups(enum grouping grouping)
 {
-	return grouping == BY_UNIT || grouping == BY_CONTAINER;
+	return grouping >= BY_UNIT;
+}
+
+static struct owner container_or_none(enum grouping grouping, const char *path)
+{
+	struct owner owner = grouping == BY_POD ? owner_pod(path) : owner_container(path);
+
+	if (owner.kind && owner_is_known(&owner))
+		return owner;
+	owner_clear(&owner);
+	return (struct owner){ .kind = "none", .name = g_strdup("none") };
 }
 
 static struct owner owner_of(enum grouping grouping, const struct geryon_total *total)
@@ -58,7 +71,35 @@ static struct owner owner_of(enum grouping grouping, const struct geryon_total *
 		return (struct owner){ .kind = "user" };
 	if (grouping == BY_CGROUP || !total->cgroup)
 		return owner_cgroup(total->cgroup);
-	return grouping == BY_UNIT ? owner_unit(total->cgroup) : owner_container(total->cgroup);
+	return grouping == BY_UNIT ? owner_unit(total->cgroup) :
+				     container_or_none(grouping, total->cgroup);
+}
+
+/* A container's monitor has a cgroup of its own. Any user can copy an id, though. */
+static char *key_of(const struct owner *owner)
+{
+	if (owner_id(owner))
+		return g_strdup_printf("%u %s %s", user_of_cgroup(owner->cgroup), owner->kind,
+				       owner_id(owner));
+	return g_strdup(owner->cgroup ?: owner->kind);
+}
+
+/* Where the kubelet's logs are elsewhere, only a pod's containers know its name. */
+static void find_names(struct group *group, enum grouping grouping, const char *path)
+{
+	struct owner member = owner_container(path);
+	const struct container_facts *facts = container_facts_of(&member);
+	struct group_names *found = &group->names;
+
+	if (facts && (facts->pod_name || (grouping == BY_CONTAINER && facts->name))) {
+		found->pod = g_strdup(facts->pod_name);
+		found->pod_namespace = g_strdup(facts->pod_namespace);
+		found->container = g_strdup(grouping == BY_CONTAINER ? facts->name : NULL);
+		found->image = g_strdup(grouping == BY_CONTAINER ? facts->image : NULL);
+		found->full = grouping == BY_POD ? pod_full_name(facts, member.pod) :
+						   container_full_name(facts, owner_id(&member));
+	}
+	owner_clear(&member);
 }
 
 /* The same in every dump that has the total. */
@@ -85,15 +126,21 @@ static const struct geryon_task *figures_of(enum grouping grouping,
 	return grouping == BY_CGROUP ? total->subtree : total->own;
 }
 
-static struct group *find_or_add(GPtrArray *groups, GHashTable *by_path, enum grouping grouping,
+static struct group *find_or_add(GPtrArray *groups, GHashTable *by_key, enum grouping grouping,
 				 const struct geryon_total *total)
 {
 	struct owner owner = owner_of(grouping, total);
-	bool merges = merges_cgroups(grouping) && owner.cgroup;
-	struct group *group = merges ? g_hash_table_lookup(by_path, owner.cgroup) : NULL;
+	g_autofree char *key = merges_cgroups(grouping) ? key_of(&owner) : NULL;
+	struct group *group = key ? g_hash_table_lookup(by_key, key) : NULL;
 
 	if (group) {
-		owner_clear(&owner);
+		/* The row has the container's own path, whichever came first. */
+		if (owner.container && strstr(group->owner.cgroup, "conmon-")) {
+			owner_clear(&group->owner);
+			group->owner = owner;
+		} else {
+			owner_clear(&owner);
+		}
 		group->removed &= total->removed;
 		return group;
 	}
@@ -105,8 +152,8 @@ static struct group *find_or_add(GPtrArray *groups, GHashTable *by_path, enum gr
 		.runs = total->runs,
 		.removed = total->removed,
 	};
-	if (merges)
-		g_hash_table_insert(by_path, owner.cgroup, group);
+	if (key)
+		g_hash_table_insert(by_key, g_steal_pointer(&key), group);
 	g_ptr_array_add(groups, group);
 	return group;
 }
@@ -141,12 +188,14 @@ GPtrArray *groups_of_totals(enum grouping grouping, struct geryon_total **totals
 {
 	g_autoptr(GHashTable) by_total =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	GPtrArray *groups = g_ptr_array_new();
 
 	for (; *totals; totals++) {
-		struct group *group = find_or_add(groups, by_path, grouping, *totals);
+		struct group *group = find_or_add(groups, by_key, grouping, *totals);
 
+		if (owner_id(&group->owner) && !group->names.full)
+			find_names(group, grouping, (*totals)->cgroup);
 		add_figures(&group->figures, figures_of(grouping, *totals));
 		if (grouping == BY_CGROUP)
 			add_figures(&group->own, (*totals)->own);
@@ -163,6 +212,11 @@ void group_free(struct group *group)
 	if (!group)
 		return;
 	owner_clear(&group->owner);
+	g_free(group->names.container);
+	g_free(group->names.image);
+	g_free(group->names.pod);
+	g_free(group->names.pod_namespace);
+	g_free(group->names.full);
 	geryon_task_free(group->figures);
 	geryon_task_free(group->own);
 	geryon_task_free(group->before);

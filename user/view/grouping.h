@@ -9,7 +9,7 @@
 #include "cgroups.h"
 
 #define TASK_GROUPING_CHOICES "process|thread"
-#define GROUPING_CHOICES TASK_GROUPING_CHOICES "|name|user|cgroup|unit|container"
+#define GROUPING_CHOICES TASK_GROUPING_CHOICES "|name|user|cgroup|unit|container|pod"
 
 enum grouping {
 	BY_PROCESS,
@@ -20,12 +20,23 @@ enum grouping {
 	BY_CGROUP,
 	BY_UNIT,
 	BY_CONTAINER,
+	BY_POD,
 
 	NR_GROUPINGS
 };
 
+/* By container or pod. Any may be NULL. */
+struct group_names {
+	char *container;
+	char *image;
+	char *pod;
+	char *pod_namespace;
+	char *full; /* such as "shop/web-0/nginx" */
+};
+
 struct group {
-	struct owner owner; /* the kind may also be "program", "user", "other" or "idle" */
+	struct owner owner; /* the kind may also be "program", "user", "none", "other" or "idle" */
+	struct group_names names;
 	uint64_t uid; /* a user has this and no name */
 	uint64_t id; /* by cgroup only */
 	uint64_t runs;

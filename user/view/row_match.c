@@ -24,7 +24,9 @@ bool row_name_matches(const GRegex *regex, struct task_row *row)
 		const char *id = row->group->owner.container;
 
 		/* Only from its start: short words such as 'db' are somewhere in many ids. */
-		return text_matches(regex, name) ||
+		return text_matches(regex, name) || text_matches(regex, row->group->names.full) ||
+		       text_matches(regex, row->group->names.container) ||
+		       text_matches(regex, row->group->names.pod) ||
 		       (id && g_regex_match(regex, id, G_REGEX_MATCH_ANCHORED, NULL));
 	}
 	if (is_live(row))

@@ -36,7 +36,10 @@ static const struct {
 	[BY_CGROUP] = { "", ",own_energy,static,removed,kind,name",
 			OF_PATHS | COLUMN_OF_CGROUPS | COLUMN_WITH_ID },
 	[BY_UNIT] = { "", ",static,removed,kind,name", OF_PATHS },
-	[BY_CONTAINER] = { "", ",static,removed,kind,name", OF_PATHS | COLUMN_OF_CONTAINERS },
+	[BY_CONTAINER] = { "", ",static,removed,kind,name,known_as,image",
+			   OF_PATHS | COLUMN_OF_CONTAINERS | COLUMN_OF_PODS },
+	[BY_POD] = { "", ",static,removed,kind,name,namespace,pod_name",
+		     OF_PATHS | COLUMN_OF_PODS },
 };
 
 static const struct {
@@ -51,8 +54,9 @@ static const struct {
 	{ COLUMN_OF_NAMES, "'list --by name'" },
 	{ COLUMN_OF_CGROUPS, "'list --by cgroup'" },
 	{ COLUMN_OF_CONTAINERS, "'list --by container'" },
-	{ COLUMN_WITH_PATH, "'list --by cgroup|unit|container'" },
-	{ COLUMN_OF_GROUPS, "'list --by name|user|cgroup|unit|container'" },
+	{ COLUMN_OF_PODS, "'list --by container|pod'" },
+	{ COLUMN_WITH_PATH, "'list --by cgroup|unit|container|pod'" },
+	{ COLUMN_OF_GROUPS, "'list --by name|user|cgroup|unit|container|pod'" },
 	{ COLUMN_WITH_UID, "'--by process|thread|user'" },
 	{ COLUMN_WITH_ID, "'--by process|thread|cgroup'" },
 };

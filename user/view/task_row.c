@@ -97,6 +97,11 @@ const char *task_row_name(struct task_row *row)
 	return row->group->owner.name;
 }
 
+const char *task_row_title(struct task_row *row)
+{
+	return row->group && row->group->names.full ? row->group->names.full : task_row_name(row);
+}
+
 const char *task_row_cgroup(const struct task_row *row)
 {
 	return row->group ? row->group->owner.cgroup : row->task->cgroup;
@@ -124,11 +129,11 @@ static union cell get_label(void *data, size_t label)
 	return (union cell){ .text = user_name(row->view, uid_of(row)) };
 }
 
-static union cell get_of_owner(void *data, size_t offset)
+static union cell get_of_group(void *data, size_t offset)
 {
 	struct group *group = ((struct task_row *)data)->group;
 
-	return group ? column_text_at(&group->owner, offset) : (union cell){ .text = NULL };
+	return group ? column_text_at(group, offset) : (union cell){ .text = NULL };
 }
 
 enum row_number {
@@ -316,7 +321,8 @@ const struct column *task_view_bind_counter(struct task_view *view, const char *
 #define FLAG(member) get_flag, offsetof(struct geryon_task, member)
 #define OF_VIEW(member) get_of_view, offsetof(struct task_view, member)
 #define ESTIMATOR(name) COLUMN_MICROJOULES, get_energy, GERYON_ESTIMATOR_##name
-#define OF_OWNER(member) COLUMN_TEXT, get_of_owner, offsetof(struct owner, member)
+#define OF_OWNER(member) COLUMN_TEXT, get_of_group, offsetof(struct group, owner.member)
+#define OF_NAMES(member) COLUMN_TEXT, get_of_group, offsetof(struct group, names.member)
 #define OWN_ESTIMATOR(name)                                                        \
 	"OWN_" #name, COLUMN_MICROJOULES, get_own_energy, GERYON_ESTIMATOR_##name, \
 		.help = #name " without the cgroups below it", .flags = COLUMN_OF_CGROUPS
@@ -336,11 +342,24 @@ const struct column task_columns[] = {
 	{ "name", "NAME", COLUMN_TEXT, get_label, ROW_NAME,
 	  .help = "the task's name, or the group's" },
 	{ "kind", "KIND", OF_OWNER(kind),
-	  .help = "such as program, unit or docker; or other, or idle", .flags = COLUMN_OF_GROUPS },
+	  .help = "such as program, unit, docker, none, other or idle",
+	  .flags = COLUMN_OF_GROUPS },
 	{ "container", "CONTAINER", OF_OWNER(container), .help = "its full id (--by container)",
 	  .flags = COLUMN_OF_CONTAINERS },
 	{ "pod", "POD", OF_OWNER(pod), .help = "its Kubernetes pod's UID (--by container)",
 	  .flags = COLUMN_OF_CONTAINERS },
+	{ "container_name", "CONTAINER_NAME", OF_NAMES(container),
+	  .help = "what its runtime calls it (--by container)", .flags = COLUMN_OF_CONTAINERS },
+	{ "image", "IMAGE", OF_NAMES(image), .help = "what it runs (--by container)",
+	  .flags = COLUMN_OF_CONTAINERS },
+	{ "pod_uid", "POD_UID", OF_OWNER(pod), .help = "as POD (--by container or pod)",
+	  .flags = COLUMN_OF_PODS },
+	{ "pod_name", "POD_NAME", OF_NAMES(pod), .help = "its pod's name",
+	  .flags = COLUMN_OF_PODS },
+	{ "namespace", "NAMESPACE", OF_NAMES(pod_namespace), .help = "its pod's namespace",
+	  .flags = COLUMN_OF_PODS },
+	{ "known_as", "KNOWN_AS", OF_NAMES(full),
+	  .help = "its name, after its namespace and its pod's", .flags = COLUMN_OF_PODS },
 	{ "runs", "RUNS", COLUMN_INTEGER, get_of_row, RUNS,
 	  .help = "processes of that name (--by name)", .flags = COLUMN_OF_NAMES },
 	{ "command", "COMMAND", COLUMN_TEXT, get_label, COMMAND_LINE, .help = "command line",

@@ -60,6 +60,8 @@ struct task_row *task_row_new(struct task_view *view, const struct geryon_task *
 void task_row_free(void *row);
 /* A task's, or whatever stands for a group: a user, a path, "idle". NULL if unknown. */
 const char *task_row_name(struct task_row *row);
+/* The same, but a container or a pod by the name that people use. */
+const char *task_row_title(struct task_row *row);
 /* NULL unless the row is an exit record or is made of cgroups. */
 const char *task_row_cgroup(const struct task_row *row);
 /* NULL for a group, a kernel thread, or a task that has gone. */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "page.h"
+#include "parts.h"
 
 #define WIDTH 960
 #define HEIGHT 340
@@ -13,10 +13,6 @@
 #define VISIBLE_GAP 0.001
 #define MAX_PHASES_DRAWN 200
 #define NARROWEST_NUMBERED_PHASE 0.012
-
-const char *const chart_colours[NR_CHART_COLOURS] = {
-	"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5cc4", "#b5bd2f",
-};
 
 struct time_axis {
 	double origin_s;

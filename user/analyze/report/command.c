@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "page.h"
+#include "parts.h"
 #include "quantity.h"
 #include "report.h"
 

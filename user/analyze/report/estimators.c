@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
 
-#include "page.h"
+#include "parts.h"
 #include "statistics.h"
 
 /* The part of the errors beyond each whisker. */

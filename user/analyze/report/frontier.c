@@ -6,7 +6,7 @@
 
 #include "frontier.h"
 #include "names.h"
-#include "page.h"
+#include "parts.h"
 #include "sheet.h"
 
 #define MAX_FILE_MIB 256

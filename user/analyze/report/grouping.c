@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "command.h"
-#include "page.h"
+#include "parts.h"
 
 #define SHORT_ID_LENGTH 12
 #define FULL_ID_LENGTH 64

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "page.h"
+#include "parts.h"
 
 #define MAX_PHASES_LISTED 1000
 

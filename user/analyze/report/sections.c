@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
 
-#include "page.h"
+#include "parts.h"
 #include "timestamp.h"
 
 #define J_PER_KWH 3.6e6

@@ -22,6 +22,8 @@ static struct {
 	const char *estimator;
 	const char *interval;
 	const char *filter;
+	const char *at;
+	const char *database;
 } asked;
 
 static const struct command_option top_options[] = {
@@ -34,6 +36,9 @@ static const struct command_option top_options[] = {
 	  .value = &asked.interval },
 	{ "filter", 'f', "TEXT", "show only rows whose name, user or kind has this",
 	  .value = &asked.filter },
+	{ "at", 0, "TIME", "print the watts of a past minute, by default by unit",
+	  .value = &asked.at },
+	{ "database", 0, "FILE", "with --at, the history to read", .value = &asked.database },
 	{ 0 },
 };
 
@@ -220,7 +225,25 @@ static void read_keys(struct session *session)
 	}
 }
 
-static int run_top(char **operands G_GNUC_UNUSED)
+/* The past holds still, so it is printed once. */
+static int look_back(void)
+{
+	static const struct command bill = { .name = "bill" };
+	const char *arguments[] = { "",
+				    "--at",
+				    asked.at,
+				    "--by",
+				    asked.by ?: "unit",
+				    asked.database ? "--database" : NULL,
+				    asked.database,
+				    NULL };
+
+	if (asked.domain || asked.estimator || asked.interval || asked.filter)
+		usage_error("--at takes only --by and --database; 'geryonctl bill --at' has more");
+	return command_run(&bill, 0, (char **)arguments);
+}
+
+static int look_on(void)
 {
 	unsigned int domains = require_domain_set(asked.domain);
 	struct session session = {
@@ -263,6 +286,13 @@ static int run_top(char **operands G_GNUC_UNUSED)
 	machine_power_clear(&top->external_power);
 	client_close(&top->client);
 	return EXIT_SUCCESS;
+}
+
+static int run_top(char **operands G_GNUC_UNUSED)
+{
+	if (asked.database && !asked.at)
+		usage_error("--database needs --at");
+	return asked.at ? look_back() : look_on();
 }
 
 const struct command top_command = {

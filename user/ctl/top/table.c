@@ -50,6 +50,11 @@ void top_table_clear(struct top_table *table)
 	task_view_clear(&table->view);
 }
 
+static union cell get_title(void *row, size_t which G_GNUC_UNUSED)
+{
+	return (union cell){ .text = task_row_title(row) };
+}
+
 static void add_column(struct top_table *table, const struct layout *layout)
 {
 	bool is_energy = !strcmp(layout->role, "energy");
@@ -61,6 +66,8 @@ static void add_column(struct top_table *table, const struct layout *layout)
 				     is_energy ? estimator_name(table->estimator) : layout->role);
 	if (added->column.type == COLUMN_WATTS)
 		added->column.which = table->estimator;
+	if (!strcmp(layout->role, "name"))
+		added->column.get = get_title;
 }
 
 static int index_of(const struct top_table *table, const char *role)

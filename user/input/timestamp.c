@@ -252,6 +252,18 @@ bool timestamp_parse(const char *text, struct timestamp *stamp)
 	return scan.nr_parts == 3 && finish_date(&scan);
 }
 
+bool timestamp_parse_range(const char *text, struct timestamp *from, struct timestamp *to)
+{
+	const char *dash = strstr(text, " - ");
+	g_autofree char *first = dash ? g_strdelimit(g_strdup(text), "()", ' ') : NULL;
+
+	if (!dash)
+		return false;
+	first[dash - text] = '\0';
+	return timestamp_parse(first, from) && from->form >= TIMESTAMP_LOCAL &&
+	       timestamp_parse(first + (dash - text) + strlen(" - "), to) && to->form == from->form;
+}
+
 static GTimeZone *require_zone(const char *name)
 {
 	const char *next = name;
@@ -301,6 +313,14 @@ void calendar_clear(struct calendar *calendar)
 	g_time_zone_unref(calendar->zone);
 }
 
+void calendar_set_zone(struct calendar *calendar, const char *name)
+{
+	if (calendar_asked_zone)
+		return;
+	g_time_zone_unref(calendar->zone);
+	calendar->zone = require_zone(name);
+}
+
 /* Such a date stands for itself, whatever the others do. */
 static bool starts_with_year(const struct timestamp *stamp)
 {
@@ -340,6 +360,18 @@ static int require_days(const struct calendar *calendar, const struct timestamp 
 		days = days_in_order(stamp->date, i);
 	}
 	return days;
+}
+
+double calendar_wall_s(const struct calendar *calendar, const struct timestamp *stamp)
+{
+	return (double)require_days(calendar, stamp) * DAY_S + stamp->seconds;
+}
+
+bool calendar_has_time(const struct calendar *calendar, const struct timestamp *stamp)
+{
+	return (stamp->form != TIMESTAMP_DATE && stamp->form != TIMESTAMP_LOCAL) ||
+	       g_time_zone_find_interval(calendar->zone, G_TIME_TYPE_STANDARD,
+					 (gint64)floor(calendar_wall_s(calendar, stamp))) >= 0;
 }
 
 static double local_to_unix_s(const struct calendar *calendar, double local_s,
@@ -388,7 +420,7 @@ double calendar_unix_s(struct calendar *calendar, const struct timestamp *stamp)
 	if (stamp->form == TIMESTAMP_NUMBER)
 		time_s = number_to_unix_s(calendar, time_s);
 	else if (stamp->form != TIMESTAMP_CLOCK)
-		time_s += (double)require_days(calendar, stamp) * DAY_S;
+		time_s = calendar_wall_s(calendar, stamp);
 	else if (!isnan(calendar->previous_s)) /* midnight may have passed */
 		time_s += round((calendar->previous_s - time_s) / DAY_S) * DAY_S;
 	if (stamp->form == TIMESTAMP_DATE || stamp->form == TIMESTAMP_LOCAL)

@@ -1,48 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The parts of 'geryon-analyze report'. */
-#ifndef GERYON_ANALYZE_REPORT_PAGE_H
-#define GERYON_ANALYZE_REPORT_PAGE_H
+#ifndef GERYON_ANALYZE_REPORT_PARTS_H
+#define GERYON_ANALYZE_REPORT_PARTS_H
 
 #include <stdbool.h>
 
 #include <glib.h>
 
+#include "page.h"
 #include "recording.h"
 #include "score.h"
 
-/* page.c: an HTML page, built in a GString. All text is escaped here, whatever bytes it holds. */
-
-GString *page_begin(const char *title);
-void page_end(GString *page);
-
-void page_heading(GString *page, const char *text);
-void page_paragraph(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* A paragraph that must not be missed. */
-void page_notice(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void page_legend_entry(GString *page, const char *colour, gboolean is_line, const char *text);
-
-/* @headings are separated by '|'. The first column holds names, and the others figures. */
-void page_begin_table(GString *page, const char *id, const char *headings);
-void page_row(GString *page, const char *name);
-/* Each of these is a dash if the figure is NAN. */
-void page_number(GString *page, double number, int decimals, const char *unit);
-void page_amount(GString *page, double amount, const char *unit); /* to three digits at least */
-void page_energy(GString *page, double energy_j);
-void page_duration(GString *page, double duration_s);
-void page_end_table(GString *page);
-
 /* chart.c: charts, drawn by gnuplot and put into a page as SVG. Any fault ends the program. */
 
-#define NR_CHART_COLOURS 8
 #define MAX_CHART_SERIES (NR_CHART_COLOURS + 8)
-
-#define COLOUR_STATIC "#c9ced6"
-#define COLOUR_OTHERS "#7d8696"
-#define COLOUR_INTERRUPTS "#6b4f3a"
-#define COLOUR_UNATTRIBUTED "#e8d9c0"
-#define COLOUR_METER "#111111"
-
-extern const char *const chart_colours[NR_CHART_COLOURS];
 
 struct chart_series {
 	const char *name; /* any bytes: legends are HTML, so gnuplot never sees it */
@@ -154,4 +125,4 @@ void section_consumers(GString *page, const GArray *consumers, const char *headi
 void section_estimators(GString *page, const struct host_periods *periods,
 			const struct scoring_request *request);
 
-#endif /* GERYON_ANALYZE_REPORT_PAGE_H */
+#endif /* GERYON_ANALYZE_REPORT_PARTS_H */

@@ -52,9 +52,14 @@ extern const char *calendar_asked_zone, *calendar_asked_order;
 
 bool timestamp_parse(const char *text, struct timestamp *stamp);
 
+/* Two dates with times, and a dash between spaces. */
+bool timestamp_parse_range(const char *text, struct timestamp *from, struct timestamp *to);
+
 /* @file is for messages. Exits with a usage error if an option is wrong. */
 void calendar_init(struct calendar *calendar, const char *file);
 void calendar_clear(struct calendar *calendar);
+/* For a zone that the file states. --timezone overrides it. */
+void calendar_set_zone(struct calendar *calendar, const char *name);
 /* Learns the date order. False if @stamp is no date in the order asked for or seen so far. */
 bool calendar_admit(struct calendar *calendar, const struct timestamp *stamp);
 /*
@@ -62,6 +67,10 @@ bool calendar_admit(struct calendar *calendar, const struct timestamp *stamp);
  * Exits, naming the option that settles it, if the date order or the zone is ambiguous.
  */
 double calendar_unix_s(struct calendar *calendar, const struct timestamp *stamp);
+/* What the clock on the wall showed, as if that were UTC. @stamp must have a date. */
+double calendar_wall_s(const struct calendar *calendar, const struct timestamp *stamp);
+/* False if summer time skipped it. */
+bool calendar_has_time(const struct calendar *calendar, const struct timestamp *stamp);
 
 /* In UTC, or as seconds if the time is too early to be a date. The caller frees the text. */
 char *format_unix_time(double time_s);

@@ -5,6 +5,10 @@
 #include "page.h"
 #include "quantity.h"
 
+const char *const chart_colours[NR_CHART_COLOURS] = {
+	"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5cc4", "#b5bd2f",
+};
+
 /* The policy lets the page load and run nothing, should a name ever slip through as markup. */
 static const char head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -41,7 +45,7 @@ static void append_text(GString *page, const char *bytes)
 	g_string_append(page, escaped);
 }
 
-static void append_element(GString *page, const char *tag, const char *attributes, const char *text)
+void page_element(GString *page, const char *tag, const char *attributes, const char *text)
 {
 	g_string_append_printf(page, "<%s%s>", tag, attributes);
 	append_text(page, text);
@@ -52,9 +56,9 @@ GString *page_begin(const char *title)
 {
 	GString *page = g_string_new(head);
 
-	append_element(page, "title", "", title);
+	page_element(page, "title", "", title);
 	g_string_append(page, "</head>\n<body>\n");
-	append_element(page, "h1", "", title);
+	page_element(page, "h1", "", title);
 	return page;
 }
 
@@ -65,7 +69,7 @@ void page_end(GString *page)
 
 void page_heading(GString *page, const char *text)
 {
-	append_element(page, "h2", "", text);
+	page_element(page, "h2", "", text);
 }
 
 G_GNUC_PRINTF(3, 0)
@@ -74,7 +78,7 @@ static void append_paragraph(GString *page, const char *attributes, const char *
 {
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 
-	append_element(page, "p", attributes, text);
+	page_element(page, "p", attributes, text);
 }
 
 void page_paragraph(GString *page, const char *format, ...)
@@ -109,19 +113,19 @@ void page_begin_table(GString *page, const char *id, const char *headings)
 
 	g_string_append_printf(page, "<div class=\"table\"><table id=\"%s\">\n<tr>", id);
 	for (char **heading = each; *heading; heading++)
-		append_element(page, "th", "", *heading);
+		page_element(page, "th", "", *heading);
 }
 
 void page_row(GString *page, const char *name)
 {
 	g_string_append(page, "</tr>\n<tr>");
-	append_element(page, "td", "", name);
+	page_element(page, "td", "", name);
 }
 
 /* Frees @text, which is NULL if unknown. */
 static void append_cell(GString *page, char *text)
 {
-	append_element(page, "td", "", text ?: "-");
+	page_element(page, "td", "", text ?: "-");
 	g_free(text);
 }
 
@@ -136,9 +140,7 @@ void page_number(GString *page, double number, int decimals, const char *unit)
 
 void page_amount(GString *page, double amount, const char *unit)
 {
-	double decimals = amount > 0 ? 2 - floor(log10(amount)) : 0;
-
-	page_number(page, amount, CLAMP(decimals, 2, 12), unit);
+	page_number(page, amount, decimals_for(amount), unit);
 }
 
 static gboolean is_countable(double count)

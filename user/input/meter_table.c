@@ -139,9 +139,10 @@ static struct shape shape_of(const GPtrArray *cells)
 	struct shape shape = { 0 };
 
 	for (unsigned int i = 0; i < cells->len; i++) {
-		struct timestamp stamp;
+		struct timestamp stamp, end;
 		struct number number;
-		bool is_time = timestamp_parse(cells->pdata[i], &stamp);
+		bool is_time = timestamp_parse(cells->pdata[i], &stamp) ||
+			       timestamp_parse_range(cells->pdata[i], &stamp, &end);
 
 		shape.filled += !!*cell_at(cells, i);
 		shape.has_time |= is_time;

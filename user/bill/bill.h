@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The parts of 'geryonctl bill'. */
+#ifndef GERYON_BILL_BILL_H
+#define GERYON_BILL_BILL_H
+
+#include "history.h"
+#include "report.h"
+
+#define UJ_PER_KWH 3.6e12
+#define LAST_TIME_MS INT64_C(10000000000000) /* in 2286 */
+
+/* times.c: times as people type and read them, in local time. */
+
+enum step {
+	STEP_MINUTE,
+	STEP_HOUR,
+	STEP_DAY,
+	STEP_WEEK,
+	STEP_MONTH,
+
+	STEP_NONE
+};
+
+#define STEP_CHOICES "minute|hour|day|week|month"
+
+/* These exit with a usage error. A length of time, such as 7d, is so long before @now_ms. */
+int64_t require_moment_ms(const char *option, const char *text, int64_t now_ms);
+enum step require_step(const char *name);
+const char *step_name(enum step step);
+struct span step_around(enum step step, int64_t time_ms);
+/* As many months, days or seconds just before @span. */
+struct span span_before(struct span span);
+/* @format is GDateTime's. The caller frees the text. */
+char *format_local(int64_t time_ms, const char *format);
+char *format_moment(int64_t time_ms);
+char *format_length(uint64_t length_ms);
+
+/* rates.c: a price or a carbon intensity, for a kilowatt-hour, over time. */
+
+enum rate_kind {
+	RATE_PRICE,
+	RATE_CARBON,
+
+	NR_RATE_KINDS
+};
+
+struct rate {
+	struct span span;
+	double value;
+};
+
+struct rates {
+	GArray *all; /* struct rate, in order and apart; NULL if none was given */
+	const char *file; /* or NULL */
+};
+
+/* @given is a number, a file or NULL. A daily tariff is repeated over @span. Exits on any fault. */
+void rates_init(struct rates *rates, enum rate_kind kind, const char *given, const char *column,
+		struct span span);
+void rates_clear(struct rates *rates);
+/* The mean, or NAN unless all of @span has a rate. */
+double rates_mean(const struct rates *rates, struct span span);
+bool rates_are_steady(const struct rates *rates, struct span span);
+
+/* rate_file.c: a tariff's or a grid operator's table. */
+
+/* In the file's order. If it @is_daily, they count from midnight. An end of zero is not known. */
+GArray *rate_file_read(const char *path, enum rate_kind kind, const char *column, bool *is_daily);
+/* What turns an amount in @unit, such as "EUR/MWh", into currency or grams for a kilowatt-hour. */
+double rate_unit_factor(enum rate_kind kind, const char *unit);
+
+/* payers.c: whose row a group's energy goes to. */
+
+#define PAYER_CHOICES "unit|container|image|pod|namespace|job|user|program|team|label:KEY"
+
+struct payer {
+	const char *kind;
+	char *name;
+	char *image; /* a container's, if it is known */
+};
+
+struct payers {
+	enum group_trait by;
+	const char *label;
+	const GArray *teams;
+	enum group_source source;
+	GHashTable *by_name;
+};
+
+/* Exits with a usage error. */
+void payers_init(struct payers *payers, const char *by, const GArray *teams);
+void payers_clear(struct payers *payers);
+const struct payer *payers_get(struct payers *payers, const char *kind, const char *name);
+
+/* A history, and what has been read from it. */
+struct source {
+	struct history history;
+	GHashTable *payers; /* by group id */
+	struct source *earlier; /* which may know more names; or NULL */
+};
+
+const struct payer *payer_of_group(struct payers *payers, struct source *source, int64_t id);
+
+/* sources.c: the history on disk, and then in memory what the module has gained since. */
+
+/* A list of struct source. Exits on any fault. */
+GPtrArray *sources_open(const char *path, enum group_source source);
+/* Lets geryond write again, and exits if any source had a fault. */
+void sources_close(GPtrArray *sources, const char *path);
+/* Whether the only joules of that time are a trained model's. */
+bool sources_have_only_wall(const GPtrArray *sources, struct span span);
+
+/* sums.c: adds a bill up. */
+
+enum overhead {
+	OVERHEAD_BY_CPU,
+	OVERHEAD_BY_RESERVATION,
+	OVERHEAD_AS_ROWS,
+};
+
+struct bill_request {
+	struct payers *payers;
+	const struct rates *rates;
+	struct span span;
+	bool is_open_ended; /* it has all that is later too, as after the clock was set back */
+	int64_t now_ms; /* what is still to come has not gone unmeasured */
+	enum step step;
+	enum overhead overhead;
+	bool at_wall;
+	double pue;
+};
+
+struct amount {
+	uint64_t energy_uj;
+	double rated_uj[NR_RATE_KINDS]; /* times the rates of their time; NAN if one had none */
+};
+
+struct bill_row {
+	const struct bill *bill;
+	const struct payer *payer;
+	struct span step;
+	struct amount own;
+	struct amount overhead;
+	uint64_t cpu_us;
+	uint64_t reserved_us;
+};
+
+struct bill {
+	struct bill_request request;
+	GPtrArray *rows; /* in order of time, and then the largest first */
+	struct bill_row total;
+	uint64_t covered_ms; /* measured or modelled */
+	uint64_t modelled_ms;
+	uint64_t unmeasured_ms;
+	uint64_t evened_ms; /* whose energy is known only as part of a longer time's */
+	uint64_t unrated_ms[NR_RATE_KINDS];
+	struct span unrated[NR_RATE_KINDS]; /* from the first such time to the last */
+};
+
+void bill_add_up(struct bill *bill, const struct bill_request *request, const GPtrArray *sources);
+void bill_clear(struct bill *bill);
+
+static inline uint64_t row_total_uj(const struct bill_row *row)
+{
+	return row->own.energy_uj + row->overhead.energy_uj;
+}
+
+/* These include the PUE. The second is NAN if it is not known. */
+double row_kwh(const struct bill_row *row);
+double row_rated(const struct bill_row *row, enum rate_kind kind);
+
+/* output.c */
+
+extern const struct column bill_columns[];
+
+/* What a reader must know in order to trust it, as sentences. */
+GPtrArray *bill_caveats(const struct bill *bill);
+char *bill_describe(const struct bill *bill);
+/* Checks the options. @is_moment gives watts in place of joules. */
+void bill_report_init(struct report *report, const struct bill_request *request, bool is_moment);
+void bill_print(struct report *report, const struct bill *bill, const char *currency);
+
+/* html.c */
+
+/* The step that gives the page's chart a good number of bars. */
+enum step html_step(struct span span);
+GString *html_of_bill(const struct bill *bill, const struct bill *series, const struct bill *before,
+		      const char *currency);
+
+#endif /* GERYON_BILL_BILL_H */

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
+#include <math.h>
+#include <string.h>
+
+#include <libgeryon.h>
+
+#include "bill.h"
+#include "names.h"
+#include "quantity.h"
+
+#define ISO_TIME "%FT%T%:z"
+/* A period's edge nearly always cuts an old hour, which is not worth a word. */
+#define NOTABLE_PART 0.02
+/* The two clocks are not read at one instant. */
+#define JITTER_MS 2500
+
+/* A row as it is printed. */
+struct line {
+	const struct bill_row *row;
+	char *start;
+	const char *name;
+	const char *kind;
+	const char *image;
+	uint64_t start_s;
+	uint64_t end_s;
+	uint64_t energy_uj;
+	uint64_t overhead_uj;
+	uint64_t total_uj;
+	uint64_t cpu_ns;
+};
+
+static union cell get_kwh(void *line, size_t which G_GNUC_UNUSED)
+{
+	return (union cell){ .real = row_kwh(((struct line *)line)->row) };
+}
+
+static union cell get_rated(void *line, size_t kind)
+{
+	return (union cell){ .real = row_rated(((struct line *)line)->row, kind) };
+}
+
+static union cell per_second(const struct line *line, double amount)
+{
+	uint64_t covered_ms = line->row->bill->covered_ms;
+
+	return (union cell){ .number = covered_ms ? (uint64_t)llround(amount * 1000 /
+								      (double)covered_ms) :
+						    GERYON_UNKNOWN };
+}
+
+static union cell get_power(void *line, size_t which G_GNUC_UNUSED)
+{
+	return per_second(line, (double)((struct line *)line)->total_uj);
+}
+
+static union cell get_cpu_percent(void *line, size_t which G_GNUC_UNUSED)
+{
+	return per_second(line, (double)((struct line *)line)->row->cpu_us * 100);
+}
+
+#define TEXT(member) COLUMN_TEXT, column_text_at, offsetof(struct line, member)
+#define NUMBER(type, member) type, column_number_at, offsetof(struct line, member)
+
+const struct column bill_columns[] = {
+	{ "start", "START", TEXT(start), COLUMN_OF_SERIES, "when the step starts (--every)" },
+	{ "start_s", "START_S", NUMBER(COLUMN_IDENTIFIER, start_s), COLUMN_OF_SERIES,
+	  "the same in Unix time" },
+	{ "end_s", "END_S", NUMBER(COLUMN_IDENTIFIER, end_s), COLUMN_OF_SERIES,
+	  "when the next starts" },
+	{ "name", "NAME", TEXT(name), .help = "who pays" },
+	{ "kind", "KIND", TEXT(kind), .help = "such as unit or container; or none, other or idle" },
+	{ "image", "IMAGE", TEXT(image), COLUMN_OF_CONTAINERS, "a container's latest" },
+	{ "cpu_ns", "CPU", NUMBER(COLUMN_NANOSECONDS, cpu_ns), .help = "CPU time" },
+	{ "cpu_percent", "%CPU", COLUMN_PERCENT, get_cpu_percent, 0, COLUMN_OF_WATCH,
+	  "share of one CPU (--at)" },
+	{ "power_w", "POWER", COLUMN_WATTS, get_power, 0, COLUMN_OF_WATCH,
+	  "TOTAL per second (--at)" },
+	{ "energy_uj", "ENERGY", NUMBER(COLUMN_MICROJOULES, energy_uj),
+	  .help = "its own, above static" },
+	{ "overhead_uj", "OVERHEAD", NUMBER(COLUMN_MICROJOULES, overhead_uj),
+	  .help = "its part of idle power and interrupts" },
+	{ "total_uj", "TOTAL", NUMBER(COLUMN_MICROJOULES, total_uj),
+	  .help = "both; the rows add up to the meter" },
+	{ "kwh", "KWH", COLUMN_REAL, get_kwh, .help = "TOTAL times the PUE" },
+	{ "cost", "COST", COLUMN_REAL, get_rated, RATE_PRICE, .help = "KWH at --price" },
+	{ "co2_g", "CO2_G", COLUMN_REAL, get_rated, RATE_CARBON, .help = "grams, at --carbon" },
+	{ 0 },
+};
+
+static void add_caveat(GPtrArray *caveats, const struct bill *bill, uint64_t time_ms,
+		       const char *what)
+{
+	g_autofree char *time = format_length(time_ms);
+	g_autofree char *whole = format_length(span_length_ms(bill->request.span));
+
+	if (time_ms + JITTER_MS >= (uint64_t)span_length_ms(bill->request.span))
+		g_ptr_array_add(caveats, g_strdup_printf("All of the period %s.", what));
+	else
+		g_ptr_array_add(caveats, g_strdup_printf("%s of the %s %s.", time, whole, what));
+}
+
+static char *describe_unrated(const struct bill *bill, enum rate_kind kind)
+{
+	g_autofree char *file = name_on_screen(bill->request.rates[kind].file ?: "");
+	g_autofree char *length = format_length(bill->unrated_ms[kind]);
+	g_autofree char *from = format_moment(bill->unrated[kind].from_ms);
+	g_autofree char *to = format_moment(bill->unrated[kind].to_ms);
+
+	return g_strdup_printf(
+		"%s does not cover %s of the period, between %s and %s, so the %s of "
+		"that time is unknown. Add rows, or bill a shorter period.",
+		file, length, from, to, kind == RATE_PRICE ? "cost" : "CO2");
+}
+
+GPtrArray *bill_caveats(const struct bill *bill)
+{
+	GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
+
+	if (bill->unmeasured_ms > JITTER_MS || !bill->covered_ms)
+		add_caveat(caveats, bill, bill->unmeasured_ms,
+			   "went unmeasured, and is not billed");
+	if (bill->modelled_ms)
+		add_caveat(caveats, bill, bill->modelled_ms, "is modelled, not measured");
+	if ((double)bill->evened_ms > NOTABLE_PART * (double)bill->covered_ms)
+		add_caveat(caveats, bill, bill->evened_ms,
+			   "is known only as part of a longer time, whose energy is spread evenly");
+	for (enum rate_kind kind = 0; kind < NR_RATE_KINDS; kind++)
+		if (bill->unrated_ms[kind])
+			g_ptr_array_add(caveats, describe_unrated(bill, kind));
+	return caveats;
+}
+
+char *bill_describe(const struct bill *bill)
+{
+	static const char *const sharing[] = {
+		[OVERHEAD_BY_CPU] = ", with idle power and interrupts shared by CPU time",
+		[OVERHEAD_BY_RESERVATION] =
+			", with idle power and interrupts shared by reservation",
+		[OVERHEAD_AS_ROWS] = "",
+	};
+	const struct bill_request *request = &bill->request;
+	g_autofree char *from = format_moment(request->span.from_ms);
+	g_autofree char *to = format_moment(request->span.to_ms);
+	g_autofree char *pue =
+		g_strdup_printf(" kWh, cost and CO2 include a PUE of %g.", request->pue);
+
+	return g_strdup_printf("From %s to %s.\n%s%s.%s", from, to,
+			       request->at_wall ? "At the wall" : "CPU and DRAM",
+			       sharing[request->overhead], request->pue == 1 ? "" : pue);
+}
+
+void bill_report_init(struct report *report, const struct bill_request *request, bool is_moment)
+{
+	bool is_series = request->step != STEP_NONE;
+	g_autofree char *columns =
+		g_strconcat(is_series ? "start," : "",
+			    is_moment ? "%cpu,power," : "cpu,energy,overhead,total,kwh,",
+			    request->rates[RATE_PRICE].all ? "cost," : "",
+			    request->rates[RATE_CARBON].all ? "co2_g," : "", "kind,name", NULL);
+
+	report_init(report, bill_columns, columns,
+		    (is_series ? COLUMN_OF_SERIES : 0) | (is_moment ? COLUMN_OF_WATCH : 0) |
+			    (request->payers->by == TRAIT_CONTAINER ? COLUMN_OF_CONTAINERS : 0));
+}
+
+static void line_free(void *line)
+{
+	g_free(((struct line *)line)->start);
+	g_free(line);
+}
+
+static struct line *line_of(const struct bill_row *row, bool is_for_people)
+{
+	const char *format = row->bill->request.step >= STEP_DAY ? "%F" : "%F %R %Z";
+	struct line *line = g_new(struct line, 1);
+
+	*line = (struct line){
+		.row = row,
+		.start = format_local(row->step.from_ms, is_for_people ? format : ISO_TIME),
+		.name = row->payer->name,
+		.kind = row->payer->kind,
+		.image = row->payer->image,
+		.start_s = row->step.from_ms / 1000,
+		.end_s = row->step.to_ms / 1000,
+		.energy_uj = row->own.energy_uj,
+		.overhead_uj = row->overhead.energy_uj,
+		.total_uj = row_total_uj(row),
+		/* 64 bits of nanoseconds are two years of 256 CPUs. */
+		.cpu_ns = row->cpu_us < GERYON_UNKNOWN / NS_PER_US ? row->cpu_us * NS_PER_US :
+								     GERYON_UNKNOWN,
+	};
+	return line;
+}
+
+static json_t *json_seconds(uint64_t time_ms)
+{
+	return json_number((time_ms + 500) / 1000);
+}
+
+static json_t *json_figure(double figure)
+{
+	return cell_to_json(COLUMN_REAL, (union cell){ .real = figure });
+}
+
+static json_t *members_of(const struct bill *bill, const char *currency)
+{
+	const struct bill_request *request = &bill->request;
+	g_autofree char *from = format_local(request->span.from_ms, ISO_TIME);
+	g_autofree char *to = format_local(request->span.to_ms, ISO_TIME);
+	const struct {
+		const char *key;
+		json_t *value;
+	} members[] = {
+		{ "from", json_text(from) },
+		{ "to", json_text(to) },
+		{ "by", json_text(trait_names[request->payers->by]) },
+		{ "overhead", json_text(overhead_names[request->overhead]) },
+		{ "wall", json_boolean(request->at_wall) },
+		{ "pue", json_figure(request->pue) },
+		{ "currency", json_text(currency) },
+		{ "measured_uj", json_number(row_total_uj(&bill->total)) },
+		{ "kwh", json_figure(row_kwh(&bill->total)) },
+		{ "cost", json_figure(row_rated(&bill->total, RATE_PRICE)) },
+		{ "co2_g", json_figure(row_rated(&bill->total, RATE_CARBON)) },
+		{ "unmeasured_s", json_seconds(bill->unmeasured_ms) },
+		{ "modelled_s", json_seconds(bill->modelled_ms) },
+		{ "evened_s", json_seconds(bill->evened_ms) },
+		{ "without_price_s", json_seconds(bill->unrated_ms[RATE_PRICE]) },
+		{ "without_carbon_s", json_seconds(bill->unrated_ms[RATE_CARBON]) },
+	};
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+		json_object_set_new(object, members[i].key, members[i].value);
+	return object;
+}
+
+void bill_print(struct report *report, const struct bill *bill, const char *currency)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(line_free);
+	bool is_for_people = report->format == REPORT_TABLE && report->headings;
+	g_autoptr(GPtrArray) caveats = bill_caveats(bill);
+
+	for (unsigned int i = 0; i < bill->rows->len; i++)
+		g_ptr_array_add(lines,
+				line_of(bill->rows->pdata[i], report->format == REPORT_TABLE));
+	if (is_for_people) {
+		g_autofree char *description = bill_describe(bill);
+		g_autofree char *shown = name_on_screen(currency ?: "");
+
+		printf("%s%s%s%s\n\n", description, currency ? " Cost is in " : "", shown,
+		       currency ? "." : "");
+		g_ptr_array_add(lines, line_of(&bill->total, true));
+	}
+	json_object_update_new(report->members, members_of(bill, currency));
+	report_print(report, "rows", lines->pdata, lines->len);
+	for (unsigned int i = 0; i < caveats->len; i++) {
+		if (is_for_people)
+			printf("%s%s\n", i ? "" : "\n", (char *)caveats->pdata[i]);
+		else
+			warnx("%s", (char *)caveats->pdata[i]);
+	}
+}
