@@ -113,15 +113,15 @@ def add_places(recording):
 
 @pytest.mark.parametrize("by, energies", [
     ("unit", {"(none)": "1.69 kJ", "ci.service": "700.0 J"}),
-    ("container", {"prod/shop-0/web": "1.60 kJ", "(none)": "720.0 J", HOSTILE[0]: "40.0 J",
-                   "c" * 12: "30.0 J"}),
-    ("pod", {"prod/shop-0": "1.60 kJ", "(none)": "760.0 J", "2": "30.0 J"}),
-    ("cgroup", {"/pod/a": "1.60 kJ", "/ci.service": "700.0 J", "/b": "40.0 J", "/pod/c": "30.0 J",
-                "/": "20.0 J"})])
+    ("container", {"prod/shop-0/web": "1.60 kJ", "(none)": "720.0 J", HOSTILE[0]: "40.00 J",
+                   "c" * 12: "30.00 J"}),
+    ("pod", {"prod/shop-0": "1.60 kJ", "(none)": "760.0 J", "2": "30.00 J"}),
+    ("cgroup", {"/pod/a": "1.60 kJ", "/ci.service": "700.0 J", "/b": "40.00 J",
+                "/pod/c": "30.00 J", "/": "20.00 J"})])
 def test_consumers_by_place(analyze, tmp_path, by, energies):
     page = analyze("report", add_places(record(tmp_path / "r", meter=False)), "--by", by)
     assert {row[by.title()]: row["Energy"] for row in table(page, "consumers").values()} == {
-        **energies, "(unknown)": "10.0 J"}
+        **energies, "(unknown)": "10.00 J"}
     assert "<script" not in page
 
 

@@ -108,7 +108,7 @@ def test_processes_have_their_units_containers_and_parents(guest):
         echo $$ >/sys/fs/cgroup{inside}/cgroup.procs
         workload -n short spin 1\nEND
         mkdir -p /sys/fs/cgroup{unit} /sys/fs/cgroup{inside}
-        unshare -m sh -ec 'mount -t tmpfs logs /var/log; mkdir /var/log/containers
+        unshare -m sh -ec 'mount -t tmpfs logs /var; mkdir -p /var/log/containers
             touch /var/log/containers/shop-0_prod_web-{container}.log
             {RECORD} -I 200ms -- sh script'
         find /sys/fs/cgroup/kubepods /sys/fs/cgroup{unit} -depth -type d -delete""")
