@@ -178,6 +178,7 @@ TEST(anything_else_is_its_path)
 		"/docker",
 		"/docker/" ID "0",
 		"/docker/buildkit",
+		"/batch/x" ID,
 		"/" ID,
 		"/lxc/a.service",
 		"/job_42",
