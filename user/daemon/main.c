@@ -82,6 +82,17 @@ static int add_reading(struct daemon *daemon, struct history *history)
 	return error;
 }
 
+/* It gets its tables at once, so that it can be read while there is no module. */
+static void begin_new_history(void)
+{
+	struct history history;
+
+	history_file_make(asked.database);
+	history_open_to_write(&history, asked.database);
+	history_commit(&history);
+	history_close(&history);
+}
+
 /* Returns whether the history was set aside. */
 static bool deal_with_fault(const struct history *history)
 {
@@ -91,6 +102,7 @@ static bool deal_with_fault(const struct history *history)
 	if (history->fault != HISTORY_DAMAGED || asked.save)
 		return false;
 	history_file_set_aside(asked.database, history->problem);
+	begin_new_history();
 	return true;
 }
 

@@ -35,10 +35,7 @@ static const char schema[] =
 	" interrupts_uj INTEGER, wall_uj INTEGER, wall_static_uj INTEGER);"
 	"CREATE TABLE last_rows (source INTEGER, key TEXT, parent INTEGER, energy_uj INTEGER,"
 	" static_uj INTEGER, wall_uj INTEGER, cpu_us INTEGER,"
-	" PRIMARY KEY (source, key)) WITHOUT ROWID;"
-	"PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";"
-							       "PRAGMA user_version = " G_STRINGIFY(
-								       SCHEMA_VERSION);
+	" PRIMARY KEY (source, key)) WITHOUT ROWID;";
 
 static void set_fault(struct history *history, enum history_fault fault, const char *problem)
 {
@@ -120,8 +117,11 @@ static void begin_writing(struct history *history)
 {
 	execute(history, "PRAGMA synchronous = EXTRA; PRAGMA recursive_triggers = ON;"
 			 "PRAGMA temp_store = MEMORY; BEGIN IMMEDIATE");
-	if (!check_version(history))
-		execute(history, schema);
+	if (check_version(history))
+		return;
+	execute(history, schema);
+	execute(history, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
+	execute(history, "PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION));
 }
 
 void history_open_to_write(struct history *history, const char *path)
