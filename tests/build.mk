@@ -9,7 +9,7 @@ CORE_GUEST_TESTS = $(SLOW_CORE_TESTS) $(patsubst %,tests/vm/test_%.py,activity l
 SLOW_CORE_TESTS = $(patsubst %,tests/vm/test_%.py,totals stress install)
 
 .PHONY: test test-all lint test-without-guests test-unit test-unit-model test-host \
-	test-long test-acceptance test-readme test-oldest-libraries \
+	test-long test-acceptance test-bill test-readme test-oldest-libraries \
 	test-kernels test-arm64 test-debug test-soak demo bench print-user-cppflags
 
 # A guest often waits, so the kernels run side by side, and the rest takes the time that is left.
@@ -68,6 +68,10 @@ test-acceptance:
 	scripts/install-deps long
 	$(PYTEST) -rP tests/vm/test_acceptance.py --long
 
+test-bill:
+	scripts/install-deps long
+	$(PYTEST) -rP tests/vm/test_history.py tests/vm/test_bill_acceptance.py --long
+
 # One of the README's commands is `make test`.
 test-readme:
 	scripts/install-deps long
@@ -103,8 +107,12 @@ demo:
 	scripts/install-deps guest
 	tests/vm/demo
 
+build/bench/long-history: tests/bench/programs/long-history.c $(LAYERS)
+	$(call link_user_program,$(USER_CPPFLAGS))
+
 bench:
 	scripts/install-deps bench
+	$(MAKE) programs build/bench/long-history
 	$(MAKE) -s -C tests/bench/programs
 	PYTHONPATH=tests/vm tests/bench/run $(addprefix --only=,$(ONLY))
 

@@ -20,6 +20,21 @@ def peak_mb(guest: Guest, pid: int) -> float:
     return int(guest.run(f"grep VmHWM /proc/{pid}/status").stdout.split()[1]) * 1024 / 1e6
 
 
+def start_crowd(guest: Guest) -> None:
+    """Each is a cgroup, a unit, a named container and a program of its own."""
+    guest.run(f"""
+        echo {2 * SLEEPERS} >/proc/sys/kernel/threads-max; ulimit -u {2 * SLEEPERS}
+        for i in $(seq {CGROUPS}); do
+            printf -v id %064x $i
+            cgroup=/sys/fs/cgroup/docker-$id.scope state=/var/lib/docker/containers/$id
+            mkdir -p $state $cgroup
+            printf '{{"ID": "%s", "Name": "/shop-%d", "Config": {{"Image": "shop/app:1"}}}}' \\
+                $id $i >$state/config.v2.json
+            (echo $BASHPID >$cgroup/cgroup.procs
+             exec workload -H -n program$i sleepers {SLEEPERS // CGROUPS - 1}) >/dev/null
+        done""", timeout_s=600)
+
+
 def measure_ended_units(board: Scoreboard) -> None:
     with counting_guest() as guest, loaded(guest):
         guest.run(f"""
@@ -45,14 +60,7 @@ def measure_scrape(board: Scoreboard) -> None:
     board.heading(f"The exporter, with {SLEEPERS:,} tasks in {CGROUPS} cgroups")
     with counting_guest() as guest, loaded(guest):
         exporter = Exporter(guest, "--interval 1h")
-        # Each is a cgroup, a unit, a container and a program of its own, so has eight series.
-        guest.run(f"""
-            echo {2 * SLEEPERS} >/proc/sys/kernel/threads-max; ulimit -u {2 * SLEEPERS}
-            for i in $(seq {CGROUPS}); do
-                printf -v cgroup /sys/fs/cgroup/docker-%064x.scope $i; mkdir $cgroup
-                (echo $BASHPID >$cgroup/cgroup.procs
-                 exec workload -H -n program$i sleepers {SLEEPERS // CGROUPS - 1}) >/dev/null
-            done""", timeout_s=600)
+        start_crowd(guest)
         exporter.scrape()
         first = spent_ns(guest, exporter.pid)
         costs = []

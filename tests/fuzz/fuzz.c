@@ -182,7 +182,7 @@ char *text_of(struct input input)
 static const struct target *require_target(const char *name)
 {
 	static const struct target *const lists[] = {
-		analyze_targets, ctl_targets,	  exporter_targets, http_targets,
+		analyze_targets, bill_targets,	  ctl_targets,	    exporter_targets, http_targets,
 		meter_targets,	 netlink_targets, runtimes_targets, text_targets,
 	};
 

@@ -279,11 +279,13 @@ def test_prices_as_they_are_published(day_and_night, bill, tmp_path, text):
     ("from,price\n07:00,0.30\n22:00,0.10\n", 15 * 0.3 + 9 * 0.1),
     ("from,to,price\n22:00,07:00,0.10\n07:00,22:00,0.30\n", 15 * 0.3 + 9 * 0.1),
     ("date,price\n2024-01-01,0.5\n2025-03-04,0.25\n", 12 * 0.5 + 12 * 0.25),
-    ("from,to,price\n2025-01-01,2025-03-03,0.5\n2025-03-04,2025-12-31,0.25\n", 12 * 0.5 + 12 * 0.25),
+    ("from,to,price\n2025-01-01,2025-03-03,0.5\n2025-03-04,2025-12-31,0.25\n",
+     12 * 0.5 + 12 * 0.25),
     ("date,price\n2024-01-01,0.5\n", 12)])
 def test_tariffs(day_and_night, bill, tmp_path, text, cost):
     (tmp_path / "tariff.csv").write_text(text)
-    assert bill("--from 2025-03-03 --to 2025-03-05 --price tariff.csv --json")["cost"] == approx(cost)
+    answer = bill("--from 2025-03-03 --to 2025-03-05 --price tariff.csv --json")
+    assert answer["cost"] == approx(cost)
 
 
 @pytest.mark.parametrize("day, labels", [
@@ -335,7 +337,8 @@ def test_a_doubtful_file_is_refused_with_its_cause(two_services, bill, tmp_path,
 
 
 @pytest.mark.parametrize("options, cause", [
-    ("--since soon", "not 'soon'"), ("--since 7", "not '7'"), ("--since tomorrow", "not in the past"),
+    ("--since soon", "not 'soon'"), ("--since 7", "not '7'"),
+    ("--since tomorrow", "not in the past"),
     ("--from 2025-03-03 --to 2025-03-03", "start of its day"), ("--to today", "needs --from"),
     ("--by process", "choose from unit"), ("--by label", "label:team"), ("--by team", "[teams]"),
     ("--every year", "choose from minute"), ("--since 1y --every minute", "longer step"),
@@ -393,9 +396,10 @@ def test_top_looks_back(two_services, bill):
 
 def test_version_1_opens_whole(bill, checkout, geryond, tmp_path):
     """geryond wrote the sample in a guest, and the bills are those that it then gave."""
-    shutil.copy(checkout / "tests/host/history-v1/history.db", tmp_path)
+    sample = checkout / "tests/host/history-v1"
+    shutil.copy(sample / "history.db", tmp_path)
     assert run_daemon_once(geryond, tmp_path / "history.db").returncode == 0
-    for by, totals in json.loads((checkout / "tests/host/history-v1/bills.json").read_text()).items():
+    for by, totals in json.loads((sample / "bills.json").read_text()).items():
         assert column(bill(f"--from 2020-01-01 --by {by} --json", zone="UTC"), "total_uj") == totals
 
 

@@ -5,19 +5,15 @@ left as it came. A member of the group gets their joules, and an ordinary user g
 import json
 import re
 import shlex
-import shutil
 import time
 
 import pytest
 
-from debian_root import (add_stock_modules, booted_from, build_packages, clean_root, inside,
-                         make_disk)
-from harness import CHECKOUT, find_kernel
+from debian_root import booted_from
+from new_server import KERNEL, as_user, install_packages, server_disk
 
 pytestmark = pytest.mark.long
 
-VERSION = (CHECKOUT / "VERSION").read_text().strip()
-KERNEL = "6.1"
 IDLE_S = 15
 LOAD_S = 20
 # The programs that each unit runs, by which the silicon's truth knows its processes.
@@ -27,55 +23,22 @@ CLIENTS = {
     "ab -qk -n 30 -c 2 -H Accept-Encoding:gzip http://127.0.0.1/page.html": 0.13,
     "redis-benchmark -q -n 5 -c 1 eval 'for i = 1, 20000 do redis.sha1hex(i) end' 0": 0.31,
 }
+SET_UP = """
+    apt-get install -y nginx redis-server apache2-utils curl dbus
+    cat /usr/share/common-licenses/* >/var/www/html/page.html"""
 SAMPLE = re.compile(r"^geryon_", re.M)
-
-
-def as_user(name, command):
-    return f"setpriv --reuid {name} --regid {name} --init-groups bash -c {shlex.quote(command)}"
-
-
-def prepare(root):
-    """All but Geryon. Compiling takes a guest an hour, so its DKMS copies what this one built."""
-    shutil.copytree(build_packages(), root / "root/packages")
-    inside(root, f"""
-        cd /root
-        apt-get update -qq
-        apt-get install -y nginx redis-server apache2-utils curl dbus
-        apt-get satisfy -y "$(dpkg-deb -f packages/geryon_*.deb Depends)"
-        apt-get clean
-        find /var/lib/apt/lists -type f -delete
-        rm /usr/sbin/policy-rc.d
-
-        dpkg-deb -x packages/geryon-dkms_*.deb /tmp/files
-        mkdir /tmp/dkms
-        dkms build -m geryon -v {VERSION} -k {find_kernel(KERNEL).release} \\
-            --sourcetree /tmp/files/usr/src --dkmstree /tmp/dkms
-        cp /tmp/dkms/geryon/{VERSION}/*/*/module/geryon.ko .
-        rm -r /tmp/files /tmp/dkms
-        printf '%s\\n' 'MAKE[0]="cp /root/geryon.ko ."' CLEAN=true >/etc/dkms/geryon.conf
-
-        cat /usr/share/common-licenses/* >/var/www/html/page.html
-        for name in member ordinary prometheus; do useradd $name; done""")
-    add_stock_modules(root, KERNEL)
 
 
 @pytest.fixture(scope="module")
 def disk(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("server")
-    with clean_root("server", directory) as root:
-        prepare(root)
-        make_disk(root, directory / "disk")
-    yield directory / "disk"
-    (directory / "disk").unlink()
+    with server_disk(tmp_path_factory.mktemp("server"), SET_UP) as path:
+        yield path
 
 
 @pytest.fixture(scope="module")
 def server(disk):
     with booted_from(disk, KERNEL) as run:
-        run("""
-            [ ! -d /sys/module/geryon ]
-            apt-get install -y /root/packages/geryon_*.deb /root/packages/geryon-dkms_*.deb
-            usermod -aG geryon member""", timeout_s=1800)
+        install_packages(run)
         run(as_user("member", "geryonctl status"))
         run.reboot()
     with booted_from(disk, KERNEL) as run:

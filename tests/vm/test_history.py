@@ -136,7 +136,8 @@ def test_pods_and_their_requests(guest, test_cgroups):
                 == approx(4 * row_of(rows, name="test.service")["overhead_uj"], rel=0.02))
     finally:
         guest.run(f"""rm -r /var/log/{{pods,containers}}
-            find {CGROUPS}/test* -depth -type d -delete; echo -cpu >{CGROUPS}/cgroup.subtree_control""")
+            find {CGROUPS}/test* -depth -type d -delete
+            echo -cpu >{CGROUPS}/cgroup.subtree_control""")
 
 
 @long
@@ -223,7 +224,8 @@ def test_damage_while_it_runs(guest, test_cgroups):
 
 @long
 def test_a_machine_with_only_a_model_is_billed_at_the_wall(guest, test_cgroups):
-    guest.load(source="none")
+    guest.load_silicon(domains="")
+    guest.load()
     (guest.share / "model.json").write_text(json.dumps({
         "format": "geryon-model", "version": 1, "name": "wall", "interval_ms": 100, "limit_w": 400,
         "inputs": [{"name": "cpu_use", "low": 0, "high": 4}],

@@ -78,7 +78,8 @@ def test_each_grouping_names_its_rows_and_adds_up(guest: Guest) -> None:
     assert unit["energy_uj"] == live["energy_uj"] and not live["removed"]
     boxed = only(containers, kind="docker", container=CONTAINER, name=CONTAINER[:12], removed=True)
     assert only(cgroups, cgroup="/t.slice")["energy_uj"] == unit["energy_uj"] + boxed["energy_uj"]
-    assert only(containers, name=f"{path}/worker")["energy_uj"] == worker["energy_uj"]
+    assert only(containers, kind="none")["energy_uj"] > unit["energy_uj"]
+    assert sorted(row["kind"] for row in containers) == ["docker", "idle", "none", "other"]
 
     by_runs, by_path = listings(guest, "--by name '^(idle|boxed)$' --sort runs --limit 2",
                                 "--by unit --full ^/t.slice/ --sort name")

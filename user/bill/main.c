@@ -43,7 +43,8 @@ static const struct command_option bill_options[] = {
 	  .value = &asked.zone },
 	{ "date-order", 0, "dmy|mdy|ymd", "of dates such as 01/02/2026",
 	  .value = &calendar_asked_order },
-	{ "database", 0, "FILE", "read this instead of the host's history", .value = &asked.database },
+	{ "database", 0, "FILE", "read this instead of the host's history",
+	  .value = &asked.database },
 	{ "config", 'c', "FILE", "read this instead of " CONFIG_PATH, .value = &asked.config },
 	{ 0 },
 };
@@ -60,17 +61,15 @@ static void require_compatible_options(void)
 
 static void choose_period(struct bill_request *request)
 {
+	const char *since = asked.since ?: DEFAULT_PERIOD;
 	int64_t now_ms = unix_time_ms();
 	struct span *span = &request->span;
 
 	if (asked.at) {
 		*span = step_around(STEP_MINUTE, require_moment_ms("--at", asked.at, now_ms));
 	} else {
-		span->from_ms = require_moment_ms(asked.from ? "--from" : "--since",
-						  asked.from	      ?:
-							  asked.since ?:
-									DEFAULT_PERIOD,
-						  now_ms);
+		span->from_ms = asked.from ? require_moment_ms("--from", asked.from, now_ms) :
+					     require_moment_ms("--since", since, now_ms);
 		span->to_ms = asked.to ? require_moment_ms("--to", asked.to, now_ms) : now_ms;
 		request->is_open_ended = span->to_ms == now_ms;
 	}
@@ -87,20 +86,20 @@ static void choose_period(struct bill_request *request)
 			    MAX_STEPS, step_name(request->step));
 }
 
+/* What is drawn at a moment has no price, and its idle power is nobody's. */
 static void configure(struct config *config)
 {
 	config_load(config, asked.config);
-	config_override(config, "bill", "price",
-			asked.rates[RATE_PRICE] ?:
-				asked.at	? "none" :
-						  NULL);
-	config_override(config, "bill", "carbon",
-			asked.rates[RATE_CARBON] ?:
-				asked.at	 ? "none" :
-						   NULL);
+	if (asked.at) {
+		config_override(config, "bill", "price", "none");
+		config_override(config, "bill", "carbon", "none");
+		config_override(config, "bill", "overhead", "rows");
+	}
+	config_override(config, "bill", "price", asked.rates[RATE_PRICE]);
+	config_override(config, "bill", "carbon", asked.rates[RATE_CARBON]);
 	config_override(config, "bill", "pue", asked.pue);
 	config_override(config, "bill", "currency", asked.currency);
-	config_override(config, "bill", "overhead", asked.overhead ?: asked.at ? "rows" : NULL);
+	config_override(config, "bill", "overhead", asked.overhead);
 }
 
 /* The page is only opened once it is whole, so a bill that fails leaves the last one. */

@@ -97,11 +97,12 @@ const struct payer *payers_get(struct payers *payers, const char *kind, const ch
 
 static char *user_name(int64_t uid)
 {
-	const struct passwd *user = uid == NO_USER ? NULL : getpwuid(uid);
+	const struct passwd *user;
 
-	return user	      ? g_strdup(user->pw_name) :
-	       uid == NO_USER ? NULL :
-				g_strdup_printf("%" PRId64, uid);
+	if (uid == NO_USER)
+		return NULL;
+	user = getpwuid(uid);
+	return user ? g_strdup(user->pw_name) : g_strdup_printf("%" PRId64, uid);
 }
 
 static void read_facts(struct source *source, int64_t tenant, const char *id,

@@ -32,8 +32,9 @@ static int64_t program_id(struct history *history, const char *name, uint64_t en
 static void add(struct history *history, int64_t from_ms, int64_t length_ms, uint64_t unit_uj)
 {
 	g_autoptr(GArray) usages = g_array_new(FALSE, FALSE, sizeof(struct usage));
-	const uint64_t figures[NR_MACHINE_FIGURES] = { [MACHINE_TOTAL_UJ] = 10 * unit_uj,
-						       [MACHINE_MEASURED_MS] = length_ms };
+	const uint64_t figures[NR_MACHINE_FIGURES] = {
+		[MACHINE_TOTAL_UJ] = 10 * unit_uj, [MACHINE_MEASURED_MS] = length_ms
+	};
 
 	for (int i = 1; i <= NR_GROUPS; i++) {
 		struct usage usage = { FROM_PROGRAMS,
