@@ -75,7 +75,7 @@ def deploy(guest, container, name="web"):
     guest.run(f"""
         mkdir -p -m 700 /var/lib/docker; mkdir -p /var/lib/docker/containers/{container}
         echo '{json.dumps(state)}' >/var/lib/docker/containers/{container}/config.v2.json
-        mkdir -p {CGROUPS}/test.slice/{{docker,libpod-conmon}}-{container}.scope""")
+        mkdir -p {CGROUPS}/test.slice/docker-{container}.scope""")
 
 
 def test_a_name_outlives_its_container_for_whoever_may_read(guest, test_cgroups):
