@@ -267,7 +267,8 @@ def comma(number):
     lines("\ufeffDatum;von;bis;Preis [€/MWh]",
           lambda t: f"{t:%d.%m.%Y;%R};{later(t):%R};{comma(cents(t) * 10)}\r") + "Quelle: Netz\n",
     lines("from,until,rate", lambda t: f"{t:%F %R},{later(t, minutes=59):%F %R},{cents(t) / 100}"),
-], ids=range(8))
+    lines("time,price", lambda t: f"{t:%F %R},{'-' * (cents(t) < 0)}£{abs(cents(t)) / 100}"),
+], ids=range(9))
 def test_prices_as_they_are_published(day_and_night, bill, tmp_path, text):
     (tmp_path / "prices.csv").write_text(text)
     answer = bill("--from 2025-03-03 --to 2025-03-05 --price prices.csv --json")

@@ -77,8 +77,9 @@ static double y_of(const struct chart *chart, double kwh)
 
 static char *format_kwh(double kwh)
 {
-	return kwh && kwh < 1 ? g_strdup_printf("%.4g Wh", kwh * 1000) :
-				g_strdup_printf("%.4g kWh", kwh);
+	if (!kwh)
+		return g_strdup("0");
+	return kwh < 1 ? g_strdup_printf("%.4g Wh", kwh * 1000) : g_strdup_printf("%.4g kWh", kwh);
 }
 
 static void draw_label(const struct chart *chart, double x, double y, const char *anchor,

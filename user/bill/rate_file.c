@@ -138,7 +138,7 @@ static bool is_number_column(const struct meter_table *table, unsigned int colum
 	struct number number;
 
 	return !is_time_column(table, column) &&
-	       number_parse(cell_at(table->model, column), &number);
+	       number_parse_money(cell_at(table->model, column), &number);
 }
 
 static bool fits(const struct reader *reader, unsigned int column, const char *asked, bool by_words)
@@ -209,7 +209,7 @@ static void read_value(struct reader *reader, struct raw_rate *raw)
 	/* "n/e" is ENTSO-E's for a price that is not expected yet. */
 	if (number_is_unknown(cell) || !g_ascii_strcasecmp(cell, "n/e"))
 		return;
-	if (!number_parse(cell, number) || fabs(number_value(number, false)) > MAX_RATE)
+	if (!number_parse_money(cell, number) || fabs(number_value(number, false)) > MAX_RATE)
 		reject(reader, cell, "is not a rate");
 	if (reader->kind == RATE_CARBON && number_value(number, false) < 0)
 		reject(reader, cell, "is negative");
@@ -231,7 +231,8 @@ static void read_row(struct reader *reader)
 	if (!raw.has_end && !timestamp_parse(from, &raw.from)) {
 		/* A footer, a comment or a heading that is repeated. */
 		if (!g_ascii_isdigit(*from) &&
-		    (*from || !number_parse(cell_at(reader->table.cells, reader->value), &number)))
+		    (*from ||
+		     !number_parse_money(cell_at(reader->table.cells, reader->value), &number)))
 			return;
 		reject(reader, from, "is not a time");
 	}

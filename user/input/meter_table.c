@@ -146,7 +146,7 @@ static struct shape shape_of(const GPtrArray *cells)
 
 		shape.filled += !!*cell_at(cells, i);
 		shape.has_time |= is_time;
-		if (is_time || number_parse(cells->pdata[i], &number)) {
+		if (is_time || number_parse_money(cells->pdata[i], &number)) {
 			shape.figures++;
 			shape.pattern = shape.pattern * 33 + i + 1;
 		}

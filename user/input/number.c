@@ -77,6 +77,23 @@ bool number_parse(const char *text, struct number *number)
 	return !isnan(number->by_point) || !isnan(number->by_comma);
 }
 
+bool number_parse_money(const char *text, struct number *number)
+{
+	const char *symbol = text + (*text == '-'), *amount;
+	gunichar character = g_utf8_get_char_validated(symbol, -1);
+
+	if (!g_unichar_validate(character) ||
+	    g_unichar_type(character) != G_UNICODE_CURRENCY_SYMBOL)
+		return number_parse(text, number);
+	amount = g_utf8_next_char(symbol);
+	if (!number_parse(amount + strspn(amount, " "), number))
+		return false;
+	if (*text == '-')
+		*number = (struct number){ -number->by_point, -number->by_comma, NULL };
+	number->suffix = symbol;
+	return true;
+}
+
 bool number_is_ambiguous(const struct number *number)
 {
 	return islessgreater(number->by_point, number->by_comma);

@@ -45,6 +45,8 @@ struct number {
 
 /* False unless @text starts with a finite number, and has no digit after it. */
 bool number_parse(const char *text, struct number *number);
+/* Also takes -$0.05/kWh, as a spreadsheet shows money. The suffix then starts at the symbol. */
+bool number_parse_money(const char *text, struct number *number);
 /* Such as 1,234, but not 1234 or 1,23. */
 bool number_is_ambiguous(const struct number *number);
 /* @decimal_comma decides only what is ambiguous. */
