@@ -215,7 +215,7 @@ def test_damage_while_it_runs(guest, test_cgroups):
     guest.run(f"""
         kill -STOP {daemon}
         while [ -e {HISTORY}-journal ]; do kill -CONT {daemon}; sleep 0.1; kill -STOP {daemon}; done
-        yes | head -c 30000 | dd of={HISTORY} conv=notrunc status=none; cp {HISTORY} damaged
+        dd if=/usr/bin/ls of={HISTORY} count=60 conv=notrunc status=none; cp {HISTORY} damaged
         kill -CONT {daemon}
         until grep -q 'set aside' geryond.log && [ -s {HISTORY} ]; do sleep 0.2; done
         cmp damaged {HISTORY}.damaged-*[0-9]""")
