@@ -90,7 +90,8 @@ def server(tmp_path_factory):
             drawn, counted = serve(run), since_load_uj(run)
             run.reboot()
         with booted_from(disk, KERNEL) as run:
-            run.drawn_uj, run.counted_uj = drawn + serve(run), counted + since_load_uj(run)
+            run.boots = [(drawn, counted), (serve(run), since_load_uj(run))]
+            run.drawn_uj, run.counted_uj = (first + second for first, second in zip(*run.boots))
             yield run
             run.guest.check_log()
 
@@ -99,11 +100,17 @@ def test_the_reboot_loses_nothing(server):
     assert billed_uj(server) == server.counted_uj
 
 
+def test_what_was_learned_is_back_before_any_service_starts(server):
+    log = server("journalctl -b -o cat _PID=1")
+    assert log.index("Finished geryon-model.service") < log.index("Reached target basic.target")
+
+
 def test_each_named_service_is_billed_what_it_drew(server):
     billed = billed_uj(server)
     for name, drawn_uj in server.drawn_uj.items():
-        print(f"{name}: {billed[name] / 1e6:.1f} J billed, "
-              f"{drawn_uj / 1e6:.1f} J drawn (simulated)")
+        print(f"{name}: {billed[name] / 1e6:.1f} J billed, {drawn_uj / 1e6:.1f} J drawn; by boot",
+              *(f"{counted[name] / drawn[name] - 1:+.1%}" for drawn, counted in server.boots),
+              "(simulated)")
     assert billed == pytest.approx(server.drawn_uj, rel=0.05)
 
 
