@@ -23,7 +23,7 @@ def measure_daemon(board: Scoreboard) -> None:
         pid = int(guest.run("geryond >/dev/null 2>&1 & echo $!; sleep 61", timeout_s=600).stdout)
         before_ns = spent_ns(guest, pid)
         elapsed_s = int(guest.run(f"""
-            for ((end = SECONDS + 60; end <= {MINUTES} * 60; end += 60)); do
+            for ((SECONDS = 0, end = 60; end <= {MINUTES} * 60; end += 60)); do
                 (for ((i = 1; i <= {CGROUPS}; i++)); do
                     printf -v id %064x $i
                     echo 0 >/sys/fs/cgroup/docker-$id.scope/cgroup.procs
@@ -37,7 +37,7 @@ def measure_daemon(board: Scoreboard) -> None:
         billed = {by: guest.json(f"geryonctl bill --since 5min --by {by} --json")["rows"]
                   for by in ("container", "program")}
         guest.load()
-    if min(map(len, billed.values())) < CGROUPS:
+    if not cost_ns or min(map(len, billed.values())) < CGROUPS:
         raise RuntimeError("the history does not show the crowd at work")
     board.report("instructions a minute", cost_ns / elapsed_s * 60 / 1e6, "M")
     board.report("of a CPU that runs only 1 G a second", cost_ns / elapsed_s / 1e7, "%",
