@@ -360,6 +360,11 @@ void geryon_totals_free(struct geryon_total **totals);
  * Stop a measurement before freeing its handle.
  */
 int geryon_measure_start(struct geryon *geryon, pid_t pid, struct geryon_measurement **measurement);
+/*
+ * Follows @pid and its later descendants too, from the start of the window under way. It does not
+ * wait. A process that the measurement follows already would be counted twice.
+ */
+int geryon_measure_add(struct geryon_measurement *measurement, pid_t pid);
 /* Syncs, and gives the figures since the start; free them with geryon_task_free(). */
 int geryon_measure_read(struct geryon_measurement *measurement, struct geryon_task **figures);
 /* Frees @measurement, which may be NULL, whatever it returns. */

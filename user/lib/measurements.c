@@ -14,6 +14,7 @@ struct geryon_measurement {
 	unsigned int socket_generation;
 	uint64_t id;
 	struct task baseline;
+	struct geryon_measurement *added; /* a list, through this, with no baselines */
 };
 
 static int decode_id(const struct attributes *reply, void *id)
@@ -41,19 +42,33 @@ static int request_about(const struct geryon_measurement *measurement, struct re
 	return geryon_request(measurement->geryon, request);
 }
 
-static int take_reading(const struct geryon_measurement *measurement, struct task *reading)
+static int read_one(const struct geryon_measurement *measurement, struct task *reading)
 {
 	struct request request = {
 		.command = GERYON_CMD_MEASURE_GET,
 		.decode = decode_reading,
 		.result = reading,
 	};
-	int error = geryon_sync(measurement->geryon);
 
-	return error ? error : request_about(measurement, &request);
+	return request_about(measurement, &request);
 }
 
-int geryon_measure_start(struct geryon *geryon, pid_t pid, struct geryon_measurement **measurement)
+static int take_reading(const struct geryon_measurement *measurement, struct task *reading)
+{
+	int error = geryon_sync(measurement->geryon) ?: read_one(measurement, reading);
+
+	for (measurement = measurement->added; measurement && !error;
+	     measurement = measurement->added) {
+		struct task part = { 0 };
+
+		error = read_one(measurement, &part);
+		geryon_figures_add(reading, &part);
+		reading->visible.processes += part.visible.processes;
+	}
+	return error;
+}
+
+static int start_one(struct geryon *geryon, pid_t pid, struct geryon_measurement **measurement)
 {
 	struct geryon_measurement *started = calloc(1, sizeof(*started));
 	struct request request = {
@@ -73,6 +88,17 @@ int geryon_measure_start(struct geryon *geryon, pid_t pid, struct geryon_measure
 	}
 	started->geryon = geryon;
 	started->socket_generation = geryon_socket_generation(geryon);
+	*measurement = started;
+	return 0;
+}
+
+int geryon_measure_start(struct geryon *geryon, pid_t pid, struct geryon_measurement **measurement)
+{
+	struct geryon_measurement *started = NULL;
+	int error = start_one(geryon, pid, &started);
+
+	if (!started)
+		return error;
 	error = take_reading(started, &started->baseline);
 	if (!error)
 		*measurement = started;
@@ -80,6 +106,18 @@ int geryon_measure_start(struct geryon *geryon, pid_t pid, struct geryon_measure
 		geryon_measure_stop(started);
 	else
 		free(started);
+	return error;
+}
+
+int geryon_measure_add(struct geryon_measurement *measurement, pid_t pid)
+{
+	struct geryon_measurement *added = NULL;
+	int error = start_one(measurement->geryon, pid, &added);
+
+	if (added) {
+		added->added = measurement->added;
+		measurement->added = added;
+	}
 	return error;
 }
 
@@ -102,11 +140,16 @@ int geryon_measure_read(struct geryon_measurement *measurement, struct geryon_ta
 
 int geryon_measure_stop(struct geryon_measurement *measurement)
 {
-	int error;
+	int first_error = 0;
 
-	if (!measurement)
-		return 0;
-	error = request_about(measurement, &(struct request){ .command = GERYON_CMD_MEASURE_STOP });
-	free(measurement);
-	return error;
+	while (measurement) {
+		struct geryon_measurement *next = measurement->added;
+		struct request request = { .command = GERYON_CMD_MEASURE_STOP };
+		int error = request_about(measurement, &request);
+
+		first_error = first_error ?: error;
+		free(measurement);
+		measurement = next;
+	}
+	return first_error;
 }
