@@ -2,41 +2,19 @@
 #include <err.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 
-#include "quantity.h"
+#include "process_tree.h"
 #include "task_report.h"
 
 static const char *asked_grouping;
+static bool asked_tree;
 
 static const struct command_option pid_options[] = {
 	{ "by", 'b', TASK_GROUPING_CHOICES, "what a row is (default: process)",
 	  .value = &asked_grouping },
+	{ "tree", 't', NULL, "add each one's live descendants to its row", .flag = &asked_tree },
 	{ 0 },
 };
-
-/* Takes what pidof and 'pgrep -d,' print, quoted or not. */
-static GArray *require_pids(char **operands)
-{
-	g_autofree char *joined = g_strjoinv(",", operands);
-	g_auto(GStrv) words = g_strsplit_set(joined, ", \n", -1);
-	GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-
-	for (char **word = words; *word; word++) {
-		pid_t pid;
-
-		if (!**word)
-			continue;
-		if (g_ascii_isalpha(**word))
-			usage_error("'%s' is not a PID; to find a name, use 'geryonctl list %s'",
-				    *word, *word);
-		pid = (pid_t)require_number("a PID", *word, 1, INT_MAX);
-		g_array_append_val(pids, pid);
-	}
-	if (!pids->len)
-		usage_error("give at least one PID");
-	return pids;
-}
 
 /* A process's id gives all its threads, and any other thread's id that one. Returns how many. */
 static unsigned int add_threads(struct task_report *tasks, GPtrArray *rows,
@@ -99,6 +77,80 @@ static int add_row(struct task_report *tasks, GPtrArray *rows, GPtrArray *owned,
 	return EXIT_SUCCESS;
 }
 
+static union cell get_processes(void *row, size_t unused G_GNUC_UNUSED)
+{
+	return (union cell){ .number = ((struct task_row *)row)->task->processes };
+}
+
+static const struct column processes_column = { "processes", "PROCESSES", COLUMN_INTEGER,
+						.get = get_processes };
+
+/* Those that have just gone are left out. */
+static void add_descendants(struct client *client, GPtrArray *tasks,
+			    const struct process_tree *tree, pid_t root)
+{
+	g_autoptr(GArray) family = process_tree_descend(tree, &root, 1);
+
+	for (unsigned int i = 1; i < family->len; i++) {
+		pid_t pid = g_array_index(family, struct kin, i).pid;
+		struct geryon_task *task = client_find_process(client, pid);
+
+		if (task)
+			g_ptr_array_add(tasks, task);
+	}
+}
+
+static uint64_t add_known(uint64_t a, uint64_t b)
+{
+	return a == GERYON_UNKNOWN || b == GERYON_UNKNOWN ? GERYON_UNKNOWN : a + b;
+}
+
+/* @root's identity, with its family's figures. It borrows @root's name. */
+static struct geryon_task *sum_tree(struct client *client, const struct process_tree *tree,
+				    const struct geryon_task *root)
+{
+	g_autoptr(GPtrArray) family = g_ptr_array_new();
+	struct geryon_task *sum;
+
+	g_ptr_array_add(family, (void *)root);
+	/* An exited process's PID may be another's by now. */
+	if (!root->exited)
+		add_descendants(client, family, tree, (pid_t)root->pid);
+	sum = geryon_tasks_sum((void *)family->pdata, family->len);
+	if (!sum)
+		errx(EXIT_FAILURE, "out of memory");
+	*sum = *root;
+	sum->processes = family->len;
+	for (unsigned int i = 1; i < family->len; i++) {
+		struct geryon_task *task = family->pdata[i];
+
+		sum->threads += task->threads;
+		sum->cpu_ns += task->cpu_ns;
+		sum->interrupt_ns = add_known(sum->interrupt_ns, task->interrupt_ns);
+		sum->uncounted_ns = add_known(sum->uncounted_ns, task->uncounted_ns);
+		geryon_task_free(task);
+	}
+	return sum;
+}
+
+static void sum_trees(struct task_report *tasks, GPtrArray *rows, GPtrArray *owned)
+{
+	struct process_tree *tree = process_tree_read();
+
+	process_tree_warn_of_gaps();
+	for (unsigned int i = 0; i < rows->len; i++) {
+		struct task_row *row = rows->pdata[i];
+
+		row->task = sum_tree(&tasks->client, tree, row->task);
+		g_ptr_array_add(owned, (void *)row->task);
+	}
+	if (tasks->report.has_defaults)
+		g_ptr_array_insert(tasks->report.columns,
+				   tasks->report.format == REPORT_TABLE ? 2 : -1,
+				   (void *)&processes_column);
+	process_tree_free(tree);
+}
+
 static void note_older_tasks(const GPtrArray *rows)
 {
 	g_autoptr(GString) pids = g_string_new(NULL);
@@ -131,6 +183,8 @@ static int run_pid(char **operands)
 	if (grouping_has_totals(grouping))
 		usage_error("a PID is a process or a thread; use 'geryonctl list --by %s'",
 			    grouping_name(grouping));
+	if (asked_tree && grouping == BY_THREAD)
+		usage_error("--tree sums processes, so it takes no --by thread");
 	if (grouping == BY_PROCESS)
 		column_flags |= COLUMN_OF_EXITS | COLUMN_WITH_PATH;
 	task_report_init(&tasks, grouping, "cpu,energy,uncertainty,usage,ratio", column_flags);
@@ -147,6 +201,8 @@ static int run_pid(char **operands)
 		row_status = add_row(&tasks, rows, owned, pid, i ? NULL : first);
 		status = MAX(status, row_status);
 	}
+	if (asked_tree)
+		sum_trees(&tasks, rows, owned);
 	task_report_describe(&tasks, rows->len ? ((struct task_row *)rows->pdata[0])->task : NULL);
 	if (rows->len)
 		report_print(&tasks.report, "rows", rows->pdata, rows->len);

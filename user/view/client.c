@@ -102,6 +102,16 @@ void client_read_external(struct client *client)
 		geryon_external_free(g_steal_pointer(&client->external));
 }
 
+struct geryon_task *client_find_process(struct client *client, pid_t pid)
+{
+	struct geryon_task *task = NULL;
+	int error = geryon_get_task(client->geryon, pid, GERYON_SCOPE_PROCESS, &task);
+
+	if (error != -ESRCH && error != -EAGAIN)
+		client_check(client, error);
+	return task;
+}
+
 struct client client_connect_only(void)
 {
 	struct client client = { .geryon = geryon_new() };
@@ -145,6 +155,24 @@ unsigned int client_domains(const struct client *client)
 		if ((*book)->total_uj != GERYON_UNKNOWN && (*book)->domain < GERYON_NR_DOMAINS)
 			domains |= GERYON_DOMAIN_BIT((*book)->domain);
 	return domains;
+}
+
+bool client_sensor_has_failed(const struct client *client, unsigned int domains)
+{
+	for (struct geryon_book **book = client->books; *book; book++)
+		if (book_is_among(*book, domains) && (*book)->total_uj != GERYON_UNKNOWN &&
+		    book_has_failed(*book))
+			return true;
+	return false;
+}
+
+bool client_knows_static_power(const struct client *client, unsigned int domains)
+{
+	for (struct geryon_book **book = client->books; *book; book++)
+		if (book_is_among(*book, domains) &&
+		    (*book)->static_method == GERYON_STATIC_METHOD_UNKNOWN)
+			return false;
+	return true;
 }
 
 bool client_has_only_external(const struct client *client)

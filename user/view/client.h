@@ -6,6 +6,7 @@
 #include <libgeryon.h>
 
 #define MODULE_NAME "geryon"
+#define MODULE_PARAMETERS "/sys/module/" MODULE_NAME "/parameters"
 #define READERS_GROUP "geryon"
 
 struct client {
@@ -25,10 +26,17 @@ void client_sync(struct client *client);
 void client_read_status(struct client *client);
 void client_read_books(struct client *client);
 void client_read_external(struct client *client);
+/* NULL if it has gone, or is not tracked yet. The caller frees it. */
+struct geryon_task *client_find_process(struct client *client, pid_t pid);
 size_t client_count_books(const struct client *client);
 
 /* The domains that have ever moved, as a set of GERYON_DOMAIN_BIT()s. */
 unsigned int client_domains(const struct client *client);
+
+/* Whether a counter among @domains is stuck or faulty. */
+bool client_sensor_has_failed(const struct client *client, unsigned int domains);
+/* While the module has no static level, tasks pay for that power. */
+bool client_knows_static_power(const struct client *client, unsigned int domains);
 
 /* Whether the only joules to be had are the trained model's. */
 bool client_has_only_external(const struct client *client);

@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <inttypes.h>
 #include <string.h>
 
 #include "container_names.h"
-#include "files.h"
 #include "record.h"
 
 #define MAX_PLACES_KEPT 4096
-#define MAX_PROC_FILE_BYTES 65536
-#define V2_LINE "0::"
-#define REMOVED " (deleted)"
 
 static void place_clear(void *pointer)
 {
@@ -73,42 +68,4 @@ struct place *place_acquire(GHashTable *places, const char *cgroup)
 		fill_in(&place->pod_namespace, facts->pod_namespace);
 	}
 	return g_rc_box_acquire(place);
-}
-
-static GString *read_proc_file(uint64_t pid, const char *name)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%" PRIu64 "/%s", pid, name);
-
-	return read_whole_file(path, MAX_PROC_FILE_BYTES, NULL);
-}
-
-/* A cgroup's name cannot hold a newline. */
-char *process_read_cgroup(uint64_t pid)
-{
-	g_autoptr(GString) text = read_proc_file(pid, "cgroup");
-	const char *line = text ? strstr(g_string_prepend_c(text, '\n')->str, "\n" V2_LINE) : NULL;
-	char *path;
-
-	if (!line)
-		return NULL;
-	line += strlen("\n" V2_LINE);
-	path = g_strndup(line, strcspn(line, "\n"));
-	if (g_str_has_suffix(path, REMOVED))
-		path[strlen(path) - strlen(REMOVED)] = '\0';
-	/* It is outside our cgroup namespace. */
-	if (!strcmp(path, "/..") || g_str_has_prefix(path, "/../"))
-		g_clear_pointer(&path, g_free);
-	return path;
-}
-
-/* The file has "PID (NAME) STATE PARENT ...", and the name may hold anything. */
-uint64_t process_read_parent(uint64_t pid)
-{
-	g_autoptr(GString) text = read_proc_file(pid, "stat");
-	const char *name_end = text ? strrchr(text->str, ')') : NULL;
-
-	if (!name_end || strlen(name_end) <= strlen(") S "))
-		return GERYON_UNKNOWN;
-	/* The first tasks have none, and one outside our PID namespace has no number here. */
-	return g_ascii_strtoull(name_end + strlen(") S "), NULL, 10) ?: GERYON_UNKNOWN;
 }

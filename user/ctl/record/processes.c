@@ -8,6 +8,7 @@
  */
 #include "each.h"
 #include "names.h"
+#include "process_tree.h"
 #include "quantity.h"
 #include "record.h"
 

@@ -35,10 +35,6 @@ GHashTable *places_new(void);
 struct place *place_acquire(GHashTable *places, const char *cgroup);
 void place_release(void *place);
 
-/* NULL, or GERYON_UNKNOWN, if the process has gone. The caller frees the path. */
-char *process_read_cgroup(uint64_t pid);
-uint64_t process_read_parent(uint64_t pid);
-
 /* row.c: a row of any of a recording's tables, and the columns that each table has. */
 
 #define MAX_RECORDED_METERS 32
