@@ -25,7 +25,7 @@ UNIT_DIR = $(SYSTEM_LIBDIR)/systemd/system
 LIB_LINK = $(LIBDIR)/libgeryon.so
 PKG_CONFIG_FILE = $(LIBDIR)/pkgconfig/libgeryon.pc
 MAN_PAGES = $(wildcard Documentation/man/*.[1-8])
-UNITS = $(wildcard scripts/systemd/*.service)
+UNITS = $(wildcard scripts/systemd/*.service scripts/systemd/*.socket)
 PROGRAMS = $(addprefix $(BUILD)/bin/,geryonctl geryond geryon-analyze geryon-exporter) \
 	scripts/geryon-train scripts/geryon-validate
 SHARED_FILES = $(wildcard scripts/geryon_train/*.py scripts/monitoring/*)

@@ -36,6 +36,7 @@ USES_user/daemon = $(USES_user/registry) user/registry
 USES_user/bill = $(USES_user/daemon) user/input
 USES_user/guests = user/lib user/cli user/view
 USES_user/selftest = user/lib user/cli user/view kmod/model
+USES_user/share = user/lib user/cli user/view
 USES_user/input = user/lib user/cli
 USES_user/analyze/attribute = user/lib user/cli user/input kmod/model
 USES_user/analyze/frontier = user/lib user/cli user/input
@@ -61,7 +62,7 @@ REPLAYED_SOURCES = $(wildcard kmod/model/*.c)
 USER_TESTS = $(patsubst tests/unit/user/%.c,$(BUILD)/unit/user/%,$(wildcard tests/unit/user/test_*.c))
 USER_OBJECTS = $(call objects_under,*) $(call user_objects,$(REPLAYED_SOURCES) tests/unit/user/*.c)
 # geryonctl finds these at ../libexec/geryon from itself.
-HELPERS = $(patsubst %,$(BUILD)/libexec/geryon/geryon-%,bill guests selftest)
+HELPERS = $(patsubst %,$(BUILD)/libexec/geryon/geryon-%,bill guests selftest share)
 # Each program takes from these only what it calls.
 LAYERS = $(patsubst %,$(BUILD)/obj/%.a,input meter registry view history runtimes cli model) \
 	$(BUILD)/lib/libgeryon.a
@@ -91,7 +92,7 @@ $(BUILD)/obj/view.a: $(call objects_under,view)
 $(BUILD)/obj/meter.a: $(call objects_under,meter)
 $(BUILD)/obj/model.a: $(call user_objects,$(REPLAYED_SOURCES))
 $(BUILD)/obj/programs.a: $(filter-out %/main.o, \
-	$(foreach program,bill ctl exporter guests selftest,$(call objects_under,$(program))))
+	$(foreach program,bill ctl exporter guests selftest share,$(call objects_under,$(program))))
 $(LAYERS) $(BUILD)/obj/programs.a:
 	@mkdir -p $(@D)
 	@rm -f $@
@@ -124,6 +125,9 @@ $(BUILD)/libexec/geryon/geryon-guests: $(call objects_under,guests) $(LAYERS)
 	$(call link_user_program)
 
 $(BUILD)/libexec/geryon/geryon-selftest: $(call objects_under,selftest) $(LAYERS)
+	$(call link_user_program)
+
+$(BUILD)/libexec/geryon/geryon-share: $(call objects_under,share) $(LAYERS)
 	$(call link_user_program)
 
 $(BUILD)/bin/geryon-analyze: $(call objects_under,analyze) $(LAYERS)

@@ -38,6 +38,8 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/lib/systemd/system/geryon-guests.service",
         "opt/g/lib/systemd/system/geryon-model.service",
         "opt/g/lib/systemd/system/geryon-save.service",
+        "opt/g/lib/systemd/system/geryon-share.service",
+        "opt/g/lib/systemd/system/geryon-share.socket",
         "opt/g/lib/systemd/system/geryond.service",
         "opt/g/lib/sysusers.d/geryon-services.conf",
         "opt/g/lib/sysusers.d/geryon.conf",
@@ -46,6 +48,7 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/libexec/geryon/geryon-bill",
         "opt/g/libexec/geryon/geryon-guests",
         "opt/g/libexec/geryon/geryon-selftest",
+        "opt/g/libexec/geryon/geryon-share",
         "opt/g/share/bash-completion/completions/geryon-analyze",
         "opt/g/share/bash-completion/completions/geryonctl",
     } | {f"opt/g/share/man/man{page.suffix[1:]}/{page.name}"

@@ -15,18 +15,21 @@ static const struct command guests_command = {
 	.summary = "keep a powercap folder for each virtual machine",
 };
 
+static const struct command share_command = {
+	.name = "share",
+	.summary = "let every user measure their own commands, coarsely",
+};
+
 static const struct command selftest_command = {
 	.name = "selftest",
 	.summary = "check Geryon on this machine, and print a report for a bug",
 };
 
 static const struct command *const commands[] = {
-	&status_command,   &pid_command,       &list_command,
-	&top_command,	   &bill_command,      &stat_command,
-	&record_command,   &meters_command,    &model_command,
-	&static_command,   &calibrate_command, &feed_command,
-	&guests_command,   &load_command,      &unload_command,
-	&selftest_command, &debug_command,     NULL,
+	&status_command,    &pid_command,      &list_command,	&top_command,	&bill_command,
+	&stat_command,	    &record_command,   &meters_command, &model_command, &static_command,
+	&calibrate_command, &feed_command,     &guests_command, &share_command, &load_command,
+	&unload_command,    &selftest_command, &debug_command,	NULL,
 };
 
 static void advise(const char *word)
