@@ -16,7 +16,7 @@ FUZZ_SOURCES = $(filter-out %/main.c %/collector.c, \
 			registry runtimes))) \
 	$(patsubst %,user/%.c,view/choices view/client view/cgroups view/container_names guests/ledger guests/process \
 		ctl/calibrate/file ctl/model/check ctl/model/file ctl/model/integers ctl/model/learned \
-		ctl/stat/baseline ctl/stat/result ctl/top/text) \
+		ctl/stat/baseline ctl/stat/compare ctl/stat/result ctl/top/text) \
 	$(REPLAYED_SOURCES)
 FUZZ_OBJECTS = $(FUZZ_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
 

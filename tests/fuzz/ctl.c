@@ -68,7 +68,7 @@ static bool read_baseline(struct input input)
 	struct baseline baseline;
 	g_autofree char *problem = baseline_read(&baseline, scratch_write("stat.json", input));
 
-	g_assert(problem || isfinite(baseline.energy_uj.mean));
+	g_assert(problem || isfinite(baseline.sample.mean_uj));
 	conditions_clear(&baseline.conditions);
 	return !problem;
 }

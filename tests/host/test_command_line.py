@@ -52,6 +52,7 @@ def commands(program: Path) -> list[str]:
     ("list --by unit -o own_energy", "--by cgroup"),
     ("list -o signal", "--exited"),
     ("pid 1 --by user", "geryonctl list --by user"),
+    ("pid 1 --tree --by thread", "no --by thread"),
     ("static hot", "not 'hot'"),
     ("static 35000", "at most 10000 W"),
     ("static 35 --package first", "--package must be"),
@@ -73,6 +74,23 @@ def test_usage_error_names_its_cause(geryonctl: Path, line: str, cause: str) -> 
 
 
 @pytest.mark.parametrize("line, cause", [
+    ("", "give --pid or --unit"),
+    ("--by thread true", "name|process"),
+    ("-p nginx", "not a PID"),
+    ("--unit ''", "a unit's name"),
+    ("-D 1 true", "takes the place of a command"),
+    ("-p 1 -r 2", "needs a command, or --duration"),
+    ("--max-runs 9 true", "needs --baseline"),
+    ("--max-joules 1 -r 9 --max-runs 8 true", "less than --repeat"),
+    ("--against true --baseline file true", "takes the place of --baseline"),
+    ("--against '\"' true", "takes a command line"),
+])
+def test_stat_names_a_usage_error(geryonctl: Path, line: str, cause: str) -> None:
+    result = run(geryonctl, f"stat {line}")
+    assert result.returncode == 125 and cause in result.stderr
+
+
+@pytest.mark.parametrize("line, cause", [
     ("", "name a command"),
     ("trace.csv", "unknown command 'trace.csv'"),
     ("replay", "give one file"),
@@ -90,7 +108,7 @@ def test_version_is_the_projects(geryonctl: Path, checkout: Path) -> None:
     assert run(geryonctl, "--version").stdout == "geryonctl " + (checkout / "VERSION").read_text()
 
 
-@pytest.mark.parametrize("name", ["bill", "guests", "selftest"])
+@pytest.mark.parametrize("name", ["bill", "guests", "selftest", "share"])
 def test_a_helper_is_the_one_beside_geryonctl(geryonctl: Path, tmp_path: Path, name: str) -> None:
     (tmp_path / "link").symlink_to(geryonctl)
     usage, _, summary, *_ = run(tmp_path / "link", f"help {name}").stdout.splitlines()

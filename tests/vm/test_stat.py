@@ -2,15 +2,18 @@
 """geryonctl stat: what it counts, what it passes through, and what its gate refuses."""
 import csv
 import json
+import re
 import shlex
 
+import pytest
 from pytest import approx
 
-from support import (AS_NOBODY, DRAM_STATIC_MW, STATIC_MW, load, on_steady_clock,
-                     outweighing_start_up)
+from support import (AS_NOBODY, CGROUPS, DRAM_STATIC_MW, STATIC_MW, in_cgroup, job, load,
+                     on_steady_clock, outweighing_start_up)
 
 OWN_FAILURE = 125
 OVER_BUDGET = 6
+CANNOT_TELL = 8
 
 
 def stat(guest, arguments, status=0):
@@ -173,3 +176,133 @@ def test_without_rapl_energy_is_null_and_the_gate_refuses(guest):
     [run] = stat(guest, "workload spin 20")[0]["runs"]
     assert run["energy_uj"] is None and run["machine_uj"] is None and run["cpu_ns"] > 0
     assert "no energy figure" in refusal(guest, "geryonctl stat --max-joules 1kJ")
+
+
+def rows_by_name(run):
+    """They add up to the whole."""
+    for figure in ("energy_uj", "cpu_ns"):
+        assert sum(row[figure] for row in run["rows"]) == run[figure]
+    return {row["name"]: row for row in run["rows"]}
+
+
+def test_a_commands_energy_is_split_among_its_processes_and_no_others(guest):
+    guest.load(static_mw=STATIC_MW)
+    guest.start("workload jobs 0 5")
+    script = ("sh -c 'workload -n memory jobs 12 2; workload -H -n $0 spin 5 >/dev/null; true' "
+              "$'orphan\\033'")
+    rows = rows_by_name(stat(guest, f"--by name {script}")[0]["runs"][0])
+    assert {name: row["processes"] for name, row in rows.items() if row["kind"] == "program"} == {
+        "sh": 1, "memory": 1, "compute-job": 12, "workload": 1, "orphan\033": 1}
+
+    [run] = stat(guest, "--by process workload jobs 3 20")[0]["runs"]
+    assert "other" not in rows_by_name(run) and len({row["pid"] for row in run["rows"]}) == 4
+    text = guest.run(f"geryonctl stat -r 2 --by name {script}").stderr
+    assert re.search(r"^ +12 .* program +compute-job$", text, re.M) and "\033" not in text
+
+
+@pytest.mark.long
+@on_steady_clock
+@pytest.mark.parametrize("caller", [AS_NOBODY, "unshare --pid --fork --mount-proc"])
+def test_a_member_and_a_container_can_split_it_too(guest, caller):
+    guest.load(static_mw=STATIC_MW, gid=65534)
+    forget_truth(guest)
+    report = guest.json(f"{caller} geryonctl stat -J -o - --by name "
+                        "sh -c 'workload jobs 4 100; workload -n memory threads 3 100'")
+    rows = rows_by_name(report["runs"][0])
+    assert (rows["compute-job"]["processes"], rows["memory"]["processes"]) == (4, 1)
+    assert rows["compute-job"]["cpu_ns"] == approx(truth(guest, "compute-job", "run_ns"), rel=0.05)
+
+
+def test_a_running_family_is_measured_and_summed(guest):
+    guest.load(static_mw=STATIC_MW)
+    root = guest.start("""sh -c 'workload -n memory -r -S spin 100 &
+                                 workload -n light -r -S jobs 3 30 & wait'""")
+    guest.start("workload -n vector bursty 0 20 60")
+    stopped = guest.run(f"until [ $(pgrep -c -P {root} -r T) = 2 ]; do sleep .1; done\n"
+                        f"pgrep -P {root}").stdout.split()
+
+    def rows(arguments):
+        return guest.json(f"geryonctl pid --json {arguments}")["rows"]
+
+    [before] = rows(f"--tree {root}")
+    resume = "; ".join(f"workload resume {pid}" for pid in stopped)
+    [run] = stat(guest, f"-p {root} --by process sh -c '{resume}'")[0]["runs"]
+    [after], apart = rows(f"--tree {root}"), rows(f"{root} {' '.join(stopped)}")
+
+    assert (after["pid"], after["processes"]) == (root, 3)
+    assert after["energy_uj"] == sum(row["energy_uj"] for row in apart)
+    assert "vector" not in rows_by_name(run)
+    assert sum(row["name"] == "compute-job" for row in run["rows"]) == 3
+    family = {row["pid"] for row in apart}
+    assert sum(row["energy_uj"] for row in run["rows"] if row["pid"] in family) == (
+        after["energy_uj"] - before["energy_uj"]) > 0
+
+
+@pytest.mark.long
+def test_with_no_command_it_ends_with_the_time_the_processes_or_a_signal(guest):
+    guest.load(static_mw=STATIC_MW)
+    pid = guest.start("workload spin 0")
+    report, _ = stat(guest, f"-p {pid} -D .3 -r 2")
+    assert (report["command"], report["pids"], len(report["runs"])) == (None, [pid], 2)
+    assert all(run["elapsed_ns"] > 3e8 and run["energy_uj"] > 0 for run in report["runs"])
+
+    for victim in ("$!", pid):
+        report = guest.json(f"""rm -f report; geryonctl stat -J -o report -p {pid} &
+                                until [ -e report ]; do sleep .1; done; sleep 1
+                                kill {victim}; wait $!; cat report""")
+        assert report["complete"] and report["runs"][0]["energy_uj"] > 0
+    assert "no such process" in refusal(guest, f"geryonctl stat -p {pid}")
+
+
+@pytest.mark.long
+@on_steady_clock
+def test_the_gate_names_a_busy_unit_and_counts_it_when_asked(guest, test_cgroups):
+    guest.load(static_mw=STATIC_MW)
+    unit = "/test.slice/worker.service"
+    guest.run(f"""mkdir {CGROUPS}/test.slice; rm -f asked done; mkfifo asked done
+        while read <asked; do {job(unit, 'workload spin 1000')}; echo >done; done &>/dev/null &""")
+    command = "sh -c 'echo >asked; read _ <done'"
+    assert "most of it in worker.service" in stat(guest, f"--max-joules 1kJ {command}")[1]
+
+    def unit_uj():
+        return guest.json("geryonctl list --by unit --json ^worker")["rows"][0]["energy_uj"]
+
+    before_uj = unit_uj()
+    report, messages = stat(guest, f"--unit worker --by name --max-joules 1kJ {command}")
+    [run] = report["runs"]
+    assert run["units_uj"] == rows_by_name(run)["worker.service"]["energy_uj"] == (
+        unit_uj() - before_uj) > run["energy_uj"] / 2
+    assert "much else" not in messages
+
+    assert "no unit absent.service" in stat(guest, "--unit absent --max-joules 1kJ true",
+                                            OWN_FAILURE)[1]
+    inside = in_cgroup("/test.slice", "geryonctl stat --unit test.slice true")
+    assert "counted twice" in guest.run(inside, check=False).stderr
+
+
+@pytest.mark.long
+@on_steady_clock
+def test_the_gate_runs_until_it_can_tell_or_says_that_it_cannot(guest):
+    load(guest, static_mw=STATIC_MW).set_static(domain="dram", static_mw=DRAM_STATIC_MW)
+    spin = "workload -n compute spin"
+    guest.run(f"""geryonctl stat -w 1 -r 5 -J -o base.json {spin} 200
+                  jq 'del(.setup, .pids, .units, .doubt, .step_uj, .runs[].others_share)' \\
+                      base.json >first-release.json""")
+    for gate in ("--baseline base.json --any-command", f"--against '{spin} 200'",
+                 "--baseline first-release.json --any-command"):
+        assert len(stat(guest, f"{gate} {spin} 200")[0]["runs"]) == 5
+        report, _ = stat(guest, f"{gate} {spin} 222", OVER_BUDGET)
+        assert report["gate"]["change_percent"] == approx(10, abs=2)
+
+    erratic = f"sh -c 'echo >>runs; exec {spin} $((150 + $(wc -l <runs) % 2 * 100))'"
+    report, messages = stat(guest, f"--baseline base.json --any-command --max-runs 7 {erratic}",
+                            CANNOT_TELL)
+    assert (len(report["runs"]), report["gate"]["outcome"]) == (7, "undecided")
+    assert "the gate cannot tell" in messages
+
+    # With half of the one CPU, the same work takes twice as long.
+    guest.start("workload -n vector spin 0")
+    _, messages = stat(guest, f"--baseline base.json --any-command --max-runs 5 {spin} 400",
+                       CANNOT_TELL)
+    assert "much else ran" in messages and "Use a quiet machine, or --against" in messages
+    assert "in --against, the command failed" in stat(guest, "--against false true", OWN_FAILURE)[1]

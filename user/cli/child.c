@@ -86,15 +86,19 @@ void pause_until(int64_t deadline_us)
 		continue;
 }
 
-static _Noreturn void become_command(int leash, char **command, const struct identity *identity)
+static void become_user(const struct identity *identity)
 {
-	char byte = 0;
-	int status;
-
 	if (identity && !identity_assume(identity)) {
 		warn("cannot become user %u", identity->uid);
 		_exit(EXIT_WRAPPER_FAILED);
 	}
+}
+
+static _Noreturn void become_command(int leash, char **command)
+{
+	char byte = 0;
+	int status;
+
 	/* If stat fails first, the command must not run unmeasured. */
 	if (write(leash, &byte, 1) != 1 || read(leash, &byte, 1) != 1)
 		_exit(EXIT_WRAPPER_FAILED);
@@ -109,6 +113,12 @@ static _Noreturn void become_command(int leash, char **command, const struct ide
 
 void child_prepare(struct child *child, char **command, const struct identity *identity)
 {
+	child_prepare_with(child, command, identity, NULL, NULL);
+}
+
+void child_prepare_with(struct child *child, char **command, const struct identity *identity,
+			void (*hook)(void *data), void *data)
+{
 	int ends[2];
 	char ready;
 
@@ -119,7 +129,10 @@ void child_prepare(struct child *child, char **command, const struct identity *i
 		err(EXIT_FAILURE, "cannot start the command");
 	if (!child->pid) {
 		close(ends[0]);
-		become_command(ends[1], command, identity);
+		become_user(identity);
+		if (hook)
+			hook(data);
+		become_command(ends[1], command);
 	}
 	close(ends[1]);
 	if (read(child->leash, &ready, 1) != 1)

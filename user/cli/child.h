@@ -27,6 +27,9 @@ _Noreturn void die_by_signal(int signal);
 
 /* Forks a process that is ready to run @command, as @identity unless that is NULL. */
 void child_prepare(struct child *child, char **command, const struct identity *identity);
+/* The same, but that the process first calls @hook, as that user. */
+void child_prepare_with(struct child *child, char **command, const struct identity *identity,
+			void (*hook)(void *data), void *data);
 void child_release(struct child *child);
 /* Ends a child that has not been released. */
 void child_abandon(struct child *child);

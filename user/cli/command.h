@@ -16,6 +16,7 @@ enum exit_status {
 	EXIT_NO_PROCESS = 5,
 	EXIT_OVER_BUDGET = 6,
 	EXIT_INCOMPLETE = 7,
+	EXIT_UNDECIDED = 8,
 	EXIT_WRAPPER_FAILED = 125, /* as env(1) has it: the lower ones are the command's */
 };
 

@@ -4,6 +4,9 @@
 
 #include "statistics.h"
 
+/* By here the distribution is all but normal, and the sum below would only take longer. */
+#define MAX_FREEDOM 200
+
 static int compare_numbers(const void *a, const void *b)
 {
 	double first = *(const double *)a, second = *(const double *)b;
@@ -51,4 +54,18 @@ struct spread spread_of(const double *values, size_t count)
 double spread_percent(struct spread spread)
 {
 	return spread.mean > 0 ? 100 * spread.stddev / spread.mean : NAN;
+}
+
+/* For whole degrees of freedom, the chance of lying within +-t is a finite series in cosines. */
+double student_tail(double t, double freedom)
+{
+	unsigned int whole = (unsigned int)fmin(fmax(freedom, 1), MAX_FREEDOM), is_odd = whole % 2;
+	double angle = atan(t / sqrt(whole)), cosine = cos(angle);
+	double term = is_odd ? cosine : 1, sum = 0;
+
+	for (unsigned int power = is_odd; power + 2 <= whole; power += 2) {
+		sum += term;
+		term *= cosine * cosine * (power + 1) / (power + 2);
+	}
+	return (1 - (is_odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum)) / 2;
 }

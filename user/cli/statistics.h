@@ -16,6 +16,9 @@ struct spread spread_of(const double *values, size_t count);
 /* The standard deviation, as a percentage of the mean. */
 double spread_percent(struct spread spread);
 
+/* The chance that Student's t exceeds @t. The degrees of @freedom are rounded down, to 1 at least. */
+double student_tail(double t, double freedom);
+
 void sort_numbers(double *numbers, size_t count);
 /* Interpolates between neighbours, as NumPy and R do by default. @count is not zero. */
 double quantile_of_sorted(const double *numbers, size_t count, double part);

@@ -51,7 +51,7 @@ static char *read_command(json_t *report, char **text)
 	g_autoptr(GPtrArray) words = g_ptr_array_new();
 	size_t i;
 
-	if (!list)
+	if (!list || json_is_null(list))
 		return NULL;
 	json_array_foreach(list, i, word)
 		if (json_is_string(word))
@@ -63,26 +63,46 @@ static char *read_command(json_t *report, char **text)
 	return NULL;
 }
 
-/* The first reports had none. */
+/* The first reports had none, and could measure nothing but their command. */
 static char *read_setup(json_t *report, json_t **setup)
 {
 	json_t *object = json_object_get(report, "setup"), *value;
 	const char *key;
 
-	if (!object || json_is_null(object))
-		return NULL;
-	if (!json_is_object(object))
+	if (object && !json_is_null(object) && !json_is_object(object))
 		return g_strdup("\"setup\" is not an object");
 	json_object_foreach(object, key, value)
 		if (!json_is_string(value))
 			return g_strdup("\"setup\" holds something that is not text");
-	*setup = json_incref(object);
+	*setup = json_pack("{ss ss}", "units", NOTHING_INCLUDED, "pids", "0");
+	json_object_update(*setup, object);
 	return NULL;
 }
 
-static char *read_run(json_t *run, size_t number, const char *field, double *energy_uj)
+static bool is_within(const json_t *value, double max)
+{
+	return json_is_number(value) && json_number_value(value) >= 0 &&
+	       json_number_value(value) <= max;
+}
+
+/* A report need not have it. */
+static char *read_optional(json_t *object, const char *key, double max, double *number)
+{
+	json_t *value = json_object_get(object, key);
+
+	if (!value || json_is_null(value))
+		return NULL;
+	if (!is_within(value, max))
+		return g_strdup_printf("\"%s\" is not a number from 0 to %g", key, max);
+	*number = json_number_value(value);
+	return NULL;
+}
+
+static char *read_run(json_t *run, size_t number, const char *field, struct sample *sample)
 {
 	json_t *status = json_object_get(run, "exit_status"), *energy = json_object_get(run, field);
+	double others_share = NAN;
+	char *problem;
 
 	if (!json_is_number(status))
 		return g_strdup_printf("run %zu: \"exit_status\" is missing, or is not a number",
@@ -92,19 +112,18 @@ static char *read_run(json_t *run, size_t number, const char *field, double *ene
 				       json_number_value(status));
 	if (json_is_null(energy))
 		return g_strdup_printf("run %zu has no energy figure", number);
-	if (!json_is_number(energy) || json_number_value(energy) < 0 ||
-	    json_number_value(energy) > (double)INT64_MAX)
+	if (!is_within(energy, (double)INT64_MAX))
 		return g_strdup_printf("run %zu: \"%s\" is missing, or is not microjoules", number,
 				       field);
-	*energy_uj = json_number_value(energy);
-	return NULL;
+	problem = read_optional(run, "others_share", 1, &others_share);
+	sample_add(sample, json_number_value(energy), others_share);
+	return problem;
 }
 
 static char *read_runs(json_t *report, struct baseline *baseline)
 {
 	json_t *runs = json_object_get(report, "runs"), *run;
 	g_autofree char *field = g_strconcat(baseline->conditions.estimator, "_uj", NULL);
-	g_autoptr(GArray) energies_uj = g_array_new(FALSE, FALSE, sizeof(double));
 	size_t i;
 
 	if (!g_regex_match_simple("^(" ESTIMATOR_CHOICES ")\\z",
@@ -113,19 +132,20 @@ static char *read_runs(json_t *report, struct baseline *baseline)
 	if (!json_array_size(runs))
 		return g_strdup("it has no runs");
 	json_array_foreach(runs, i, run) {
-		double energy_uj;
-		char *problem = read_run(run, i + 1, field, &energy_uj);
+		char *problem = read_run(run, i + 1, field, &baseline->sample);
 
 		if (problem)
 			return problem;
-		g_array_append_val(energies_uj, energy_uj);
 	}
 	if (!json_is_true(json_object_get(report, "complete")))
 		return g_strdup("\"complete\" is not true, so its runs were cut short");
 	if (json_is_true(json_object_get(report, "sensor_failed")))
 		return g_strdup("an energy counter was stuck or faulty when it was made");
-	baseline->energy_uj = spread_of((double *)energies_uj->data, energies_uj->len);
-	return baseline->energy_uj.mean > 0 ? NULL : g_strdup("its runs used no energy at all");
+	if (json_is_string(json_object_get(report, "doubt")))
+		return g_strdup("its figures are in doubt; its \"doubt\" says why");
+	if (baseline->sample.mean_uj < 1)
+		return g_strdup("its runs used no energy at all");
+	return read_optional(report, "step_uj", (double)INT64_MAX, &baseline->sample.step_uj);
 }
 
 static char *read_report(json_t *report, struct baseline *baseline)

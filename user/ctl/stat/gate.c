@@ -5,10 +5,15 @@
 
 /* A limit is printed as a 64-bit integer. */
 #define MAX_LIMIT_UJ 9.2e18
+/* The test need not be right about a change this near the limit. */
+#define MAX_MARGIN 0.05
+/* Above both, the other tasks are mentioned. */
+#define MUCH_ELSE_SHARE 0.2
+#define MUCH_ELSE_NS (50.0 * NS_PER_MS)
 
 bool gate_is_set(const struct gate *gate)
 {
-	return gate->baseline || !isnan(gate->max_uj);
+	return gate->baseline || gate->against || !isnan(gate->max_uj);
 }
 
 static char *difference(const char *what, const char *then, const char *now)
@@ -76,86 +81,218 @@ char *gate_objection(const struct gate *gate, const struct stat_result *result)
 				  gate->any_command);
 }
 
-static char *objection_to_runs(const struct stat_result *result, struct spread energy_uj)
+static char *objection_to_runs(const struct stat_result *result)
 {
 	if (result_count_successes(result) < result->runs->len)
 		return g_strdup("the command failed");
 	if (!result->complete)
 		return g_strdup("the runs were cut short");
-	if (isnan(energy_uj.mean))
+	if (result->doubt)
+		return g_strdup(result->doubt);
+	if (isnan(result_sample(result).mean_uj))
 		return g_strdup_printf("the estimator '%s' gave no figure",
 				       estimator_name(result->estimator));
 	/* A counter takes seconds to be called stuck, and a short run could slip through. */
-	if (result->domains &&
+	if (result->domains && !result->shared &&
 	    !(result_spread(result, FIGURE_MACHINE_UJ, result->runs->len).min > 0))
 		return g_strdup("the energy counters stood still during a run");
 	return NULL;
 }
 
-static void warn_of_spread(struct verdict *verdict, const struct gate *gate, const char *whose,
-			   struct spread energy_uj)
+static char *objection_to_against(const struct stat_result *against)
 {
-	if (spread_percent(energy_uj) > gate->tolerance_percent)
-		g_ptr_array_add(verdict->warnings,
-				g_strdup_printf("%s spread, %.1f%%, exceeds the tolerance of %g%%, "
-						"so chance may decide; use longer runs or --warmup",
-						whose, spread_percent(energy_uj),
-						gate->tolerance_percent));
+	g_autofree char *objection =
+		gate_objection(&(struct gate){ 0 }, against) ?: objection_to_runs(against);
+
+	if (!objection && result_sample(against).mean_uj < 1)
+		objection = g_strdup("its runs used no energy at all");
+	return objection ? g_strconcat("in --against, ", objection, NULL) : NULL;
 }
 
-static void gather_warnings(struct verdict *verdict, const struct gate *gate,
-			    const struct stat_result *result, struct spread energy_uj)
+struct sample result_sample(const struct stat_result *result)
 {
-	warn_of_spread(verdict, gate, "the runs'", energy_uj);
-	if (gate->baseline)
-		warn_of_spread(verdict, gate, "the baseline's", gate->baseline->energy_uj);
-	if (result_modelled_by(result) && !result->counters[0])
+	struct sample sample = { .step_uj = result->step_uj };
+
+	for (unsigned int i = 0; i < result->runs->len; i++) {
+		const double *figures = result_run(result, i)->figures;
+
+		sample_add(&sample, figures[FIGURE_ESTIMATES_UJ + result->estimator],
+			   figures[FIGURE_OTHERS_SHARE]);
+	}
+	return sample;
+}
+
+/* Both tests. One that was not asked for has passed. */
+struct trial {
+	struct sample before; /* empty if there is no baseline */
+	struct sample now;
+	struct change change;
+	enum gate_outcome by_baseline;
+	enum gate_outcome by_budget;
+};
+
+static struct change try_pairs(const struct trial *trial, const struct stat_result *against,
+			       const struct stat_result *result)
+{
+	enum figure figure = FIGURE_ESTIMATES_UJ + result->estimator;
+	struct sample gaps = { 0 };
+
+	for (unsigned int i = 0; i < MIN(trial->before.count, trial->now.count); i++) {
+		double before = result_run(against, i)->figures[figure] / trial->before.mean_uj;
+		double now = result_run(result, i)->figures[figure] / fmax(trial->now.mean_uj, 1);
+
+		sample_add(&gaps, now - before, 0);
+	}
+	return change_in_pairs(&trial->before, &trial->now, &gaps);
+}
+
+static struct trial try_runs(const struct gate *gate, const struct stat_result *result)
+{
+	struct trial trial = { .now = result_sample(result) };
+	double tolerance = gate->tolerance_percent / 100, margin = fmin(tolerance, MAX_MARGIN);
+
+	if (gate->against || gate->baseline) {
+		trial.before =
+			gate->against ? result_sample(gate->against) : gate->baseline->sample;
+		trial.change = gate->against ? try_pairs(&trial, gate->against, result) :
+					       change_between(&trial.before, &trial.now);
+		trial.by_baseline = change_judge(trial.change, 1 + tolerance, margin);
+	}
+	if (!isnan(gate->max_uj))
+		trial.by_budget =
+			change_judge(change_from_budget(gate->max_uj, &trial.now), 1, margin);
+	return trial;
+}
+
+bool gate_has_enough(const struct gate *gate, const struct stat_result *result)
+{
+	struct trial trial = try_runs(gate, result);
+
+	/* More runs would not mend these. */
+	if (result->doubt || result->sensor_failed || isnan(trial.now.mean_uj) ||
+	    isnan(trial.before.mean_uj))
+		return true;
+	return MAX(trial.by_baseline, trial.by_budget) != GATE_UNDECIDED;
+}
+
+static void warn_of_others(struct verdict *verdict, const struct stat_result *result,
+			   const struct sample *now)
+{
+	double cpu_ns = result_spread(result, FIGURE_OTHERS_CPU_NS, now->count).mean;
+	double energy_uj = result_spread(result, FIGURE_OTHERS_UJ, now->count).mean;
+	g_autofree char *unit = name_on_screen(result->busiest_unit ?: "");
+	g_autofree char *energy = isnan(energy_uj) ? NULL : format_energy(llround(energy_uj));
+	GString *text;
+
+	if (!(now->mean_share > MUCH_ELSE_SHARE && cpu_ns > MUCH_ELSE_NS))
+		return;
+	text = g_string_new(NULL);
+	g_string_printf(text, "much else ran meanwhile: other tasks had %.0f%% of the CPU time",
+			100 * now->mean_share);
+	if (energy)
+		g_string_append_printf(text, ", and %s a run", energy);
+	if (*unit)
+		g_string_append_printf(text, ", most of it in %s", unit);
+	if (!result->shared)
+		g_string_append(text, "; if that is the command's doing, count it with --unit");
+	g_ptr_array_add(verdict->warnings, g_string_free(text, FALSE));
+}
+
+static void gather_warnings(struct verdict *verdict, const struct stat_result *result,
+			    const struct trial *trial)
+{
+	warn_of_others(verdict, result, &trial->now);
+	if (trial->before.count && !trial->change.freedom)
+		g_ptr_array_add(verdict->warnings,
+				g_strdup("one run against one shows no spread, so chance may "
+					 "decide; use --repeat here and for the baseline"));
+	if (result_modelled_by(result) && !result->has_counters)
 		g_ptr_array_add(verdict->warnings,
 				g_strdup("these joules are modelled with no counters, "
 					 "so the gate compares only CPU time"));
 }
 
-static char *describe(const struct verdict *verdict, const struct gate *gate, double mean_uj,
-		      const char *model)
+static void append_remedy(GString *text, const struct trial *trial)
 {
-	g_autofree char *mean = format_energy(llround(mean_uj));
+	/* That is, over half of the variance. */
+	double most = trial->change.error * M_SQRT1_2;
+
+	if (trial->by_baseline == GATE_UNDECIDED && trial->change.error_of_load > most)
+		g_string_append_printf(
+			text,
+			"\nOther tasks had %.0f%% of the CPU time, and %.0f%% in the "
+			"baseline. Use a quiet machine, or --against.",
+			100 * trial->now.mean_share, 100 * trial->before.mean_share);
+	else if (trial->by_baseline == GATE_UNDECIDED && trial->change.error_of_before > most)
+		g_string_append(text, "\nThe runs vary too much for this baseline. Record one "
+				      "with --repeat 50, or use --against.");
+	else
+		g_string_append(text, "\nAllow more runs with --max-runs, or make each longer.");
+}
+
+static char *describe(const struct verdict *verdict, const struct gate *gate,
+		      const struct trial *trial, const char *model)
+{
+	g_autofree char *mean = format_energy(llround(trial->now.mean_uj));
 	g_autofree char *limit = format_energy((uint64_t)verdict->limit_uj);
 	GString *text = g_string_new(NULL);
 
 	g_string_printf(text, "%s is %s the limit of %s", mean,
-			verdict->outcome == GATE_PASSED ? "within" : "over", limit);
-	if (gate->baseline)
-		g_string_append_printf(text, " (%+.1f%% on the baseline, tolerance %g%%)",
-				       verdict->change_percent, gate->tolerance_percent);
+			trial->now.mean_uj <= verdict->limit_uj ? "within" : "over", limit);
+	if (trial->before.count) {
+		g_string_append_printf(text, " (%+.1f%% on the baseline", verdict->change_percent);
+		if (fabs(verdict->adjusted_percent - verdict->change_percent) >= 0.1)
+			g_string_append_printf(text, ", or %+.1f%% at the same load",
+					       verdict->adjusted_percent);
+		g_string_append_printf(text, ", standard error %.1f%%, tolerance %g%%)",
+				       verdict->error_percent, gate->tolerance_percent);
+	}
+	if (trial->now.count > 1)
+		g_string_append_printf(text, ", after %u runs", trial->now.count);
 	if (model)
 		g_string_append_printf(text, "; modelled by %s", model);
+	if (verdict->outcome == GATE_UNDECIDED)
+		append_remedy(text, trial);
 	return g_string_free(text, FALSE);
 }
 
 struct verdict gate_judge(const struct gate *gate, const struct stat_result *result)
 {
-	struct spread energy_uj =
-		result_spread(result, FIGURE_ESTIMATES_UJ + result->estimator, result->runs->len);
-	double baseline_uj = gate->baseline ? gate->baseline->energy_uj.mean : NAN;
+	struct trial trial = try_runs(gate, result);
+	double baseline_uj = trial.before.count ? trial.before.mean_uj : NAN;
 	struct verdict verdict = {
 		.outcome = GATE_REFUSED,
 		.limit_uj = fmin(gate->max_uj, baseline_uj * (100 + gate->tolerance_percent) / 100),
+		.baseline_uj = NAN,
 		.change_percent = NAN,
+		.adjusted_percent = NAN,
+		.error_percent = NAN,
 		.message = gate_objection(gate, result),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
 	};
 
 	if (verdict.limit_uj > MAX_LIMIT_UJ)
 		verdict.limit_uj = MAX_LIMIT_UJ;
+	/* A failure of that one cuts the command's runs short, so it is named first. */
+	if (!verdict.message && gate->against &&
+	    result_count_successes(gate->against) < gate->against->runs->len)
+		verdict.message = objection_to_against(gate->against);
 	if (!verdict.message)
-		verdict.message = objection_to_runs(result, energy_uj);
+		verdict.message = objection_to_runs(result);
+	if (!verdict.message && gate->against)
+		verdict.message = objection_to_against(gate->against);
 	if (verdict.message)
 		return verdict;
 
-	verdict.outcome = energy_uj.mean <= verdict.limit_uj ? GATE_PASSED : GATE_EXCEEDED;
-	verdict.change_percent = 100 * (energy_uj.mean - baseline_uj) / baseline_uj;
-	verdict.message = describe(&verdict, gate, energy_uj.mean, result_modelled_by(result));
-	gather_warnings(&verdict, gate, result, energy_uj);
+	verdict.outcome = MAX(trial.by_baseline, trial.by_budget);
+	if (trial.before.count) {
+		verdict.baseline_uj = baseline_uj;
+		verdict.change_percent = 100 * (trial.now.mean_uj - baseline_uj) / baseline_uj;
+		verdict.adjusted_percent = 100 * expm1(trial.change.estimate);
+		verdict.error_percent = 100 * trial.change.error;
+	}
+	verdict.message = describe(&verdict, gate, &trial, result_modelled_by(result));
+	gather_warnings(&verdict, result, &trial);
 	return verdict;
 }
 

@@ -22,6 +22,10 @@ static const struct field {
 	{ "elapsed_ns", FIGURE_ELAPSED_NS, false },
 	{ "power_w", FIGURE_POWER_W, true },
 	{ "edp_js", FIGURE_EDP_JS, true },
+	{ "units_uj", FIGURE_UNITS_UJ, false },
+	{ "others_uj", FIGURE_OTHERS_UJ, false },
+	{ "others_cpu_ns", FIGURE_OTHERS_CPU_NS, false },
+	{ "others_share", FIGURE_OTHERS_SHARE, true },
 	{ "machine_uj", FIGURE_MACHINE_UJ, false },
 	{ "machine_ns", FIGURE_MACHINE_NS, false },
 	{ "machine_power_w", FIGURE_MACHINE_POWER_W, true },
@@ -91,6 +95,32 @@ static json_t *json_meters(const struct stat_result *result, const struct run *r
 	return array;
 }
 
+static json_t *json_parts(const GPtrArray *parts)
+{
+	json_t *array = json_array();
+
+	for (unsigned int i = 0; i < parts->len; i++) {
+		const struct part *part = parts->pdata[i];
+
+		json_array_append_new(array, json_pack("{ss so so so so so}", "kind", part->kind,
+						       "name", json_text(part->name), "pid",
+						       json_number(part->pid), "processes",
+						       json_number(part->processes), "energy_uj",
+						       json_figure(part->energy_uj, false),
+						       "cpu_ns", json_figure(part->cpu_ns, false)));
+	}
+	return array;
+}
+
+static json_t *json_pids(const GArray *pids)
+{
+	json_t *array = json_array();
+
+	for (unsigned int i = 0; pids && i < pids->len; i++)
+		json_array_append_new(array, json_integer(g_array_index(pids, pid_t, i)));
+	return array;
+}
+
 static void add_counters(json_t *object, const struct stat_result *result, const struct run *run)
 {
 	json_object_set_new(object, "cycles", json_null());
@@ -118,6 +148,8 @@ static json_t *json_run(const struct stat_result *result, const struct run *run)
 	json_object_set_new(object, "processes_left", json_number(run->processes_left));
 	json_object_set_new(object, "domains", json_domains(result, run));
 	json_object_set_new(object, "meters", json_meters(result, run));
+	if (run->parts)
+		json_object_set_new(object, "rows", json_parts(run->parts));
 	if (run->series)
 		json_object_set_new(object, "series", json_series(run->series));
 	return object;
@@ -144,6 +176,7 @@ static json_t *json_verdict(const struct verdict *verdict)
 {
 	static const char *const outcomes[] = {
 		[GATE_PASSED] = "passed",
+		[GATE_UNDECIDED] = "undecided",
 		[GATE_EXCEEDED] = "exceeded",
 		[GATE_REFUSED] = "refused",
 	};
@@ -151,9 +184,12 @@ static json_t *json_verdict(const struct verdict *verdict)
 
 	for (unsigned int i = 0; i < verdict->warnings->len; i++)
 		json_array_append_new(warnings, json_text(verdict->warnings->pdata[i]));
-	return json_pack("{ss so so so so}", "outcome", outcomes[verdict->outcome], "limit_uj",
-			 json_figure(verdict->limit_uj, false), "change_percent",
-			 json_figure(verdict->change_percent, true), "message",
+	return json_pack("{ss so so so so so so so}", "outcome", outcomes[verdict->outcome],
+			 "limit_uj", json_figure(verdict->limit_uj, false), "baseline_uj",
+			 json_figure(verdict->baseline_uj, false), "change_percent",
+			 json_figure(verdict->change_percent, true), "adjusted_percent",
+			 json_figure(verdict->adjusted_percent, true), "error_percent",
+			 json_figure(verdict->error_percent, true), "message",
 			 json_text(verdict->message), "warnings", warnings);
 }
 
@@ -168,7 +204,11 @@ void stat_write_json(FILE *stream, const struct stat_result *result, const struc
 
 	json_object_set_new(report, "format", json_string(STAT_FORMAT));
 	json_object_set_new(report, "format_version", json_integer(STAT_FORMAT_VERSION));
-	json_object_set_new(report, "command", json_texts(result->command));
+	json_object_set_new(report, "command",
+			    result->command[0] ? json_texts(result->command) : json_null());
+	json_object_set_new(report, "pids", json_pids(result->pids));
+	json_object_set_new(report, "units",
+			    result->units ? json_texts(result->units) : json_array());
 	json_object_set_new(report, "source", json_text(result->conditions.source));
 	json_object_set_new(report, "measured",
 			    result->meters_only ? json_null() : json_boolean(result->measured));
@@ -177,6 +217,9 @@ void stat_write_json(FILE *stream, const struct stat_result *result, const struc
 	json_object_set_new(report, "domains", json_texts(domains));
 	json_object_set(report, "setup", result->conditions.setup ?: json_null());
 	json_object_set_new(report, "modelled_by", json_text(result_modelled_by(result)));
+	json_object_set_new(report, "step_uj",
+			    json_figure(result->shared ? result->step_uj : NAN, false));
+	json_object_set_new(report, "doubt", json_text(result->doubt));
 	json_object_set_new(report, "complete", json_boolean(result->complete));
 	json_object_set_new(report, "sensor_failed", json_boolean(result->sensor_failed));
 	json_object_set_new(report, "summary",

@@ -6,6 +6,8 @@
 #include "quantity.h"
 #include "stat.h"
 
+#define MAX_PARTS_SHOWN 20
+
 struct page {
 	FILE *stream;
 	const struct stat_result *result;
@@ -84,6 +86,8 @@ static void print_energy(const struct page *page)
 			print_line(page, name, FIGURE_DOMAINS_UJ + domain,
 				   FIGURE_MACHINE_DOMAINS_UJ + domain, format_joules);
 	}
+	if (result->units)
+		print_line(page, "of that, in units", FIGURE_UNITS_UJ, ONE_COLUMN, format_joules);
 	print_line(page, "mean power", FIGURE_POWER_W, FIGURE_MACHINE_POWER_W, format_watts);
 	print_line(page, "elapsed", FIGURE_ELAPSED_NS, FIGURE_MACHINE_NS, format_time);
 	if (result->estimator == GERYON_ESTIMATOR_ENERGY)
@@ -105,6 +109,97 @@ static void print_module_figures(const struct page *page)
 	print_line(page, "CPU time", FIGURE_CPU_NS, ONE_COLUMN, format_time);
 	for (unsigned int i = 0; i < GERYON_MAX_COUNTERS && counters[i]; i++)
 		print_line(page, counters[i], FIGURE_COUNTERS + i, ONE_COLUMN, format_events);
+	print_line(page, "other tasks' energy", FIGURE_OTHERS_UJ, ONE_COLUMN, format_joules);
+	print_line(page, "other tasks' CPU time", FIGURE_OTHERS_CPU_NS, ONE_COLUMN, format_time);
+}
+
+static void print_shared_figures(const struct page *page)
+{
+	g_autofree char *label = g_strdup_printf("energy (%s)", page->result->conditions.domains);
+
+	print_line(page, page->result->domains ? label : "energy", FIGURE_ESTIMATES_UJ, ONE_COLUMN,
+		   format_joules);
+	print_line(page, "mean power", FIGURE_POWER_W, ONE_COLUMN, format_watts);
+	print_line(page, "elapsed", FIGURE_ELAPSED_NS, ONE_COLUMN, format_time);
+	print_line(page, "CPU time", FIGURE_CPU_NS, ONE_COLUMN, format_time);
+}
+
+static void add_part(struct part *sum, const struct part *part, double weight)
+{
+	sum->energy_uj += part->energy_uj * weight;
+	sum->cpu_ns += part->cpu_ns * weight;
+	if (part->processes != GERYON_UNKNOWN)
+		sum->processes = or_zero(sum->processes) + part->processes;
+}
+
+/* Their counts of processes are sums. */
+static GPtrArray *mean_parts(const struct page *page)
+{
+	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GPtrArray *means = parts_new();
+
+	for (unsigned int run = 0; run < page->runs; run++) {
+		const GPtrArray *parts = result_run(page->result, run)->parts;
+
+		for (unsigned int i = 0; i < parts->len; i++) {
+			const struct part *part = parts->pdata[i];
+			g_autofree char *key = g_strconcat(part->kind, " ", part->name, NULL);
+			struct part *mean = g_hash_table_lookup(by_key, key);
+
+			if (!mean) {
+				mean = part_new(part->kind, g_strdup(part->name), 0, 0);
+				g_hash_table_insert(by_key, g_steal_pointer(&key), mean);
+				g_ptr_array_add(means, mean);
+			}
+			add_part(mean, part, 1.0 / page->runs);
+		}
+	}
+	parts_sort(means);
+	return means;
+}
+
+static void print_part(const struct page *page, const struct part *part, double whole_uj)
+{
+	bool by_name = page->result->split == SPLIT_BY_NAME;
+	double number = by_name ? figure_of(part->processes) / page->runs : figure_of(part->pid);
+	double percent = 100 * part->energy_uj / whole_uj;
+	g_autofree char *count =
+		isnan(number) ? NULL : g_strdup_printf("%.7g", round(number * 10) / 10);
+	g_autofree char *energy = isnan(part->energy_uj) ? NULL : format_joules(part->energy_uj);
+	g_autofree char *share = isfinite(percent) ? g_strdup_printf("%.1f%%", percent) : NULL;
+	g_autofree char *time = isnan(part->cpu_ns) ? NULL : format_time(part->cpu_ns);
+	g_autofree char *name = name_on_screen(part->name);
+
+	fprintf(page->stream, "  %9s %10s %7s %10s  %-8s %s\n", count ?: "-", energy ?: "-",
+		share ?: "-", time ?: "-", part->kind, name);
+}
+
+static void print_parts(const struct page *page)
+{
+	bool by_name = page->result->split == SPLIT_BY_NAME;
+	g_autoptr(GPtrArray) parts =
+		by_name ? mean_parts(page) :
+			  g_ptr_array_ref(result_run(page->result, page->runs - 1)->parts);
+	struct part rest = { "", .pid = GERYON_UNKNOWN, .processes = GERYON_UNKNOWN };
+	double whole_uj = 0;
+
+	for (unsigned int i = 0; i < parts->len; i++)
+		whole_uj += ((struct part *)parts->pdata[i])->energy_uj;
+	if (!by_name && page->runs > 1)
+		fprintf(page->stream, "\n  In run %u:", page->runs);
+	fprintf(page->stream, "\n  %9s %10s %7s %10s  %-8s %s\n", by_name ? "PROCESSES" : "PID",
+		"ENERGY", "SHARE", "CPU", "KIND", "NAME");
+	for (unsigned int i = 0; i < parts->len; i++) {
+		if (i < MAX_PARTS_SHOWN)
+			print_part(page, parts->pdata[i], whole_uj);
+		else
+			add_part(&rest, parts->pdata[i], 1);
+	}
+	if (parts->len <= MAX_PARTS_SHOWN)
+		return;
+	rest.name = g_strdup_printf("%u more, which --json lists", parts->len - MAX_PARTS_SHOWN);
+	print_part(page, &rest, whole_uj);
+	g_free(rest.name);
 }
 
 static void print_meter(const struct page *page, unsigned int index)
@@ -134,13 +229,28 @@ static void print_meters(const struct page *page)
 	print_line(page, "time metered", FIGURE_METER_NS, ONE_COLUMN, format_time);
 }
 
+static char *name_subject(const struct stat_result *result)
+{
+	g_autofree char *command = g_strjoinv(" ", result->command);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (result->command[0])
+		g_string_printf(text, "'%s'", command);
+	for (unsigned int i = 0; result->pids && i < result->pids->len; i++)
+		g_string_append_printf(text, "%sPID %d", text->len ? " + " : "",
+				       g_array_index(result->pids, pid_t, i));
+	for (char **unit = result->units; unit && *unit; unit++)
+		g_string_append_printf(text, "%s%s", text->len ? " + " : "", *unit);
+	return name_on_screen(text->str);
+}
+
 static void print_title(const struct page *page)
 {
 	const struct stat_result *result = page->result;
-	g_autofree char *command = g_strjoinv(" ", result->command);
-	g_autofree char *escaped = name_on_screen(command);
+	g_autofree char *subject = name_subject(result);
+	g_autofree char *step = format_joules(result->step_uj);
 
-	fprintf(page->stream, "\nEnergy of '%s'", escaped);
+	fprintf(page->stream, "\nEnergy of %s", subject);
 	if (page->runs > 1)
 		fprintf(page->stream, ", mean and standard deviation of %u runs", page->runs);
 	if (result->meters_only)
@@ -151,6 +261,8 @@ static void print_title(const struct page *page)
 			result->measured ? "measured" : "modelled",
 			result->conditions.source ? result->conditions.source : "a newer source",
 			result->conditions.estimator);
+	if (result->shared && result->domains)
+		fprintf(page->stream, "\n(through the shared service, in steps of %s)", step);
 	if (result->estimator == GERYON_ESTIMATOR_EXTERNAL && result->has_external)
 		fputs("\n(the command's joules are modelled, by the trained model)", page->stream);
 	fputs("\n\n", page->stream);
@@ -183,8 +295,12 @@ void stat_write_text(FILE *stream, const struct stat_result *result)
 	print_title(&page);
 	if (result->meters_only)
 		print_line(&page, "elapsed", FIGURE_ELAPSED_NS, ONE_COLUMN, format_time);
+	else if (result->shared)
+		print_shared_figures(&page);
 	else
 		print_module_figures(&page);
+	if (result->split)
+		print_parts(&page);
 	if (result->meters)
 		print_meters(&page);
 	fputc('\n', stream);
