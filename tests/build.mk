@@ -110,9 +110,12 @@ demo:
 build/bench/long-history: tests/bench/programs/long-history.c $(LAYERS)
 	$(call link_user_program,$(USER_CPPFLAGS))
 
+build/bench/gate-trials: tests/bench/programs/gate-trials.c $(BUILD)/obj/programs.a $(LAYERS)
+	$(call link_user_program,$(USER_CPPFLAGS))
+
 bench:
 	scripts/install-deps bench
-	$(MAKE) programs build/bench/long-history
+	$(MAKE) programs build/bench/long-history build/bench/gate-trials
 	$(MAKE) -s -C tests/bench/programs
 	PYTHONPATH=tests/vm tests/bench/run $(addprefix --only=,$(ONLY))
 
