@@ -1,79 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* An NVIDIA GPU, through the library that comes with its driver. */
-#include <dlfcn.h>
-#include <stddef.h>
-#include <string.h>
-
 #include "command.h"
 #include "driver.h"
+#include "nvml_library.h"
 #include "quantity.h"
 
-#define LIBRARY "libnvidia-ml.so.1"
 #define INTERVAL_US 100000
 #define MAX_INDEX 1023
-#define NVML_ERROR_NOT_SUPPORTED 3
-#define NVML_NAME_BYTES 96
-
-struct nvml {
-	int (*init)(void);
-	int (*shutdown)(void);
-	const char *(*error_string)(int error);
-	int (*count)(unsigned int *count);
-	int (*by_index)(unsigned int index, void **gpu);
-	int (*by_uuid)(const char *uuid, void **gpu);
-	int (*name)(void *gpu, char *name, unsigned int size);
-	int (*energy)(void *gpu, unsigned long long *energy_mj);
-	int (*power)(void *gpu, unsigned int *power_mw);
-	bool initialised;
-};
 
 struct gpu {
 	struct nvml nvml;
 	unsigned int index;
 	void *handle; /* NULL until it is found */
 };
-
-static const struct {
-	const char *name;
-	size_t offset;
-} symbols[] = {
-	{ "nvmlInit_v2", offsetof(struct nvml, init) },
-	{ "nvmlShutdown", offsetof(struct nvml, shutdown) },
-	{ "nvmlErrorString", offsetof(struct nvml, error_string) },
-	{ "nvmlDeviceGetCount_v2", offsetof(struct nvml, count) },
-	{ "nvmlDeviceGetHandleByIndex_v2", offsetof(struct nvml, by_index) },
-	{ "nvmlDeviceGetHandleByUUID", offsetof(struct nvml, by_uuid) },
-	{ "nvmlDeviceGetName", offsetof(struct nvml, name) },
-	{ "nvmlDeviceGetTotalEnergyConsumption", offsetof(struct nvml, energy) },
-	{ "nvmlDeviceGetPowerUsage", offsetof(struct nvml, power) },
-};
-
-static char *nvml_problem(const struct nvml *nvml, const char *action, int error)
-{
-	return error ? g_strdup_printf("NVML cannot %s: %s", action, nvml->error_string(error)) :
-		       NULL;
-}
-
-/* The library stays loaded. It counts those who start it, so each meter may. */
-static char *nvml_open(struct nvml *nvml)
-{
-	void *library = dlopen(LIBRARY, RTLD_NOW);
-	int error;
-
-	if (!library)
-		return g_strdup_printf("NVIDIA's driver is not installed: %s", dlerror());
-	for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++) {
-		void *function = dlsym(library, symbols[i].name);
-
-		if (!function)
-			return g_strdup_printf("NVIDIA's driver is too old: it has no %s",
-					       symbols[i].name);
-		memcpy((char *)nvml + symbols[i].offset, &function, sizeof(function));
-	}
-	error = nvml->init();
-	nvml->initialised = !error;
-	return nvml_problem(nvml, "start", error);
-}
 
 static bool names_uuid(const struct meter_device *device)
 {
@@ -147,7 +86,7 @@ static void discover_nvml(GPtrArray *candidates)
 		return;
 	nvml.count(&count);
 	for (unsigned int i = 0; i < count; i++) {
-		char name[NVML_NAME_BYTES];
+		char name[NVML_TEXT_BYTES];
 		void *handle;
 		bool named = !nvml.by_index(i, &handle) && !nvml.name(handle, name, sizeof(name));
 
