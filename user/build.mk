@@ -22,15 +22,16 @@ OLDEST_GLIB = GLIB_VERSION_2_68
 USES_user/cli = user/lib
 USES_user/runtimes = user/lib user/cli
 USES_user/history = user/lib user/cli user/runtimes
-USES_user/view = $(USES_user/history) user/history
+USES_user/view = $(USES_user/history) user/history user/gpu
 USES_user/registry = $(USES_user/view) user/view
 USES_user/meter = user/lib user/cli
+USES_user/gpu = user/lib user/cli user/meter kmod/model
 USES_user/ctl = $(USES_user/view) user/view user/meter
 USES_user/ctl/calibrate = user/lib user/cli user/view
 USES_user/ctl/model = user/lib user/cli user/view kmod/model
 USES_user/ctl/record = $(USES_user/ctl)
 USES_user/ctl/stat = $(USES_user/ctl)
-USES_user/ctl/top = user/lib user/cli user/view
+USES_user/ctl/top = user/lib user/cli user/view user/gpu
 USES_user/exporter = $(USES_user/registry) user/registry
 USES_user/daemon = $(USES_user/registry) user/registry
 USES_user/bill = $(USES_user/daemon) user/input
@@ -64,7 +65,7 @@ USER_OBJECTS = $(call objects_under,*) $(call user_objects,$(REPLAYED_SOURCES) t
 # geryonctl finds these at ../libexec/geryon from itself.
 HELPERS = $(patsubst %,$(BUILD)/libexec/geryon/geryon-%,bill guests selftest share)
 # Each program takes from these only what it calls.
-LAYERS = $(patsubst %,$(BUILD)/obj/%.a,input meter registry view history runtimes cli model) \
+LAYERS = $(patsubst %,$(BUILD)/obj/%.a,input registry view gpu meter history runtimes cli model) \
 	$(BUILD)/lib/libgeryon.a
 
 .PHONY: test-unit-user run-unit-user check-user-libraries
@@ -90,6 +91,7 @@ $(BUILD)/obj/registry.a: $(call objects_under,registry)
 $(BUILD)/obj/input.a: $(call objects_under,input)
 $(BUILD)/obj/view.a: $(call objects_under,view)
 $(BUILD)/obj/meter.a: $(call objects_under,meter)
+$(BUILD)/obj/gpu.a: $(call objects_under,gpu)
 $(BUILD)/obj/model.a: $(call user_objects,$(REPLAYED_SOURCES))
 $(BUILD)/obj/programs.a: $(filter-out %/main.o, \
 	$(foreach program,bill ctl exporter guests selftest share,$(call objects_under,$(program))))
