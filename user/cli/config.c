@@ -94,6 +94,14 @@ static bool parse_period(const char *text, void *field)
 	return parse_delay(text, field) && *(uint64_t *)field >= NS_PER_S;
 }
 
+/* NVML forgets who worked after some seconds. */
+static bool parse_gpu_period(const char *text, void *field)
+{
+	*(uint64_t *)field = 0;
+	return means_none(text) ||
+	       (parse_period(text, field) && *(uint64_t *)field <= 10 * NS_PER_S);
+}
+
 /* What is dropped is gone for good, so a bare 5 or 5m is no way to say five years or months. */
 static bool parse_retention(const char *text, void *field)
 {
@@ -182,6 +190,7 @@ static const struct value_type
 	a_path_or_none = { parse_optional_path, "a path, or none", false },
 	a_delay = { parse_delay, "a time of up to 168h, such as 30s or 5min", false },
 	a_period = { parse_period, "a time from 1s to 168h, such as 30s or 5min", false },
+	a_gpu_period = { parse_gpu_period, "a time from 1s to 10s, or none", false },
 	a_retention = { parse_retention, "a time of at least 1h, such as 36h, 90d or 5y", false },
 	a_pue = { parse_pue, "a number from 1 to " G_STRINGIFY(MAX_PUE), false },
 	an_overhead = { parse_overhead, "cpu, reservation or rows", false },
@@ -222,6 +231,7 @@ static const struct setting {
 	{ "history", "keep_minutes", FIELD(history.keep_minutes_ns), &a_retention, "2d" },
 	{ "history", "keep_hours", FIELD(history.keep_hours_ns), &a_retention, "90d" },
 	{ "history", "keep_days", FIELD(history.keep_days_ns), &a_retention, "5y" },
+	{ "gpu", "interval", FIELD(gpu.interval_ns), &a_gpu_period, "1s" },
 	{ "bill", "price", FIELD(bill.price), &a_path_or_none, "none" },
 	{ "bill", "carbon", FIELD(bill.carbon), &a_path_or_none, "none" },
 	{ "bill", "currency", FIELD(bill.currency), &a_path_or_none, "none" },

@@ -56,6 +56,10 @@ struct history_config {
 	uint64_t keep_days_ns;
 };
 
+struct gpu_config {
+	uint64_t interval_ns; /* zero to leave the GPUs alone */
+};
+
 /* A text is as it was typed, or NULL. */
 struct bill_config {
 	char *price;
@@ -96,6 +100,7 @@ struct config {
 	struct exporter_config exporter;
 	struct guests_config guests;
 	struct history_config history;
+	struct gpu_config gpu;
 	struct bill_config bill;
 	GArray *teams; /* struct team_rule, in the file's order */
 };

@@ -14,6 +14,15 @@ void history_file_share(const char *path);
 /* Gives it a name that nothing has, and says so. Exits on failure. */
 void history_file_set_aside(const char *path, const char *problem);
 
+/* gpu_keeper.c: a thread that reads the GPUs, and keeps their books in a file for all readers. */
+
+struct gpu_keeper;
+
+/* NULL if the settings say not to. With no GPU, the thread ends at once. */
+struct gpu_keeper *gpu_keeper_start(const struct gpu_config *config);
+/* Frees it after a last reading. Returns whether there was one. */
+bool gpu_keeper_stop(struct gpu_keeper *keeper);
+
 /* watcher.c: a container may come and go between readings, so its name is taken as it starts. */
 
 struct watcher;

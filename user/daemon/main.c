@@ -35,6 +35,7 @@ static const struct command_option options[] = {
 
 struct daemon {
 	struct history_config config;
+	struct gpu_config gpu;
 	struct recorder recorder;
 	int64_t expired_hour;
 	char *trouble; /* the last that was reported, or NULL */
@@ -64,6 +65,7 @@ static int add_reading(struct daemon *daemon, struct history *history)
 {
 	int64_t now_ms = unix_time_ms();
 	struct last_reading last;
+	bool has_news;
 	int error = 0;
 
 	last_reading_load(&last, history);
@@ -72,12 +74,12 @@ static int add_reading(struct daemon *daemon, struct history *history)
 		history_expire(history, &daemon->config, now_ms);
 	if (!history->fault)
 		error = recorder_catch_up(&daemon->recorder, &last, history);
-	if (!error) {
+	if (!error)
 		last_reading_save(&last, history);
-		if (history_commit(history))
-			daemon->expired_hour = now_ms / HOUR_MS;
-	}
-	known_cgroups_sweep(daemon->recorder.cgroups, !error && !history->fault);
+	has_news = recorder_catch_up_on_gpus(&daemon->recorder, history, history) || !error;
+	if (has_news && history_commit(history))
+		daemon->expired_hour = now_ms / HOUR_MS;
+	known_cgroups_sweep(daemon->recorder.cgroups, has_news && !history->fault);
 	last_reading_clear(&last);
 	return error;
 }
@@ -118,7 +120,7 @@ static bool try_saving(struct daemon *daemon)
 	is_set_aside = deal_with_fault(&history);
 	if (error == -EPERM || error == -EACCES)
 		client_check(&(struct client){ .geryon = daemon->recorder.geryon }, error);
-	if (error)
+	if (error && !history.fault)
 		report(daemon,
 		       g_strdup_printf("waiting: %s", geryon_error(daemon->recorder.geryon)));
 	else if (!is_set_aside)
@@ -167,6 +169,7 @@ static void keep_history(struct daemon *daemon)
 {
 	struct pollfd events[] = { { catch_stop_signals(), POLLIN, 0 }, { -1, POLLIN, 0 } };
 	enum cgroup_layout layout = cgroup_layout_read();
+	struct gpu_keeper *gpus;
 	struct watcher *watcher;
 	uint64_t due_ns = 0;
 
@@ -175,6 +178,7 @@ static void keep_history(struct daemon *daemon)
 	if (cgroup_layout_problem(layout))
 		warnx("%s", cgroup_layout_problem(layout));
 	check_history();
+	gpus = gpu_keeper_start(&daemon->gpu);
 	watcher = watcher_new();
 	while (!events[0].revents) {
 		uint64_t now_ns = monotonic_ns();
@@ -189,7 +193,10 @@ static void keep_history(struct daemon *daemon)
 		     watcher_wait_ms(watcher, (int)((due_ns - now_ns) / NS_PER_MS) + 1));
 		watcher_run(watcher, asked.database);
 	}
+	/* First, in case a GPU's driver never answers. */
 	save(daemon);
+	if (gpu_keeper_stop(gpus))
+		save(daemon);
 	watcher_free(watcher);
 }
 
@@ -207,6 +214,7 @@ static int run(char **operands G_GNUC_UNUSED)
 	config_load(&config, asked.save ? "/dev/null" : asked.config);
 	config_override(&config, "history", "interval", asked.interval);
 	daemon.config = config.history;
+	daemon.gpu = config.gpu;
 	recorder_init(&daemon.recorder);
 	if (!asked.save)
 		keep_history(&daemon);

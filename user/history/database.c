@@ -12,17 +12,21 @@
 #define SCHEMA_VERSION 1
 #define WAIT_FOR_LOCK_MS 10000
 
-static const char schema[] =
-	"CREATE TABLE periods (id INTEGER PRIMARY KEY, parent INTEGER NOT NULL,"
+#define GPU_PREFIX "gpu_"
+
+static const char book_schema[] =
+	"CREATE TABLE ^periods (id INTEGER PRIMARY KEY, parent INTEGER NOT NULL,"
 	" level INTEGER NOT NULL, start_ms INTEGER NOT NULL, from_ms INTEGER, to_ms INTEGER,"
 	" total_uj INTEGER, static_uj INTEGER, interrupts_uj INTEGER, wall_uj INTEGER,"
 	" wall_static_uj INTEGER, measured_ms INTEGER, modelled_ms INTEGER, wall_ms INTEGER,"
 	" evened_ms INTEGER, UNIQUE (parent, start_ms));"
-	"CREATE TABLE usage (period INTEGER, source INTEGER, group_id INTEGER, energy_uj INTEGER,"
+	"CREATE TABLE ^usage (period INTEGER, source INTEGER, group_id INTEGER, energy_uj INTEGER,"
 	" wall_uj INTEGER, cpu_us INTEGER, reserved_us INTEGER,"
 	" PRIMARY KEY (period, source, group_id)) WITHOUT ROWID;"
-	"CREATE TRIGGER expiry AFTER DELETE ON periods BEGIN"
-	" DELETE FROM usage WHERE period = old.id; DELETE FROM periods WHERE parent = old.id; END;"
+	"CREATE TRIGGER ^expiry AFTER DELETE ON ^periods BEGIN DELETE FROM ^usage"
+	" WHERE period = old.id; DELETE FROM ^periods WHERE parent = old.id; END;";
+
+static const char schema[] =
 	"CREATE TABLE groups (id INTEGER PRIMARY KEY, source INTEGER, name TEXT, runtime TEXT,"
 	" container TEXT, pod TEXT, tenant INTEGER, uid INTEGER, added_ms INTEGER,"
 	" UNIQUE (container, name, source, runtime, pod, tenant));"
@@ -69,6 +73,21 @@ static void execute(struct history *history, const char *sql)
 		check(history, sqlite3_exec(history->database, sql, NULL, NULL, NULL));
 }
 
+static char *for_book(const char *sql, enum history_book book)
+{
+	GString *text = g_string_new(sql);
+
+	g_string_replace(text, "^", book == BOOK_OF_GPUS ? GPU_PREFIX : "", 0);
+	return g_string_free(text, FALSE);
+}
+
+static void add_book(struct history *history, enum history_book book)
+{
+	g_autofree char *sql = for_book(book_schema, book);
+
+	execute(history, sql);
+}
+
 static void finalize(void *statement)
 {
 	sqlite3_finalize(statement);
@@ -76,8 +95,9 @@ static void finalize(void *statement)
 
 static void connect_to(struct history *history, const char *path)
 {
-	*history =
-		(struct history){ .statements = g_hash_table_new_full(NULL, NULL, NULL, finalize) };
+	*history = (struct history){ 0 };
+	for (size_t book = 0; book < NR_HISTORY_BOOKS; book++)
+		history->statements[book] = g_hash_table_new_full(NULL, NULL, NULL, finalize);
 	/* SQLite settles for reading if it must. A reader that may write can undo half a commit. */
 	check(history, sqlite3_open_v2(path, &history->database,
 				       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
@@ -119,6 +139,7 @@ static void begin_writing(struct history *history)
 			 "PRAGMA temp_store = MEMORY; BEGIN IMMEDIATE");
 	if (check_version(history))
 		return;
+	add_book(history, BOOK_OF_CPUS);
 	execute(history, schema);
 	execute(history, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
 	execute(history, "PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION));
@@ -138,6 +159,21 @@ void history_open_in_memory(struct history *history)
 	begin_writing(history);
 }
 
+bool history_has_gpus(struct history *history)
+{
+	return history_run(history, "SELECT count(*) FROM sqlite_master WHERE name = ?", "t",
+			   GPU_PREFIX "periods");
+}
+
+void history_add_gpu_tables(struct history *history)
+{
+	if (history_has_gpus(history))
+		return;
+	add_book(history, BOOK_OF_GPUS);
+	execute(history, "CREATE TABLE " GPU_PREFIX "last_reading (id INTEGER PRIMARY KEY,"
+			 " machine_id TEXT, books BLOB)");
+}
+
 void history_reject(struct history *history, const char *problem)
 {
 	set_fault(history, HISTORY_DAMAGED, problem);
@@ -154,25 +190,30 @@ void history_check(struct history *history)
 
 bool history_commit(struct history *history)
 {
-	g_hash_table_remove_all(history->statements);
+	for (size_t book = 0; book < NR_HISTORY_BOOKS; book++)
+		g_hash_table_remove_all(history->statements[book]);
 	execute(history, "COMMIT");
 	return !history->fault;
 }
 
 void history_close(struct history *history)
 {
-	g_hash_table_unref(history->statements);
+	for (size_t book = 0; book < NR_HISTORY_BOOKS; book++)
+		g_hash_table_unref(history->statements[book]);
 	sqlite3_close(history->database);
 	g_free(history->problem);
 }
 
 static sqlite3_stmt *prepare(struct history *history, const char *sql)
 {
-	sqlite3_stmt *statement = g_hash_table_lookup(history->statements, sql);
+	GHashTable *statements = history->statements[history->book];
+	sqlite3_stmt *statement = g_hash_table_lookup(statements, sql);
 
 	if (!statement && !history->fault) {
-		check(history, sqlite3_prepare_v2(history->database, sql, -1, &statement, NULL));
-		g_hash_table_insert(history->statements, (void *)sql, statement);
+		g_autofree char *text = for_book(sql, history->book);
+
+		check(history, sqlite3_prepare_v2(history->database, text, -1, &statement, NULL));
+		g_hash_table_insert(statements, (void *)sql, statement);
 	}
 	sqlite3_reset(statement);
 	return statement;
@@ -186,6 +227,11 @@ static sqlite3_stmt *bind_all(sqlite3_stmt *statement, const char *types, va_lis
 		if (*types == 't') {
 			sqlite3_bind_text(statement, index++, va_arg(arguments, const char *), -1,
 					  SQLITE_TRANSIENT);
+		} else if (*types == 'b') {
+			GBytes *bytes = va_arg(arguments, GBytes *);
+
+			sqlite3_bind_blob64(statement, index++, g_bytes_get_data(bytes, NULL),
+					    g_bytes_get_size(bytes), SQLITE_TRANSIENT);
 		} else if (*types == 'i') {
 			sqlite3_bind_int64(statement, index++, va_arg(arguments, int64_t));
 		} else {

@@ -43,9 +43,18 @@ enum history_fault {
 	HISTORY_FAILED, /* as on a full disk */
 };
 
+/* Each has its own periods and usage. The groups and their names are common. */
+enum history_book {
+	BOOK_OF_CPUS,
+	BOOK_OF_GPUS,
+
+	NR_HISTORY_BOOKS
+};
+
 struct history {
 	sqlite3 *database;
-	GHashTable *statements; /* by the address of their text */
+	enum history_book book; /* that periods.c works on */
+	GHashTable *statements[NR_HISTORY_BOOKS]; /* by the address of their text */
 	enum history_fault fault;
 	char *problem;
 	int64_t new_groups[NR_GROUP_SOURCES]; /* in the last day; zero until they are counted */
@@ -55,6 +64,9 @@ struct history {
 void history_open_to_read(struct history *history, const char *path);
 void history_open_to_write(struct history *history, const char *path);
 void history_open_in_memory(struct history *history);
+/* The GPUs' tables are made only where there is one. */
+bool history_has_gpus(struct history *history);
+void history_add_gpu_tables(struct history *history);
 /* Reads every page. */
 void history_check(struct history *history);
 /* For contents that make no sense. */
@@ -64,8 +76,9 @@ bool history_commit(struct history *history);
 void history_close(struct history *history);
 
 /*
- * @sql is a constant. @types has a letter for each of its parameters: i for an int64_t, t for a
- * text, and n for an array of uint64_t and then its length, an int, which fill as many.
+ * @sql is a constant, in which ^ stands for the prefix of the book's tables. @types has a letter
+ * for each of its parameters: i for an int64_t, t for a text, b for a GBytes, and n for an array of
+ * uint64_t and then its length, an int, which fill as many.
  */
 sqlite3_stmt *history_query(struct history *history, const char *sql, const char *types, ...);
 bool history_next(struct history *history, sqlite3_stmt *rows);

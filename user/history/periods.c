@@ -69,7 +69,7 @@ static int64_t add_to_period(struct history *history, const struct reading *read
 	for (size_t i = 0; i < NR_MACHINE_FIGURES; i++)
 		figures[i] = span_share(reading->span, part, reading->figures[i]);
 	history_run(history,
-		    "INSERT INTO periods VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+		    "INSERT INTO ^periods VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 		    " ON CONFLICT (parent, start_ms) DO UPDATE SET from_ms = min(from_ms, ?4),"
 		    " to_ms = max(to_ms, ?5), total_uj = total_uj + ?6, static_uj = static_uj + ?7,"
 		    " interrupts_uj = interrupts_uj + ?8, wall_uj = wall_uj + ?9,"
@@ -78,7 +78,7 @@ static int64_t add_to_period(struct history *history, const struct reading *read
 		    " evened_ms = evened_ms + ?14",
 		    "iiiiin", parent->id, (int64_t)level, start_ms, part.from_ms, part.to_ms,
 		    figures, NR_MACHINE_FIGURES);
-	return history_run(history, "SELECT id FROM periods WHERE parent = ? AND start_ms = ?",
+	return history_run(history, "SELECT id FROM ^periods WHERE parent = ? AND start_ms = ?",
 			   "ii", parent->id, start_ms);
 }
 
@@ -94,7 +94,7 @@ static void add_usages(struct history *history, const struct reading *reading,
 				span_share(reading->span, period->span, usage->figures[i]);
 		if (any)
 			history_run(history,
-				    "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?)"
+				    "INSERT INTO ^usage VALUES (?, ?, ?, ?, ?, ?, ?)"
 				    " ON CONFLICT (period, source, group_id) DO UPDATE SET"
 				    " energy_uj = energy_uj + ?4, wall_uj = wall_uj + ?5,"
 				    " cpu_us = cpu_us + ?6, reserved_us = reserved_us + ?7",
@@ -129,9 +129,9 @@ void history_add(struct history *history, struct span span, const uint64_t *figu
 }
 
 /* A clock that jumps years ahead must erase nothing, so enough later periods must exist too. */
-#define OUTLIVED                                                           \
-	"SELECT id FROM periods WHERE level = ?1 AND to_ms < ?2 AND id <=" \
-	" (SELECT id FROM periods WHERE level = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?3)"
+#define OUTLIVED                                                            \
+	"SELECT id FROM ^periods WHERE level = ?1 AND to_ms < ?2 AND id <=" \
+	" (SELECT id FROM ^periods WHERE level = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?3)"
 
 static bool drop(struct history *history, const char *sql, enum period_level level,
 		 uint64_t keep_ns, int64_t now_ms)
@@ -143,18 +143,33 @@ static bool drop(struct history *history, const char *sql, enum period_level lev
 	return !history->fault && sqlite3_changes(history->database);
 }
 
-void history_expire(struct history *history, const struct history_config *config, int64_t now_ms)
+/* Returns whether a day went. */
+static bool expire_book(struct history *history, enum history_book book,
+			const struct history_config *config, int64_t now_ms)
 {
-	static const char drop_parts[] = "DELETE FROM periods WHERE parent IN (" OUTLIVED ")";
+	static const char drop_parts[] = "DELETE FROM ^periods WHERE parent IN (" OUTLIVED ")";
 
+	history->book = book;
 	drop(history, drop_parts, LEVEL_HOUR, config->keep_minutes_ns, now_ms);
 	drop(history, drop_parts, LEVEL_DAY, config->keep_hours_ns, now_ms);
-	if (!drop(history, "DELETE FROM periods WHERE id IN (" OUTLIVED ")", LEVEL_DAY,
-		  config->keep_days_ns, now_ms))
+	return drop(history, "DELETE FROM ^periods WHERE id IN (" OUTLIVED ")", LEVEL_DAY,
+		    config->keep_days_ns, now_ms);
+}
+
+#define GROUPS_OF(prefix)                                      \
+	"SELECT group_id FROM " prefix "usage WHERE period IN" \
+	" (SELECT id FROM " prefix "periods WHERE parent = 0)"
+#define DROP_GROUPS "DELETE FROM groups WHERE id NOT IN (" GROUPS_OF("") ")"
+
+void history_expire(struct history *history, const struct history_config *config, int64_t now_ms)
+{
+	bool has_gpus = history_has_gpus(history);
+	bool has_lost_day = has_gpus && expire_book(history, BOOK_OF_GPUS, config, now_ms);
+
+	if (!expire_book(history, BOOK_OF_CPUS, config, now_ms) && !has_lost_day)
 		return;
 	history_run(history,
-		    "DELETE FROM groups WHERE id NOT IN (SELECT group_id FROM usage"
-		    " WHERE period IN (SELECT id FROM periods WHERE parent = 0))",
+		    has_gpus ? DROP_GROUPS " AND id NOT IN (" GROUPS_OF("gpu_") ")" : DROP_GROUPS,
 		    "");
 	history_run(history,
 		    "DELETE FROM names WHERE added_ms < ? AND id NOT IN"
@@ -186,7 +201,7 @@ GArray *history_days(struct history *history, struct span span)
 {
 	return read_periods(history,
 			    history_query(history,
-					  "SELECT " PERIOD_COLUMNS " FROM periods WHERE parent = 0"
+					  "SELECT " PERIOD_COLUMNS " FROM ^periods WHERE parent = 0"
 					  " AND to_ms > ? AND from_ms < ? ORDER BY start_ms",
 					  "ii", span.from_ms, span.to_ms),
 			    LEVEL_DAY);
@@ -196,7 +211,7 @@ GArray *history_parts(struct history *history, const struct period *period)
 {
 	sqlite3_stmt *rows = history_query(history,
 					   "SELECT " PERIOD_COLUMNS
-					   " FROM periods WHERE parent = ? ORDER BY start_ms",
+					   " FROM ^periods WHERE parent = ? ORDER BY start_ms",
 					   "i", period->id);
 	GArray *parts = read_periods(history, rows, period->level + 1);
 	uint64_t sums[NR_MACHINE_FIGURES] = { 0 };
@@ -216,7 +231,7 @@ void history_usages(struct history *history, const struct period *period, enum g
 	sqlite3_stmt *rows =
 		history_query(history,
 			      "SELECT group_id, energy_uj, wall_uj, cpu_us, reserved_us"
-			      " FROM usage WHERE period = ? AND source = ?",
+			      " FROM ^usage WHERE period = ? AND source = ?",
 			      "ii", period->id, (int64_t)source);
 
 	g_array_set_size(usages, 0);

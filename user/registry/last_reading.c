@@ -11,7 +11,7 @@ struct stored_row {
 	struct counted_row row;
 };
 
-static char *read_machine_id(void)
+char *read_machine_id(void)
 {
 	return sysfs_read_text("/etc", "machine-id") ?: g_strdup("");
 }

@@ -9,7 +9,6 @@
 
 /* A reading that is due on the minute comes a little after it. */
 #define LATENESS_MS 2000
-#define LONG_READING_MS (5 * MINUTE_MS)
 
 struct gains {
 	int64_t elapsed_ms;
@@ -127,8 +126,7 @@ static int64_t on_the_minute(int64_t time_ms)
 	return time_ms % MINUTE_MS < LATENESS_MS ? time_ms - time_ms % MINUTE_MS : time_ms;
 }
 
-/* Its length is the monotonic clock's, so a step of the other moves it but cannot change it. */
-static struct span place(int64_t elapsed_ms, int64_t now_ms)
+struct span span_of_reading(int64_t elapsed_ms, int64_t now_ms)
 {
 	struct span span = { MAX(now_ms - MAX(elapsed_ms, 1), 0), MAX(now_ms, 1) };
 
@@ -160,7 +158,7 @@ static int add_reading(struct recorder *recorder, struct last_reading *last,
 		take_totals(recorder, history, &gains, source, last->rows[source], totals);
 		geryon_totals_free(totals);
 	}
-	history_add(history, place(gains.elapsed_ms, now_ms), gains.machine, usages);
+	history_add(history, span_of_reading(gains.elapsed_ms, now_ms), gains.machine, usages);
 	for (size_t i = 0; i < NR_MACHINE_ENERGIES; i++)
 		last->energies_uj[i] += gains.machine[i];
 	last->read_ms = read_ms;

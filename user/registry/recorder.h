@@ -22,6 +22,7 @@ struct last_reading {
 	GArray *stored; /* the rows as the history has them */
 };
 
+char *read_machine_id(void);
 void last_reading_load(struct last_reading *last, struct history *history);
 /* For a module that starts from nothing. */
 void last_reading_restart(struct last_reading *last, uint64_t loaded_ns);
@@ -56,6 +57,8 @@ double pod_request_part_cpus(const char *pod_directory);
 
 /* recorder.c */
 
+#define LONG_READING_MS (5 * MINUTE_MS)
+
 struct recorder {
 	struct geryon *geryon;
 	struct known_cgroups *cgroups;
@@ -67,5 +70,13 @@ void recorder_clear(struct recorder *recorder);
 /* Adds what was used since @last, and moves that on. On libgeryon's error, save neither. */
 int recorder_catch_up(struct recorder *recorder, struct last_reading *last,
 		      struct history *history);
+/* Its length is the monotonic clock's, so a step of the other moves it but cannot change it. */
+struct span span_of_reading(int64_t elapsed_ms, int64_t now_ms);
+
+/* gpu_recorder.c: the same from the GPUs' books, which geryond keeps as the module does its own. */
+
+/* Adds to @history what they have gained since @stored's last reading. Returns whether it did. */
+bool recorder_catch_up_on_gpus(struct recorder *recorder, struct history *stored,
+			       struct history *history);
 
 #endif /* GERYON_REGISTRY_RECORDER_H */
