@@ -2,8 +2,8 @@
 #include "command.h"
 
 extern const struct command status_command, pid_command, list_command, top_command, stat_command,
-	record_command, meters_command, model_command, static_command, calibrate_command,
-	feed_command, load_command, unload_command, debug_command;
+	record_command, gpu_command, meters_command, model_command, static_command,
+	calibrate_command, feed_command, load_command, unload_command, debug_command;
 
 static const struct command bill_command = {
 	.name = "bill",
@@ -26,10 +26,10 @@ static const struct command selftest_command = {
 };
 
 static const struct command *const commands[] = {
-	&status_command,    &pid_command,      &list_command,	&top_command,	&bill_command,
-	&stat_command,	    &record_command,   &meters_command, &model_command, &static_command,
-	&calibrate_command, &feed_command,     &guests_command, &share_command, &load_command,
-	&unload_command,    &selftest_command, &debug_command,	NULL,
+	&status_command, &pid_command,	     &list_command,	&top_command,	 &bill_command,
+	&stat_command,	 &record_command,    &gpu_command,	&meters_command, &model_command,
+	&static_command, &calibrate_command, &feed_command,	&guests_command, &share_command,
+	&load_command,	 &unload_command,    &selftest_command, &debug_command,	 NULL,
 };
 
 static void advise(const char *word)

@@ -207,6 +207,41 @@ GPtrArray *groups_of_totals(enum grouping grouping, struct geryon_total **totals
 	return groups;
 }
 
+struct geryon_total total_of_process(enum geryon_grouping table, const char *name, uint64_t uid,
+				     const char *cgroup)
+{
+	struct geryon_total total = {
+		.name = table == GERYON_GROUPING_NAME ? (char *)name : NULL,
+		.uid = table == GERYON_GROUPING_USER ? uid : GERYON_UNKNOWN,
+		.cgroup = table == GERYON_GROUPING_CGROUP ? (char *)cgroup : NULL,
+	};
+
+	total.kind = total.name || total.cgroup || total.uid != GERYON_UNKNOWN ?
+			     GERYON_ROW_KIND_ORDINARY :
+			     GERYON_ROW_KIND_OTHER;
+	return total;
+}
+
+struct group *group_of_process(enum grouping grouping, const char *name, uint64_t uid,
+			       const char *cgroup)
+{
+	struct geryon_total total = total_of_process(grouping_table(grouping), name, uid, cgroup);
+	struct group *group = g_new(struct group, 1);
+
+	*group = (struct group){ .owner = owner_of(grouping, &total), .uid = total.uid };
+	if (owner_id(&group->owner))
+		find_names(group, grouping, cgroup);
+	return group;
+}
+
+char *group_key(const struct group *group)
+{
+	if (group->uid != GERYON_UNKNOWN)
+		return g_strdup_printf("%" PRIu64, group->uid);
+	return group->owner.cgroup ? key_of(&group->owner) :
+				     g_strjoin(" ", group->owner.kind, group->owner.name, NULL);
+}
+
 void group_free(struct group *group)
 {
 	if (!group)

@@ -63,4 +63,13 @@ GPtrArray *groups_of_totals(enum grouping grouping, struct geryon_total **totals
 			    struct geryon_total **before);
 void group_free(struct group *group);
 
+/* For figures that are not the module's. What is NULL or unknown makes a process "other". */
+struct geryon_total total_of_process(enum geryon_grouping table, const char *name, uint64_t uid,
+				     const char *cgroup);
+/* It has no figures. */
+struct group *group_of_process(enum grouping grouping, const char *name, uint64_t uid,
+			       const char *cgroup);
+/* The same for the same group of one grouping, however it was made. The caller frees it. */
+char *group_key(const struct group *group);
+
 #endif /* GERYON_VIEW_GROUPING_H */

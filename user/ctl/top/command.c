@@ -95,6 +95,7 @@ static void update(struct session *session)
 	machine_power_update_external(&top->external_power, top->client.external);
 	if (!awaits_model(top))
 		update_table(top, top->table.grouping);
+	machine_power_update_gpus(&top->gpu_power, top->table.gpus);
 	session->updated_us = now_us;
 	session->due_us = now_us + session->interval_us;
 }
@@ -259,6 +260,7 @@ static int look_on(void)
 		g_string_assign(top->table.filter, asked.filter);
 	machine_power_init(&top->power);
 	machine_power_init(&top->external_power);
+	machine_power_init(&top->gpu_power);
 	client_open(&top->client);
 	if (!asked.estimator && client_has_only_external(&top->client))
 		top->table.estimator = GERYON_ESTIMATOR_EXTERNAL;
@@ -284,6 +286,7 @@ static int look_on(void)
 	top_table_clear(&top->table);
 	machine_power_clear(&top->power);
 	machine_power_clear(&top->external_power);
+	machine_power_clear(&top->gpu_power);
 	client_close(&top->client);
 	return EXIT_SUCCESS;
 }

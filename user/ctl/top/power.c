@@ -85,3 +85,25 @@ void machine_power_update_external(struct machine_power *power,
 		power->settled_ns = external->settled_ns;
 	}
 }
+
+void machine_power_update_gpus(struct machine_power *power, const struct gpu_books *books)
+{
+	uint64_t now_uj[NR_ACCOUNTS] = { [ACCOUNT_INTERRUPTS] = GERYON_UNKNOWN };
+
+	if (!books) {
+		machine_power_update_external(power, NULL);
+		return;
+	}
+	if (books->read_ns == power->settled_ns)
+		return;
+	for (unsigned int i = 0; i < books->devices->len; i++) {
+		const uint64_t *accounts_uj = gpu_books_device(books, i)->accounts_uj;
+
+		now_uj[ACCOUNT_TOTAL] += accounts_uj[GPU_TOTAL];
+		now_uj[ACCOUNT_STATIC] += accounts_uj[GPU_IDLE];
+		now_uj[ACCOUNT_TASKS] += accounts_uj[GPU_PROCESSES];
+		now_uj[ACCOUNT_UNATTRIBUTED] += accounts_uj[GPU_UNATTRIBUTED];
+	}
+	enter(power, now_uj, (int64_t)((books->read_ns - power->settled_ns) / NS_PER_US));
+	power->settled_ns = books->read_ns;
+}

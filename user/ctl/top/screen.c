@@ -75,8 +75,8 @@ static void draw_title(const struct top *top)
 	attroff(A_BOLD);
 }
 
-/* Each draw_ function that takes a line returns the next free one. */
-static int draw_books(const struct machine_power *power, int y)
+/* Each draw_ function that takes a line returns the next free one. @gpus may be NULL. */
+static int draw_books(const struct machine_power *power, const struct machine_power *gpus, int y)
 {
 	static const char *const headings[NR_ACCOUNTS] = { "TOTAL", "STATIC", "TASKS", "INTERRUPTS",
 							   "UNATTRIBUTED" };
@@ -84,13 +84,17 @@ static int draw_books(const struct machine_power *power, int y)
 
 	put(y + 1, 0, LABEL_WIDTH, "Power", FIT_LEFT);
 	put(y + 2, 0, LABEL_WIDTH, "Energy", FIT_LEFT);
+	if (gpus)
+		put(y + 3, 0, LABEL_WIDTH, "GPUs", FIT_LEFT);
 	for (int account = 0, x = LABEL_WIDTH; account < NR_ACCOUNTS && x + width <= COLS;
 	     account++, x += width) {
 		put(y, x + 1, width - 1, headings[account], FIT_RIGHT);
 		put_figure(y + 1, x, width, COLUMN_WATTS, power->power_uw[account]);
 		put_figure(y + 2, x, width, COLUMN_MICROJOULES, power->energy_uj[account]);
+		if (gpus)
+			put_figure(y + 3, x, width, COLUMN_WATTS, gpus->power_uw[account]);
 	}
-	return y + 3;
+	return y + (gpus ? 4 : 3);
 }
 
 static const char *bar(int steps)
@@ -128,8 +132,8 @@ static int draw_history(const GArray *history_uw, int y)
 /* A bit for each column that there is no room for. Power, the name and the sorted one stay. */
 static unsigned int hidden_columns(const struct top_table *table)
 {
-	static const char *const least_needed[] = { "cpu",  "static", "user", "kind",  "runs",
-						    "%cpu", "pid",    "tid",  "energy" };
+	static const char *const least_needed[] = { "cpu",  "static", "user", "kind",	"runs",
+						    "%cpu", "pid",    "tid",  "energy", "gpu" };
 	int needed = MIN_NAME_WIDTH;
 	unsigned int hidden = 0;
 
@@ -222,7 +226,7 @@ static void draw_view(struct top *top)
 
 	draw_title(top);
 	if (LINES >= MIN_LINES_FOR_BOOKS)
-		y = draw_books(power, y);
+		y = draw_books(power, top->table.gpus ? &top->gpu_power : NULL, y);
 	if (LINES >= MIN_LINES_FOR_HISTORY && power->history_uw->len)
 		y = draw_history(power->history_uw, y);
 	draw_table(top, y);

@@ -19,6 +19,7 @@ static const struct layout {
 	{ "cpu", 9, ONLY(PROCESS) | ONLY(NAME) | ONLY(USER) },
 	{ "power", 9, ~0U },
 	{ "energy", 10, ~0U },
+	{ "gpu", 9, ~ONLY(THREAD) },
 	{ "static", 9, ~(ONLY(PROCESS) | ONLY(THREAD)) },
 	{ "name", 0, ~0U },
 };
@@ -44,6 +45,7 @@ static void drop_rows(struct top_table *table)
 void top_table_clear(struct top_table *table)
 {
 	drop_rows(table);
+	top_gpus_clear(table);
 	snapshot_clear(&table->now);
 	g_ptr_array_unref(table->shown);
 	g_string_free(table->filter, TRUE);
@@ -62,6 +64,10 @@ static void add_column(struct top_table *table, const struct layout *layout)
 
 	added->role = layout->role;
 	added->width = layout->width;
+	if (!strcmp(layout->role, "gpu")) {
+		added->column = top_gpu_column;
+		return;
+	}
 	added->column = *column_find(task_columns,
 				     is_energy ? estimator_name(table->estimator) : layout->role);
 	if (added->column.type == COLUMN_WATTS)
@@ -82,7 +88,8 @@ static void choose_columns(struct top_table *table)
 {
 	table->nr_columns = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++)
-		if (layouts[i].groupings & (1U << table->grouping))
+		if (layouts[i].groupings & (1U << table->grouping) &&
+		    (table->gpus || strcmp(layouts[i].role, "gpu") != 0))
 			add_column(table, &layouts[i]);
 	if (index_of(table, table->sort) < 0)
 		table->sort = DEFAULT_SORT;
@@ -156,6 +163,7 @@ int top_table_update(struct top_table *table, struct geryon *geryon, enum groupi
 	table->now = latest;
 	table->grouping = grouping;
 	table->view.interval_ns = 0;
+	top_gpus_update(table);
 	table->rows = snapshot_rows(&table->view, &table->now, continues ? &table->before : NULL);
 	return 0;
 }

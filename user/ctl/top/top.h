@@ -10,6 +10,7 @@
 
 #include "choices.h"
 #include "client.h"
+#include "gpu_books.h"
 #include "task_row.h"
 
 /*
@@ -31,7 +32,7 @@ enum account {
 struct machine_power {
 	uint64_t energy_uj[NR_ACCOUNTS];
 	uint64_t power_uw[NR_ACCOUNTS];
-	uint64_t settled_ns; /* of a trained model's books */
+	uint64_t settled_ns; /* of a trained model's books, or the GPUs' */
 	GArray *history_uw; /* of the total, oldest first */
 };
 
@@ -43,10 +44,12 @@ void machine_power_update(struct machine_power *power, struct geryon_book **book
 /* The same from a trained model, or NULL. Its power stands until it next predicts. */
 void machine_power_update_external(struct machine_power *power,
 				   const struct geryon_external *external);
+/* The same from the GPUs' books, or NULL. */
+void machine_power_update_gpus(struct machine_power *power, const struct gpu_books *books);
 
 /* table.c: the rows that top shows: grouped, filtered and sorted. */
 
-#define MAX_TOP_COLUMNS 8
+#define MAX_TOP_COLUMNS 9
 
 struct top_column {
 	struct column column;
@@ -66,6 +69,8 @@ struct top_table {
 	struct snapshot now;
 	struct snapshot before;
 	GPtrArray *rows; /* NULL before the first update */
+	struct gpu_books *gpus; /* NULL unless geryond keeps them */
+	GHashTable *gpu_power_uw; /* by row; NULL likewise */
 
 	GPtrArray *shown;
 	struct top_column columns[MAX_TOP_COLUMNS];
@@ -85,6 +90,14 @@ void top_table_arrange(struct top_table *table);
 /* Sorts by the column so many places to the right. */
 void top_table_move_sort(struct top_table *table, int places);
 
+/* gpu.c: the column of the GPUs' watts. */
+
+extern const struct column top_gpu_column;
+
+/* For the table's grouping. */
+void top_gpus_update(struct top_table *table);
+void top_gpus_clear(struct top_table *table);
+
 /* text.c: text on top's screen, whatever bytes it holds and however wide its characters are. */
 
 enum fit {
@@ -102,6 +115,7 @@ struct top {
 	struct client client;
 	struct machine_power power;
 	struct machine_power external_power;
+	struct machine_power gpu_power;
 	struct top_table table;
 	int first_row; /* drawing brings it within the table */
 	int page_rows; /* as last drawn */
