@@ -141,6 +141,7 @@ struct bill_row {
 	struct span step;
 	struct amount own;
 	struct amount overhead;
+	struct amount gpu; /* no part of its total */
 	uint64_t cpu_us;
 	uint64_t reserved_us;
 };
@@ -153,6 +154,8 @@ struct bill {
 	uint64_t modelled_ms;
 	uint64_t unmeasured_ms;
 	uint64_t evened_ms; /* whose energy is known only as part of a longer time's */
+	uint64_t gpu_covered_ms;
+	bool has_unrated_gpus;
 	uint64_t unrated_ms[NR_RATE_KINDS];
 	struct span unrated[NR_RATE_KINDS]; /* from the first such time to the last */
 };
@@ -165,9 +168,16 @@ static inline uint64_t row_total_uj(const struct bill_row *row)
 	return row->own.energy_uj + row->overhead.energy_uj;
 }
 
-/* These include the PUE. The second is NAN if it is not known. */
+static inline bool bill_has_gpus(const struct bill *bill)
+{
+	return bill->gpu_covered_ms || bill->total.gpu.energy_uj;
+}
+
+/* These include the PUE. What is rated is NAN if it is not known. */
 double row_kwh(const struct bill_row *row);
 double row_rated(const struct bill_row *row, enum rate_kind kind);
+double row_gpu_kwh(const struct bill_row *row);
+double row_gpu_rated(const struct bill_row *row, enum rate_kind kind);
 
 /* output.c */
 

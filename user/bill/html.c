@@ -230,6 +230,13 @@ static void add_row(const struct table *table, const struct bill_row *row,
 	if (before_kwh)
 		change = g_strdup_printf("%+.1f %%", 100 * (row_kwh(row) / before_kwh - 1));
 	page_element(table->page, "td", "", change ?: table->has_before ? "new" : "-");
+	if (!bill_has_gpus(table->bill))
+		return;
+	page_amount(table->page, row_gpu_kwh(row), "");
+	if (rates[RATE_PRICE].all)
+		page_amount(table->page, row_gpu_rated(row, RATE_PRICE), table->currency);
+	if (rates[RATE_CARBON].all)
+		page_amount(table->page, row_gpu_rated(row, RATE_CARBON) / 1000, "");
 }
 
 static void section_table(const struct table *table, const struct bill *before)
@@ -237,9 +244,12 @@ static void section_table(const struct table *table, const struct bill *before)
 	g_autoptr(GHashTable) earlier = g_hash_table_new(NULL, NULL);
 	const struct bill *bill = table->bill;
 	const struct rates *rates = bill->request.rates;
+	bool has_gpus = bill_has_gpus(bill);
 	g_autofree char *headings = g_strconcat(
 		"Name|kWh|Share|Own work", rates[RATE_PRICE].all ? "|Cost" : "",
-		rates[RATE_CARBON].all ? "|kg CO\u2082" : "", "|kWh before|Change", NULL);
+		rates[RATE_CARBON].all ? "|kg CO\u2082" : "", "|kWh before|Change",
+		has_gpus ? "|GPU kWh" : "", has_gpus && rates[RATE_PRICE].all ? "|GPU cost" : "",
+		has_gpus && rates[RATE_CARBON].all ? "|GPU kg CO\u2082" : "", NULL);
 	unsigned int count = 0;
 
 	for (unsigned int i = 0; i < before->rows->len; i++) {

@@ -142,7 +142,7 @@ static void print_rows(struct report *report, const struct bill_request *request
 
 	bill_add_up(&bill, request, sources);
 	sources_close(sources, asked.database);
-	if (asked.at && !bill.covered_ms)
+	if (asked.at && !bill.covered_ms && !bill_has_gpus(&bill))
 		errx(EXIT_FAILURE, "nothing was measured at %s",
 		     format_moment(request->span.from_ms));
 	if (asked.wall && !bill.covered_ms)

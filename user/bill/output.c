@@ -14,6 +14,8 @@
 #define NOTABLE_PART 0.02
 /* The two clocks are not read at one instant. */
 #define JITTER_MS 2500
+/* Their last reading may be this old. */
+#define GPU_LAG_MS 12000
 
 /* A row as it is printed. */
 struct line {
@@ -59,6 +61,29 @@ static union cell get_cpu_percent(void *line, size_t which G_GNUC_UNUSED)
 	return per_second(line, (double)((struct line *)line)->row->cpu_us * 100);
 }
 
+static union cell get_gpu_energy(void *line, size_t is_per_second)
+{
+	const struct bill_row *row = ((struct line *)line)->row;
+	uint64_t covered_ms = row->bill->gpu_covered_ms, figure = row->gpu.energy_uj;
+
+	if (!bill_has_gpus(row->bill) || (is_per_second && !covered_ms))
+		return (union cell){ .number = GERYON_UNKNOWN };
+	return (union cell){ .number = is_per_second ? (uint64_t)((double)figure * 1000 /
+								  (double)covered_ms) :
+						       figure };
+}
+
+/* With NR_RATE_KINDS for kilowatt-hours. */
+static union cell get_gpu_rated(void *line, size_t kind)
+{
+	const struct bill_row *row = ((struct line *)line)->row;
+
+	if (!bill_has_gpus(row->bill))
+		return (union cell){ .real = NAN };
+	return (union cell){ .real = kind == NR_RATE_KINDS ? row_gpu_kwh(row) :
+							     row_gpu_rated(row, kind) };
+}
+
 #define TEXT(member) COLUMN_TEXT, column_text_at, offsetof(struct line, member)
 #define NUMBER(type, member) type, column_number_at, offsetof(struct line, member)
 
@@ -85,6 +110,16 @@ const struct column bill_columns[] = {
 	{ "kwh", "KWH", COLUMN_REAL, get_kwh, .help = "TOTAL times the PUE" },
 	{ "cost", "COST", COLUMN_REAL, get_rated, RATE_PRICE, .help = "KWH at --price" },
 	{ "co2_g", "CO2_G", COLUMN_REAL, get_rated, RATE_CARBON, .help = "grams, at --carbon" },
+	{ "gpu_uj", "GPU", COLUMN_MICROJOULES, get_gpu_energy, false, COLUMN_ON_REQUEST,
+	  "its energy on the GPUs; not in TOTAL" },
+	{ "gpu_w", "GPU_POWER", COLUMN_WATTS, get_gpu_energy, true, COLUMN_ON_REQUEST,
+	  "GPU per second (--at)" },
+	{ "gpu_kwh", "GPU_KWH", COLUMN_REAL, get_gpu_rated, NR_RATE_KINDS, COLUMN_ON_REQUEST,
+	  "GPU times the PUE" },
+	{ "gpu_cost", "GPU_COST", COLUMN_REAL, get_gpu_rated, RATE_PRICE, COLUMN_ON_REQUEST,
+	  "GPU_KWH at --price" },
+	{ "gpu_co2_g", "GPU_CO2_G", COLUMN_REAL, get_gpu_rated, RATE_CARBON, COLUMN_ON_REQUEST,
+	  "grams, at --carbon" },
 	{ 0 },
 };
 
@@ -113,13 +148,29 @@ static char *describe_unrated(const struct bill *bill, enum rate_kind kind)
 		file, length, from, to, kind == RATE_PRICE ? "cost" : "CO2");
 }
 
+static uint64_t gpu_unmeasured_ms(const struct bill *bill)
+{
+	uint64_t past_ms = span_length_ms(
+		span_within(bill->request.span, (struct span){ 0, bill->request.now_ms }));
+
+	return past_ms - MIN(past_ms, bill->gpu_covered_ms);
+}
+
 GPtrArray *bill_caveats(const struct bill *bill)
 {
 	GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
 
 	if (bill->unmeasured_ms > JITTER_MS || !bill->covered_ms)
 		add_caveat(caveats, bill, bill->unmeasured_ms,
-			   "went unmeasured, and is not billed");
+			   bill_has_gpus(bill) ? "went unmeasured on the CPUs, and is not billed" :
+						 "went unmeasured, and is not billed");
+	if (bill_has_gpus(bill) && gpu_unmeasured_ms(bill) > GPU_LAG_MS)
+		add_caveat(caveats, bill, gpu_unmeasured_ms(bill),
+			   "went unmeasured on the GPUs, and is not billed");
+	if (bill->has_unrated_gpus)
+		g_ptr_array_add(caveats,
+				g_strdup("Some of the GPUs' time has no rate, so its cost or "
+					 "CO2 is unknown."));
 	if (bill->modelled_ms)
 		add_caveat(caveats, bill, bill->modelled_ms, "is modelled, not measured");
 	if ((double)bill->evened_ms > NOTABLE_PART * (double)bill->covered_ms)
@@ -145,9 +196,11 @@ char *bill_describe(const struct bill *bill)
 	g_autofree char *pue =
 		g_strdup_printf(" kWh, cost and CO2 include a PUE of %g.", request->pue);
 
-	return g_strdup_printf("From %s to %s.\n%s%s.%s", from, to,
+	return g_strdup_printf("From %s to %s.\n%s%s.%s%s", from, to,
 			       request->at_wall ? "At the wall" : "CPU and DRAM",
-			       sharing[request->overhead], request->pue == 1 ? "" : pue);
+			       sharing[request->overhead],
+			       bill_has_gpus(bill) ? " The GPUs' energy is shown apart." : "",
+			       request->pue == 1 ? "" : pue);
 }
 
 void bill_report_init(struct report *report, const struct bill_request *request, bool is_moment)
@@ -236,6 +289,47 @@ static json_t *members_of(const struct bill *bill, const char *currency)
 	return object;
 }
 
+static void add_gpu_column(struct report *report, const char *key)
+{
+	const struct column *column = column_find(bill_columns, key);
+	unsigned int place = report->columns->len;
+
+	/* A table ends with its names. */
+	if (report->format == REPORT_TABLE)
+		g_ptr_array_find(report->columns, column_find(bill_columns, "kind"), &place);
+	if (!g_ptr_array_find(report->columns, column, NULL))
+		g_ptr_array_insert(report->columns, (int)place, (void *)column);
+}
+
+static void add_gpus(struct report *report, const struct bill *bill)
+{
+	const struct rates *rates = bill->request.rates;
+	bool is_moment =
+		g_ptr_array_find(report->columns, column_find(bill_columns, "power"), NULL);
+	bool has_all = report->format != REPORT_TABLE;
+
+	json_object_update_new(
+		report->members,
+		json_pack("{so so so so so}", "gpu_measured_uj",
+			  json_number(bill->total.gpu.energy_uj), "gpu_kwh",
+			  json_figure(row_gpu_kwh(&bill->total)), "gpu_cost",
+			  json_figure(row_gpu_rated(&bill->total, RATE_PRICE)), "gpu_co2_g",
+			  json_figure(row_gpu_rated(&bill->total, RATE_CARBON)), "gpu_unmeasured_s",
+			  json_seconds(gpu_unmeasured_ms(bill))));
+	if (!report->has_defaults)
+		return;
+	if (has_all || !is_moment)
+		add_gpu_column(report, "gpu_uj");
+	if (is_moment)
+		add_gpu_column(report, "gpu_w");
+	if (has_all)
+		add_gpu_column(report, "gpu_kwh");
+	if (has_all || rates[RATE_PRICE].all)
+		add_gpu_column(report, "gpu_cost");
+	if (has_all || rates[RATE_CARBON].all)
+		add_gpu_column(report, "gpu_co2_g");
+}
+
 void bill_print(struct report *report, const struct bill *bill, const char *currency)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(line_free);
@@ -254,6 +348,8 @@ void bill_print(struct report *report, const struct bill *bill, const char *curr
 		g_ptr_array_add(lines, line_of(&bill->total, true));
 	}
 	json_object_update_new(report->members, members_of(bill, currency));
+	if (bill_has_gpus(bill))
+		add_gpus(report, bill);
 	report_print(report, "rows", lines->pdata, lines->len);
 	for (unsigned int i = 0; i < caveats->len; i++) {
 		if (is_for_people)

@@ -55,15 +55,16 @@ static void add_latest(GPtrArray *sources, struct source *stored, struct last_re
 {
 	struct source *latest = add_source(sources);
 	struct recorder recorder;
-	int error;
+	int error = -ENODEV;
 
 	latest->earlier = stored;
 	history_open_in_memory(&latest->history);
 	recorder_init(&recorder);
-	error = recorder_catch_up(&recorder, last, &latest->history);
+	if (module_is_loaded())
+		error = recorder_catch_up(&recorder, last, &latest->history);
 	if (error && error != -ENODEV)
 		warnx("the bill ends at geryond's last reading: %s", geryon_error(recorder.geryon));
-	if (error)
+	if (!recorder_catch_up_on_gpus(&recorder, &stored->history, &latest->history) && error)
 		g_ptr_array_remove(sources, latest);
 	recorder_clear(&recorder);
 }
@@ -77,8 +78,8 @@ GPtrArray *sources_open(const char *path, enum group_source source)
 	history_open_to_read(&stored->history, path);
 	last_reading_load(&last, &stored->history);
 	require_sound(&stored->history, path);
-	if (last.is_of_this_machine && module_is_loaded()) {
-		if (source == FROM_CGROUPS)
+	if (last.is_of_this_machine) {
+		if (source == FROM_CGROUPS && module_is_loaded())
 			cgroup_layout_require();
 		add_latest(sources, stored, &last);
 	}

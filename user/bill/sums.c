@@ -6,6 +6,8 @@
  *
  * Say a day drew 10 kWh, of which two services used 1 and 3, in 6 and 2 hours of CPU time. They
  * get 4.5 and 1.5 of the other 6, and pay for 5.5 and 4.5.
+ *
+ * CPU time says nothing of who should pay for a GPU, so its overhead always has rows of its own.
  */
 #include <math.h>
 #include <string.h>
@@ -40,6 +42,11 @@ struct adder {
 	struct pool *last_pool;
 };
 
+static const struct payer *overhead_payer(struct payers *payers, enum overhead_part part)
+{
+	return payers_get(payers, part_names[part], part_names[part]);
+}
+
 static void amount_add(struct amount *amount, uint64_t energy_uj, const double *rates)
 {
 	amount->energy_uj += energy_uj;
@@ -58,6 +65,7 @@ static void row_merge(struct bill_row *row, const struct bill_row *more)
 {
 	amount_merge(&row->own, &more->own);
 	amount_merge(&row->overhead, &more->overhead);
+	amount_merge(&row->gpu, &more->gpu);
 	row->cpu_us += more->cpu_us;
 	row->reserved_us += more->reserved_us;
 }
@@ -177,6 +185,42 @@ static void take_part(struct adder *adder, struct pool *pool, const struct perio
 	pool->covered_ms += covered_ms;
 }
 
+static void add_gpu_energy(struct pool *pool, const struct payer *payer, uint64_t energy_uj,
+			   const double *rates)
+{
+	if (energy_uj)
+		amount_add(&row_of(pool->rows, payer)->gpu, energy_uj, rates);
+}
+
+static void take_gpu_part(struct adder *adder, struct pool *pool, const struct period *period,
+			  struct span part)
+{
+	struct bill *bill = adder->bill;
+	struct payers *payers = bill->request.payers;
+	uint64_t left_uj = span_share(period->span, part, period->figures[MACHINE_TOTAL_UJ]);
+	uint64_t idle_uj = span_share(period->span, part, period->figures[MACHINE_STATIC_UJ]);
+	double rates[NR_RATE_KINDS];
+
+	for (enum rate_kind kind = 0; kind < NR_RATE_KINDS; kind++) {
+		rates[kind] = rates_mean(&bill->request.rates[kind], part);
+		bill->has_unrated_gpus |= isnan(rates[kind]) && bill->request.rates[kind].all;
+	}
+	for (unsigned int i = 0; i < adder->usages->len; i++) {
+		const struct usage *usage = &g_array_index(adder->usages, struct usage, i);
+		uint64_t energy_uj =
+			span_share(period->span, part, usage->figures[USAGE_ENERGY_UJ]);
+
+		add_gpu_energy(pool, payer_of_group(payers, adder->source, usage->group), energy_uj,
+			       rates);
+		left_uj -= MIN(left_uj, energy_uj);
+	}
+	idle_uj = MIN(idle_uj, left_uj);
+	add_gpu_energy(pool, overhead_payer(payers, IDLE), idle_uj, rates);
+	add_gpu_energy(pool, overhead_payer(payers, UNATTRIBUTED), left_uj - idle_uj, rates);
+	bill->gpu_covered_ms +=
+		span_share(period->span, part, period->figures[MACHINE_MEASURED_MS]);
+}
+
 /* Whether its parts could tell nothing more. */
 static bool can_take_whole(struct adder *adder, const struct period *period, struct span wanted)
 {
@@ -211,7 +255,10 @@ static void take_periods(struct adder *adder, const GArray *periods)
 			struct pool *pool = pool_at(adder, wanted.from_ms);
 			struct span part = span_within(wanted, pool->span);
 
-			take_part(adder, pool, period, part, parts != NULL);
+			if (history->book == BOOK_OF_GPUS)
+				take_gpu_part(adder, pool, period, part);
+			else
+				take_part(adder, pool, period, part, parts != NULL);
 			wanted.from_ms = part.to_ms;
 		}
 	}
@@ -262,8 +309,8 @@ static void share_overhead(struct pool *pool, const struct bill_request *request
 	if (spread_overhead(pool, request->overhead))
 		return;
 	for (size_t part = 0; part < NR_OVERHEAD_PARTS; part++)
-		row_of(pool->rows, payers_get(request->payers, part_names[part], part_names[part]))
-			->overhead = pool->overhead[part];
+		row_of(pool->rows, overhead_payer(request->payers, part))->overhead =
+			pool->overhead[part];
 }
 
 static int by_start(const void *a, const void *b)
@@ -274,10 +321,14 @@ static int by_start(const void *a, const void *b)
 	return (a_ms > b_ms) - (a_ms < b_ms);
 }
 
+static uint64_t size_uj(const struct bill_row *row)
+{
+	return row_total_uj(row) + row->gpu.energy_uj;
+}
+
 static int largest_first(const void *a, const void *b)
 {
-	return (row_total_uj(a) < row_total_uj(b)) - (row_total_uj(a) > row_total_uj(b)) ?:
-		       by_name(a, b);
+	return (size_uj(a) < size_uj(b)) - (size_uj(a) > size_uj(b)) ?: by_name(a, b);
 }
 
 /* Moves @step's rows into the bill. */
@@ -292,7 +343,7 @@ static void end_step(struct bill *bill, GHashTable *rows, struct span step)
 		row->bill = bill;
 		row->step = step;
 		row_merge(&bill->total, row);
-		if (row_total_uj(row) || row->cpu_us)
+		if (size_uj(row) || row->cpu_us)
 			g_ptr_array_add(bill->rows, row);
 		else
 			g_free(row);
@@ -328,6 +379,17 @@ static void gather_pools(struct bill *bill, GHashTable *pools)
 	end_step(bill, rows, step);
 }
 
+static void take_book(struct adder *adder, enum history_book book)
+{
+	struct history *history = &adder->source->history;
+	g_autoptr(GArray) days = NULL;
+
+	history->book = book;
+	days = history_days(history, adder->span);
+	take_periods(adder, days);
+	history->book = BOOK_OF_CPUS;
+}
+
 void bill_add_up(struct bill *bill, const struct bill_request *request, const GPtrArray *sources)
 {
 	g_autoptr(GHashTable) pools =
@@ -341,11 +403,10 @@ void bill_add_up(struct bill *bill, const struct bill_request *request, const GP
 	if (request->is_open_ended)
 		adder.span.to_ms = LAST_TIME_MS;
 	for (unsigned int i = 0; i < sources->len; i++) {
-		g_autoptr(GArray) days = NULL;
-
 		adder.source = sources->pdata[i];
-		days = history_days(&adder.source->history, adder.span);
-		take_periods(&adder, days);
+		take_book(&adder, BOOK_OF_CPUS);
+		if (history_has_gpus(&adder.source->history))
+			take_book(&adder, BOOK_OF_GPUS);
 	}
 	gather_pools(bill, pools);
 }
@@ -367,4 +428,16 @@ double row_rated(const struct bill_row *row, enum rate_kind kind)
 	if (!request->rates[kind].all)
 		return NAN;
 	return (row->own.rated_uj[kind] + row->overhead.rated_uj[kind]) / UJ_PER_KWH * request->pue;
+}
+
+double row_gpu_kwh(const struct bill_row *row)
+{
+	return (double)row->gpu.energy_uj / UJ_PER_KWH * row->bill->request.pue;
+}
+
+double row_gpu_rated(const struct bill_row *row, enum rate_kind kind)
+{
+	const struct bill_request *request = &row->bill->request;
+
+	return request->rates[kind].all ? row->gpu.rated_uj[kind] / UJ_PER_KWH * request->pue : NAN;
 }
