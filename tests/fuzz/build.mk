@@ -12,10 +12,10 @@ FUZZ_JOBS ?= $(shell nproc)
 FUZZ_BUILD ?= build/fuzz
 
 FUZZ_SOURCES = $(filter-out %/main.c %/collector.c, \
-		$(wildcard tests/fuzz/*.c $(patsubst %,user/%/*.c,analyze analyze/* bill cli exporter history input lib meter \
-			registry runtimes))) \
-	$(patsubst %,user/%.c,view/choices view/client view/cgroups view/container_names guests/ledger guests/process \
-		ctl/calibrate/file ctl/model/check ctl/model/file ctl/model/integers ctl/model/learned \
+		$(wildcard tests/fuzz/*.c $(patsubst %,user/%/*.c,analyze analyze/* bill cli exporter gpu history input lib \
+			meter registry runtimes))) \
+	$(patsubst %,user/%.c,view/choices view/client view/cgroups view/container_names view/grouping guests/ledger \
+		guests/process ctl/calibrate/file ctl/model/check ctl/model/file ctl/model/integers ctl/model/learned \
 		ctl/stat/baseline ctl/stat/compare ctl/stat/result ctl/top/text) \
 	$(REPLAYED_SOURCES)
 FUZZ_OBJECTS = $(FUZZ_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)

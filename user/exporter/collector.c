@@ -28,6 +28,7 @@ void collector_open(struct collector *collector, const struct exporter_config *c
 void collector_close(struct collector *collector)
 {
 	module_reading_clear(&collector->reading);
+	gpu_books_free(collector->gpus);
 	registry_clear(&collector->registry);
 	geryon_free(collector->geryon);
 	state_store_close(&collector->store);
@@ -101,9 +102,27 @@ static void take_machine(struct registry *registry, const struct module_reading 
 				       (now_ns - MIN(since_ns, now_ns)) / NS_PER_US);
 }
 
+/* Returns whether all that the books hold is now accounted for. */
+static bool take_gpus(struct collector *collector)
+{
+	int error;
+
+	gpu_books_free(collector->gpus);
+	collector->gpus = gpu_books_load(gpu_books_path());
+	error = collector->gpus || errno == ENOENT ? 0 : errno;
+	if (error && error != collector->gpu_error)
+		warnx("serving no figures of the GPUs: %s: %s", gpu_books_path(),
+		      g_strerror(error));
+	collector->gpu_error = error;
+	if (collector->gpus)
+		registry_take_gpus(&collector->registry, collector->gpus);
+	return !error;
+}
+
 static void take_reading(struct collector *collector, const struct module_rows *rows)
 {
 	struct registry *registry = &collector->registry;
+	bool follows_gpus = take_gpus(collector) || registry->is_followed[ROWS_OF_GPUS];
 
 	for (size_t table = 0; table < G_N_ELEMENTS(rows->totals); table++)
 		if (rows->totals[table])
@@ -115,6 +134,7 @@ static void take_reading(struct collector *collector, const struct module_rows *
 	}
 	take_machine(registry, &collector->reading, collector->read_ns);
 	registry_commit(registry, collector->read_ns, collector->audience.had_ns);
+	registry->is_followed[ROWS_OF_GPUS] = follows_gpus;
 }
 
 static void follow_load(struct registry *registry, uint64_t loaded_ns)

@@ -18,6 +18,8 @@
 struct collector {
 	struct geryon *geryon;
 	struct module_reading reading;
+	struct gpu_books *gpus; /* or NULL */
+	int gpu_error;
 	uint64_t read_ns; /* CLOCK_MONOTONIC; zero before the first reading */
 	uint64_t read_unix_us;
 	uint64_t missed_exits;

@@ -208,6 +208,7 @@ static void put_machine(struct page *page, const struct series_set *set)
 		{ METRIC_BOOKS, "The same, in four parts that add up to it." },
 		{ METRIC_EXTERNAL, "The whole machine's energy as the trained model has it." },
 		{ METRIC_ACCOUNTED, "Time for which the counters hold the machine's energy." },
+		{ METRIC_GPU, "Each GPU's energy, in three parts that add up to its counter." },
 	};
 	g_autoptr(GPtrArray) listed = series_set_listed(set);
 
@@ -241,7 +242,25 @@ static void put_overflow(struct page *page, const struct registry *registry)
 				       registry->sets[per].overflow_uj);
 }
 
-static void put_breakdown(struct page *page, enum breakdown per, const struct series_set *set)
+static void put_part(struct page *page, enum breakdown per, const struct series_set *set,
+		     const GPtrArray *listed, enum bill_part part, const char *word,
+		     const char *meaning)
+{
+	g_autofree char *name =
+		g_strdup_printf("geryon_%s_%s_joules_total", breakdown_names[per], word);
+	g_autofree char *help = g_strdup_printf("%s, by %s.", meaning, breakdown_names[per]);
+
+	begin(page, name, COUNTER, help);
+	for (unsigned int i = 0; i < listed->len; i++) {
+		const struct series *series = listed->pdata[i];
+		uint64_t shown_uj = series_shown_uj(set, series, part, page->seen_ns);
+
+		if (shown_uj != GERYON_UNKNOWN)
+			put(page, series->labels, shown_uj / MILLION, shown_uj % MILLION);
+	}
+}
+
+static void put_breakdown(struct page *page, enum breakdown per, const struct registry *registry)
 {
 	static const struct {
 		const char *name;
@@ -251,22 +270,29 @@ static void put_breakdown(struct page *page, enum breakdown per, const struct se
 		[BILL_STATIC] = { "static", "Share of static package and DRAM energy" },
 		[BILL_EXTERNAL] = { "external", "Energy as the trained model has it" },
 	};
+	const struct series_set *set = &registry->sets[per],
+				*gpu_set = &registry->sets[PER_GPU(per)];
 	g_autoptr(GPtrArray) listed = series_set_listed(set);
+	g_autoptr(GPtrArray) gpu_listed = series_set_listed(gpu_set);
 
-	for (enum bill_part part = 0; part < NR_BILL_PARTS; part++) {
-		g_autofree char *name = g_strdup_printf("geryon_%s_%s_joules_total",
-							breakdown_names[per], parts[part].name);
-		g_autofree char *help =
-			g_strdup_printf("%s, by %s.", parts[part].help, breakdown_names[per]);
+	for (enum bill_part part = 0; part < NR_BILL_PARTS; part++)
+		put_part(page, per, set, listed, part, parts[part].name, parts[part].help);
+	put_part(page, per, gpu_set, gpu_listed, 0, "gpu", "The GPUs' energy above idle");
+}
 
-		begin(page, name, COUNTER, help);
-		for (unsigned int i = 0; i < listed->len; i++) {
-			const struct series *series = listed->pdata[i];
-			uint64_t shown_uj = series_shown_uj(set, series, part, page->seen_ns);
+static void put_gpus(struct page *page, const struct gpu_books *books)
+{
+	put_gauge(page, "geryon_gpu_up", "Whether geryond is reading the GPUs.", NULL,
+		  gpu_books_are_kept(books));
+	begin(page, "geryon_gpu_info", GAUGE,
+	      "Each GPU, with any reason why its energy goes unmeasured or unattributed.");
+	for (unsigned int i = 0; i < books->devices->len; i++) {
+		const struct gpu_device *device = gpu_books_device(books, i);
 
-			if (shown_uj != GERYON_UNKNOWN)
-				put(page, series->labels, shown_uj / MILLION, shown_uj % MILLION);
-		}
+		put_whole(page,
+			  labels_of("gpu", device->id, "model", device->name, "driver",
+				    device->driver, "problem", device->problem, NULL),
+			  1);
 	}
 }
 
@@ -306,11 +332,13 @@ GBytes *exposition_render(const struct collector *collector, uint64_t seen_ns)
 	put_models(&page, reading->models);
 	if (reading->external && reading->external->name)
 		put_external(&page, reading->external);
+	if (collector->gpus)
+		put_gpus(&page, collector->gpus);
 	put_overflow(&page, registry);
 	put_machine(&page, &registry->sets[PER_MACHINE]);
 	for (enum breakdown per = 0; per < NR_BREAKDOWNS; per++)
 		if (registry_has_set(registry, per))
-			put_breakdown(&page, per, &registry->sets[per]);
+			put_breakdown(&page, per, registry);
 	if (registry_has_set(registry, PER_USER))
 		put_user_names(&page, &registry->sets[PER_USER]);
 	return g_string_free_to_bytes(page.text);

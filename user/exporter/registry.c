@@ -5,12 +5,13 @@
  * With nothing remembered, groups start from zero. Prometheus takes any fall for a restart from
  * zero and any rise for new energy, so no other figure is safe without knowing what it last got.
  */
+#include "each.h"
 #include "registry.h"
 
 /* A process leaves the live list a moment before it has an exit record. */
 #define PROCESS_ABSENCES 3
 
-static const enum row_table table_of[NR_SERIES_SETS] = {
+static const enum row_table table_of[PER_MACHINE + 1] = {
 	[PER_CGROUP] = ROWS_OF_CGROUPS,	   [PER_UNIT] = ROWS_OF_CGROUPS,
 	[PER_CONTAINER] = ROWS_OF_CGROUPS, [PER_POD] = ROWS_OF_CGROUPS,
 	[PER_USER] = ROWS_OF_USERS,	   [PER_PROGRAM] = ROWS_OF_NAMES,
@@ -41,7 +42,7 @@ static void bind_row(struct counted_row *row, unsigned int per, struct series *s
 		series->rows++;
 }
 
-static void unbind_row(struct counted_row *row)
+void registry_unbind_row(struct counted_row *row)
 {
 	for (unsigned int per = 0; row->binding && per < NR_SERIES_SETS; per++)
 		bind_row(row, per, NULL);
@@ -50,8 +51,13 @@ static void unbind_row(struct counted_row *row)
 
 static void row_free(void *row)
 {
-	unbind_row(row);
+	registry_unbind_row(row);
 	counted_row_free(row);
+}
+
+static unsigned int breakdown_of(unsigned int set)
+{
+	return set > PER_MACHINE ? set - PER_GPU(0) : set;
 }
 
 void registry_init(struct registry *registry, const struct exporter_config *config)
@@ -61,7 +67,8 @@ void registry_init(struct registry *registry, const struct exporter_config *conf
 		registry->rows[table] = counted_rows_new(row_free);
 	for (unsigned int per = 0; per < NR_SERIES_SETS; per++)
 		series_set_init(&registry->sets[per],
-				per == PER_MACHINE ? NULL : labels_of_kind(per, "other"),
+				per == PER_MACHINE ? NULL :
+						     labels_of_kind(breakdown_of(per), "other"),
 				config->max_series, config->linger_ns);
 }
 
@@ -75,21 +82,31 @@ void registry_clear(struct registry *registry)
 
 void registry_reset(struct registry *registry, uint64_t loaded_ns)
 {
+	GHashTable *gpu_rows = registry->rows[ROWS_OF_GPUS];
+	bool follows_gpus = registry->is_followed[ROWS_OF_GPUS];
+	struct counted_row *row;
+
+	for_each_value(each, gpu_rows, row)
+		registry_unbind_row(row);
+	registry->rows[ROWS_OF_GPUS] = counted_rows_new(row_free);
 	registry_clear(registry);
 	registry_init(registry, registry->config);
+	g_hash_table_unref(registry->rows[ROWS_OF_GPUS]);
+	registry->rows[ROWS_OF_GPUS] = gpu_rows;
 	registry->loaded_ns = loaded_ns;
 	for (size_t table = 0; table < NR_ROW_TABLES; table++)
-		registry->is_followed[table] = true;
+		registry->is_followed[table] = table != ROWS_OF_GPUS || follows_gpus;
 }
 
 bool registry_has_set(const struct registry *registry, unsigned int per)
 {
-	return per == PER_MACHINE || registry->config->breakdowns & 1U << per;
+	return per == PER_MACHINE || registry->config->breakdowns & 1U << breakdown_of(per);
 }
 
 static bool feeds(const struct registry *registry, enum row_table table, unsigned int per)
 {
-	return table_of[per] == table && registry_has_set(registry, per);
+	return (per > PER_MACHINE ? ROWS_OF_GPUS : table_of[per]) == table &&
+	       registry_has_set(registry, per);
 }
 
 bool registry_needs(const struct registry *registry, enum row_table table)
@@ -97,7 +114,7 @@ bool registry_needs(const struct registry *registry, enum row_table table)
 	for (unsigned int per = 0; per < NR_SERIES_SETS; per++)
 		if (feeds(registry, table, per))
 			return true;
-	return false;
+	return table == ROWS_OF_GPUS;
 }
 
 /* Leaves in @bill_uj what a group's series is to count, and returns whether that is anything. */
@@ -138,7 +155,7 @@ static void take_total(struct registry *registry, enum row_table table, struct c
 	read_row_figures(bill_uj, total->own);
 	/* The module keeps thousands of ended rows, which must cost no labels and no series. */
 	if (!take_gain(registry, table, row, bill_uj) && !lives) {
-		unbind_row(row);
+		registry_unbind_row(row);
 		return;
 	}
 	for (unsigned int per = 0; per < NR_BREAKDOWNS; per++) {
@@ -193,6 +210,18 @@ void registry_take_processes(struct registry *registry, struct geryon_task *cons
 	for (; *exits; exits++)
 		take_process(registry, *exits);
 	counted_rows_drop_absent(rows, PROCESS_ABSENCES);
+}
+
+void registry_add_to_gpu_series(struct registry *registry, struct counted_row *row,
+				enum breakdown per, char *labels, enum series_rank rank,
+				uint64_t gain_uj, bool lives)
+{
+	const uint64_t bill_uj[NR_BILL_PARTS] = { gain_uj, GERYON_UNKNOWN, GERYON_UNKNOWN };
+	struct series_set *set = &registry->sets[PER_GPU(per)];
+	struct series *series = series_set_get(set, labels, rank);
+
+	bind_row(row, PER_GPU(per), series);
+	series_set_add(set, series, bill_uj, lives);
 }
 
 void registry_add_to_figure(struct registry *registry, const char *name, const char *labels,

@@ -10,6 +10,7 @@
 #include <libgeryon.h>
 
 #include "config.h"
+#include "gpu_books.h"
 #include "quantity.h"
 #include "rows.h"
 
@@ -110,13 +111,16 @@ enum row_table {
 	ROWS_OF_NAMES,
 	ROWS_OF_PROCESSES,
 	ROWS_OF_MACHINE,
+	ROWS_OF_GPUS,
 
 	NR_ROW_TABLES
 };
 
 /* One more set follows the breakdowns. Its labels start with the metric's name and a brace. */
 #define PER_MACHINE NR_BREAKDOWNS
-#define NR_SERIES_SETS (NR_BREAKDOWNS + 1)
+/* Then come the breakdowns again, for the GPUs' energy, which is their first part. */
+#define PER_GPU(per) (PER_MACHINE + 1 + (per))
+#define NR_SERIES_SETS PER_GPU(NR_BREAKDOWNS)
 
 struct registry {
 	const struct exporter_config *config;
@@ -132,7 +136,7 @@ struct registry {
 
 void registry_init(struct registry *registry, const struct exporter_config *config);
 void registry_clear(struct registry *registry);
-/* Starts from nothing, as the module has done or will. */
+/* Starts from nothing, as the module has done or will. The GPUs' books go on regardless. */
 void registry_reset(struct registry *registry, uint64_t loaded_ns);
 
 bool registry_has_set(const struct registry *registry, unsigned int per);
@@ -149,8 +153,19 @@ void registry_take_figure(struct registry *registry, const char *name, const cha
 			  uint64_t value);
 void registry_add_to_figure(struct registry *registry, const char *name, const char *labels,
 			    uint64_t gain);
+/* Binds @row to the series of @labels, which it takes, and adds to that. */
+void registry_add_to_gpu_series(struct registry *registry, struct counted_row *row,
+				enum breakdown per, char *labels, enum series_rank rank,
+				uint64_t gain_uj, bool lives);
+void registry_unbind_row(struct counted_row *row);
 /* Scrapers have had the final figure of any series that has not grown since @had_ns. */
 void registry_commit(struct registry *registry, uint64_t now_ns, uint64_t had_ns);
+
+/* gpu_rows.c: the same for the books that geryond keeps of the GPUs. */
+
+#define METRIC_GPU "geryon_gpu_joules_total"
+
+void registry_take_gpus(struct registry *registry, const struct gpu_books *books);
 
 /* audience.c: which reading every scraper is known to have seen. */
 

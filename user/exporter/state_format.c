@@ -246,7 +246,7 @@ static bool unpack_overflow(struct registry *registry, GVariant *packed)
 	unsigned int per;
 
 	g_variant_get_child(packed, 0, "u", &per);
-	if (per >= NR_BREAKDOWNS || !registry_has_set(registry, per))
+	if (per >= NR_SERIES_SETS || per == PER_MACHINE || !registry_has_set(registry, per))
 		return true;
 	set = &registry->sets[per];
 	g_variant_get(packed, OVERFLOW, NULL, &set->evictions, &set->overflow_uj, &held);
