@@ -10,7 +10,7 @@ SLOW_CORE_TESTS = $(patsubst %,tests/vm/test_%.py,totals stress install)
 
 .PHONY: test test-all lint test-without-guests test-unit test-unit-model test-host \
 	test-long test-acceptance test-bill test-readme test-oldest-libraries \
-	test-kernels test-arm64 test-debug test-soak demo bench print-user-cppflags
+	test-kernels test-arm64 test-debug test-soak demo bench gpu-sim print-user-cppflags
 
 # A guest often waits, so the kernels run side by side, and the rest takes the time that is left.
 test:
@@ -47,6 +47,18 @@ $(MODEL_TESTS): build/sanitize/unit/model/%: tests/unit/model/%.c $(MODEL_OBJECT
 
 test-unit-model: $(MODEL_TESTS)
 	@set -e; for test in $^; do $$test; done
+
+GPU_SIM_FLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror
+GPU_SIM = build/gpu/gpu-sim build/gpu/libnvidia-ml.so.1
+
+build/gpu/gpu-sim: tests/gpu/main.c
+build/gpu/libnvidia-ml.so.1: tests/gpu/nvml.c
+build/gpu/libnvidia-ml.so.1: GPU_SIM_FLAGS += -shared -fPIC -Wl,-Bsymbolic
+$(GPU_SIM): tests/gpu/cards.c tests/gpu/cards.h
+	@mkdir -p $(@D)
+	@$(CC) $(GPU_SIM_FLAGS) -o $@ $(filter %.c,$^)
+
+gpu-sim: $(GPU_SIM)
 
 test-host: programs
 	$(PYTEST) tests/host
@@ -115,7 +127,7 @@ build/bench/gate-trials: tests/bench/programs/gate-trials.c $(BUILD)/obj/program
 
 bench:
 	scripts/install-deps bench
-	$(MAKE) programs build/bench/long-history build/bench/gate-trials
+	$(MAKE) programs gpu-sim build/bench/long-history build/bench/gate-trials
 	$(MAKE) -s -C tests/bench/programs
 	PYTHONPATH=tests/vm tests/bench/run $(addprefix --only=,$(ONLY))
 
