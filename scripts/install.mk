@@ -27,7 +27,7 @@ PKG_CONFIG_FILE = $(LIBDIR)/pkgconfig/libgeryon.pc
 MAN_PAGES = $(wildcard Documentation/man/*.[1-8])
 UNITS = $(wildcard scripts/systemd/*.service scripts/systemd/*.socket)
 PROGRAMS = $(addprefix $(BUILD)/bin/,geryonctl geryond geryon-analyze geryon-exporter) \
-	scripts/geryon-train scripts/geryon-validate
+	scripts/geryon-train scripts/geryon-validate scripts/geryon-validate-gpu
 SHARED_FILES = $(wildcard scripts/geryon_train/*.py scripts/monitoring/*)
 MODULE_SOURCE_DIR = $(DKMS_SOURCE_TREE)/geryon-$(VERSION)
 MODULE_SOURCES = dkms.conf Kbuild VERSION \

@@ -26,6 +26,7 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/bin/geryon-exporter",
         "opt/g/bin/geryon-train",
         "opt/g/bin/geryon-validate",
+        "opt/g/bin/geryon-validate-gpu",
         "opt/g/bin/geryonctl",
         "opt/g/bin/geryond",
         "opt/g/include/geryon.h",
