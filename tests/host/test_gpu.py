@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""geryond, geryonctl gpu and the bill, with no module, on the simulated cards of tests/gpu."""
+"""geryond, geryonctl gpu, stat and the bill, with no module, on the cards of tests/gpu."""
 import json
 import os
+import re
 import shlex
 import shutil
 import sqlite3
@@ -224,6 +225,21 @@ def test_without_geryond_it_measures_by_itself(new_machine):
     row, = books["rows"]
     assert (books["source"], row["pid"]) == ("geryonctl", os.getpid())
     assert row["power_w"] == approx(400, rel=0.15)
+
+
+def test_stat_has_its_commands_descendants_and_no_others(new_machine):
+    machine = new_machine(3)
+    machine.tell((1, f"run {os.getpid()} 1 0 300 0"), (2, "mig"))
+    drawn = machine.run("geryonctl stat -J -o report.json sh -c 'gpu-sim 0 1 0 200 0 1.5; true'")
+    run, = json.loads((machine.directory / "report.json").read_text())["runs"]
+    drawn_uj, worked_s = map(float, drawn.split())
+    assert run["gpu_uj"] == approx(drawn_uj + HELD_W * worked_s * 1e6, rel=0.1)
+    assert run["gpu_machine_uj"] > 3 * run["gpu_uj"] and run["energy_uj"] is None
+
+    machine.tell((1, f"end {os.getpid()}"))
+    machine.run("geryonctl stat -- gpu-sim 2 1 0 600 0 0.6")
+    assert re.search(r"the command's energy +-\n", machine.complaint)
+    machine.run("geryonctl stat --no-gpus -- true", status=125)
 
 
 def test_with_no_gpu_nothing_is_kept(new_machine, geryonctl, monkeypatch):

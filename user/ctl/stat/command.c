@@ -41,6 +41,7 @@ static struct {
 	const char *against;
 	const char *tolerance;
 	bool any_command;
+	bool no_gpus;
 	bool json;
 } asked;
 
@@ -64,6 +65,7 @@ static const struct command_option stat_options[] = {
 	  .value = &asked.domain },
 	{ "estimator", 'e', ESTIMATOR_CHOICES, "which figure to show and judge (default: energy)",
 	  .value = &asked.estimator },
+	{ "no-gpus", 0, NULL, "leave the GPUs alone", .flag = &asked.no_gpus },
 	{ "user", 'u', "USER", "run as this user (default: whoever ran sudo)",
 	  .value = &asked.user },
 	{ "output", 'o', "FILE", "write the report here, not to standard error",
@@ -338,9 +340,12 @@ static void open_machine(struct job *job, unsigned int domains)
 	g_autofree char *objection = NULL;
 	struct machine machine;
 
-	/* A meter needs no module, nor leave to ask it. */
-	if (job->result.meters && !gate_is_set(&job->gate) && !needs_module_itself() &&
-	    (is_denied || error == -ENODEV)) {
+	/* The shared service gives only its own total. */
+	if (!asked.no_gpus && (job->result.meters || !is_denied || !shared_is_offered()))
+		job->result.gpus = stat_gpus_open();
+	/* A meter or a GPU needs no module, nor leave to ask it. */
+	if ((job->result.meters || job->result.gpus) && !gate_is_set(&job->gate) &&
+	    !needs_module_itself() && (is_denied || error == -ENODEV)) {
 		result_describe_machine(&job->result, NULL, domains, &job->plan);
 		return;
 	}
@@ -549,6 +554,7 @@ static int conclude(struct job *job)
 
 static void job_clear(struct job *job)
 {
+	stat_gpus_close(job->result.gpus);
 	result_clear(&job->result);
 	result_clear(&job->against);
 	if (job->result.pids)

@@ -32,6 +32,9 @@ static const struct field {
 	{ "meter_uj", FIGURE_METER_UJ, false },
 	{ "meter_ns", FIGURE_METER_NS, false },
 	{ "meter_power_w", FIGURE_METER_POWER_W, true },
+	{ "gpu_uj", FIGURE_GPU_UJ, false },
+	{ "gpu_machine_uj", FIGURE_GPU_MACHINE_UJ, false },
+	{ "gpu_unattributed_uj", FIGURE_GPU_UNATTRIBUTED_UJ, false },
 };
 
 static json_t *json_figure(double value, bool fractional)

@@ -332,6 +332,7 @@ static void finish(struct probe *probe)
 	if (probe->client)
 		note_module(&run, probe);
 	meter_span_end(&probe->span, &run);
+	stat_gpus_end(probe->result, &run);
 	for (unsigned int i = 0; run.series && i < run.series->len; i++)
 		g_array_index(run.series, struct power_sample, i).time_s -=
 			(double)child->start_us / G_USEC_PER_SEC;
@@ -364,6 +365,7 @@ static void begin(struct probe *probe)
 
 	if (result->command[0])
 		child_prepare(&probe->child, result->command, probe->plan->identity);
+	stat_gpus_begin(result, probe->child.pid);
 	if (has_family)
 		result->parts_polled = !forks_listen();
 	if (probe->client)

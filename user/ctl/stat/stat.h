@@ -41,6 +41,9 @@ enum figure {
 	FIGURE_METER_UJ,
 	FIGURE_METER_NS,
 	FIGURE_METER_POWER_W,
+	FIGURE_GPU_UJ,
+	FIGURE_GPU_MACHINE_UJ,
+	FIGURE_GPU_UNATTRIBUTED_UJ,
 	FIGURE_MACHINE_DOMAINS_UJ, /* plus an enum geryon_domain */
 
 	NR_FIGURES = FIGURE_MACHINE_DOMAINS_UJ + GERYON_NR_DOMAINS
@@ -105,6 +108,7 @@ struct stat_result {
 	unsigned int machine_domains;
 	char **counters;
 	struct meters *meters; /* or NULL */
+	struct stat_gpus *gpus; /* or NULL */
 	bool meters_only; /* the module was not asked */
 	bool shared; /* 'geryonctl share' was asked in its place */
 	double step_uj; /* to which that rounded the energy, at most; otherwise 0 */
@@ -179,6 +183,15 @@ void meter_span_end(struct meter_span *span, struct run *run);
 
 /* Of gaps, and of runs too short for a meter. */
 void warn_of_meters(const struct stat_result *result);
+
+/* gpus.c: what the measured processes drew on the GPUs. */
+
+/* NULL if there is no GPU, with which the others do nothing. */
+struct stat_gpus *stat_gpus_open(void);
+void stat_gpus_close(struct stat_gpus *gpus);
+/* @command is zero if there is none. */
+void stat_gpus_begin(const struct stat_result *result, pid_t command);
+void stat_gpus_end(const struct stat_result *result, struct run *run);
 
 /* attach.c: measures processes that are running already. */
 

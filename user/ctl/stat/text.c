@@ -229,6 +229,15 @@ static void print_meters(const struct page *page)
 	print_line(page, "time metered", FIGURE_METER_NS, ONE_COLUMN, format_time);
 }
 
+static void print_gpus(const struct page *page)
+{
+	fprintf(page->stream, "\n  %-24s %13s\n", "", "GPUS");
+	print_line(page, "the command's energy", FIGURE_GPU_UJ, ONE_COLUMN, format_joules);
+	print_line(page, "all their energy", FIGURE_GPU_MACHINE_UJ, ONE_COLUMN, format_joules);
+	print_line(page, "of that, unattributed", FIGURE_GPU_UNATTRIBUTED_UJ, ONE_COLUMN,
+		   format_joules);
+}
+
 static char *name_subject(const struct stat_result *result)
 {
 	g_autofree char *command = g_strjoinv(" ", result->command);
@@ -253,7 +262,10 @@ static void print_title(const struct page *page)
 	fprintf(page->stream, "\nEnergy of %s", subject);
 	if (page->runs > 1)
 		fprintf(page->stream, ", mean and standard deviation of %u runs", page->runs);
-	if (result->meters_only)
+	if (result->meters_only && !result->meters)
+		fputs("\n(on the GPUs alone: the CPUs need the module, and leave to ask it)",
+		      page->stream);
+	else if (result->meters_only)
 		fputs("\n(by meters alone: its own share needs the module, and leave to ask it)",
 		      page->stream);
 	if (result->domains)
@@ -301,6 +313,8 @@ void stat_write_text(FILE *stream, const struct stat_result *result)
 		print_module_figures(&page);
 	if (result->split)
 		print_parts(&page);
+	if (result->gpus)
+		print_gpus(&page);
 	if (result->meters)
 		print_meters(&page);
 	fputc('\n', stream);
