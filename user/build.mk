@@ -12,8 +12,9 @@ PKG_CONFIG ?= pkg-config
 LIB_SONAME = libgeryon.so.1
 LIB_PACKAGES = libnl-genl-3.0
 CTL_PACKAGES = $(LIB_PACKAGES) glib-2.0 inih jansson libkmod ncursesw smartcols sqlite3
-USER_PACKAGES = $(CTL_PACKAGES) libmicrohttpd
+USER_PACKAGES = $(CTL_PACKAGES) libdw libmicrohttpd zlib
 CTL_LIBS = $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lcsv -lm -ldl -pthread
+PROFILE_LIBS = -ldw -lelf -liberty -lz
 
 # What RHEL 9 has. Anything newer draws a warning, which the tests take as an error.
 OLDEST_GLIB = GLIB_VERSION_2_68
@@ -36,6 +37,7 @@ USES_user/exporter = $(USES_user/registry) user/registry
 USES_user/daemon = $(USES_user/registry) user/registry
 USES_user/bill = $(USES_user/daemon) user/input
 USES_user/guests = user/lib user/cli user/view
+USES_user/profile = user/lib user/cli user/view
 USES_user/selftest = user/lib user/cli user/view kmod/model
 USES_user/share = user/lib user/cli user/view
 USES_user/input = user/lib user/cli
@@ -63,7 +65,7 @@ REPLAYED_SOURCES = $(wildcard kmod/model/*.c)
 USER_TESTS = $(patsubst tests/unit/user/%.c,$(BUILD)/unit/user/%,$(wildcard tests/unit/user/test_*.c))
 USER_OBJECTS = $(call objects_under,*) $(call user_objects,$(REPLAYED_SOURCES) tests/unit/user/*.c)
 # geryonctl finds these at ../libexec/geryon from itself.
-HELPERS = $(patsubst %,$(BUILD)/libexec/geryon/geryon-%,bill guests selftest share)
+HELPERS = $(patsubst %,$(BUILD)/libexec/geryon/geryon-%,bill guests profile selftest share)
 # Each program takes from these only what it calls.
 LAYERS = $(patsubst %,$(BUILD)/obj/%.a,input registry view gpu meter history runtimes cli model) \
 	$(BUILD)/lib/libgeryon.a
@@ -94,7 +96,7 @@ $(BUILD)/obj/meter.a: $(call objects_under,meter)
 $(BUILD)/obj/gpu.a: $(call objects_under,gpu)
 $(BUILD)/obj/model.a: $(call user_objects,$(REPLAYED_SOURCES))
 $(BUILD)/obj/programs.a: $(filter-out %/main.o, \
-	$(foreach program,bill ctl exporter guests selftest share,$(call objects_under,$(program))))
+	$(foreach program,bill ctl exporter guests profile selftest share,$(call objects_under,$(program))))
 $(LAYERS) $(BUILD)/obj/programs.a:
 	@mkdir -p $(@D)
 	@rm -f $@
@@ -126,6 +128,10 @@ $(BUILD)/libexec/geryon/geryon-bill: $(call objects_under,bill) $(LAYERS)
 $(BUILD)/libexec/geryon/geryon-guests: $(call objects_under,guests) $(LAYERS)
 	$(call link_user_program)
 
+$(BUILD)/obj/user/profile/flame.o: user/profile/flame.js
+$(BUILD)/libexec/geryon/geryon-profile: $(call objects_under,profile) $(LAYERS)
+	$(call link_user_program,$(PROFILE_LIBS))
+
 $(BUILD)/libexec/geryon/geryon-selftest: $(call objects_under,selftest) $(LAYERS)
 	$(call link_user_program)
 
@@ -139,7 +145,7 @@ $(BUILD)/bin/geryon-exporter: $(call objects_under,exporter) $(LAYERS)
 	$(call link_user_program,-lmicrohttpd)
 
 $(USER_TESTS): $(BUILD)/unit/user/%: $(BUILD)/obj/tests/unit/user/%.o $(BUILD)/obj/programs.a $(LAYERS)
-	$(call link_user_program,-lcmocka -lmicrohttpd)
+	$(call link_user_program,-lcmocka -lmicrohttpd $(PROFILE_LIBS))
 
 run-unit-user: $(USER_TESTS)
 	@set -e; for test in $^; do $$test; done

@@ -37,7 +37,7 @@ _geryonctl_operands() {
 		_geryonctl_meter_kinds "$current"
 		return
 		;;
-	stat | record)
+	stat | profile | record)
 		_geryonctl_offer -c -- "$current"
 		return
 		;;
@@ -83,7 +83,7 @@ _geryonctl() {
 	help=$("$program" "$command" --help 2>/dev/null) || return
 
 	# What follows -- is the measured command's own line.
-	if [[ $command =~ ^(stat|record)$ && " ${COMP_WORDS[*]:2:COMP_CWORD-2} " = *' -- '?* ]]; then
+	if [[ $command =~ ^(stat|profile|record)$ && " ${COMP_WORDS[*]:2:COMP_CWORD-2} " = *' -- '?* ]]; then
 		_geryonctl_paths -f "$current"
 		return
 	fi

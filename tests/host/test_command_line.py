@@ -108,7 +108,7 @@ def test_version_is_the_projects(geryonctl: Path, checkout: Path) -> None:
     assert run(geryonctl, "--version").stdout == "geryonctl " + (checkout / "VERSION").read_text()
 
 
-@pytest.mark.parametrize("name", ["bill", "guests", "selftest", "share"])
+@pytest.mark.parametrize("name", ["bill", "guests", "profile", "selftest", "share"])
 def test_a_helper_is_the_one_beside_geryonctl(geryonctl: Path, tmp_path: Path, name: str) -> None:
     (tmp_path / "link").symlink_to(geryonctl)
     usage, _, summary, *_ = run(tmp_path / "link", f"help {name}").stdout.splitlines()

@@ -48,6 +48,7 @@ def test_install_follows_prefix_and_uninstall_undoes_it(make: Callable[..., None
         "opt/g/lib/udev/rules.d/90-geryon.rules",
         "opt/g/libexec/geryon/geryon-bill",
         "opt/g/libexec/geryon/geryon-guests",
+        "opt/g/libexec/geryon/geryon-profile",
         "opt/g/libexec/geryon/geryon-selftest",
         "opt/g/libexec/geryon/geryon-share",
         "opt/g/share/bash-completion/completions/geryon-analyze",

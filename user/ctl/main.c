@@ -15,6 +15,11 @@ static const struct command guests_command = {
 	.summary = "keep a powercap folder for each virtual machine",
 };
 
+static const struct command profile_command = {
+	.name = "profile",
+	.summary = "show which functions use the energy, or draw a flame graph",
+};
+
 static const struct command share_command = {
 	.name = "share",
 	.summary = "let every user measure their own commands, coarsely",
@@ -26,10 +31,13 @@ static const struct command selftest_command = {
 };
 
 static const struct command *const commands[] = {
-	&status_command, &pid_command,	     &list_command,	&top_command,	 &bill_command,
-	&stat_command,	 &record_command,    &gpu_command,	&meters_command, &model_command,
-	&static_command, &calibrate_command, &feed_command,	&guests_command, &share_command,
-	&load_command,	 &unload_command,    &selftest_command, &debug_command,	 NULL,
+	&status_command,    &pid_command,    &list_command,
+	&top_command,	    &bill_command,   &stat_command,
+	&profile_command,   &record_command, &gpu_command,
+	&meters_command,    &model_command,  &static_command,
+	&calibrate_command, &feed_command,   &guests_command,
+	&share_command,	    &load_command,   &unload_command,
+	&selftest_command,  &debug_command,  NULL,
 };
 
 static void advise(const char *word)
