@@ -17,6 +17,7 @@ FUZZ_SOURCES = $(filter-out %/main.c %/collector.c, \
 	$(patsubst %,user/%.c,view/choices view/client view/cgroups view/container_names view/grouping guests/ledger \
 		guests/process ctl/calibrate/file ctl/model/check ctl/model/file ctl/model/integers ctl/model/learned \
 		ctl/stat/baseline ctl/stat/compare ctl/stat/result ctl/top/text) \
+	$(patsubst %,user/profile/%.c,flame folded pprof saved summary tree) \
 	$(REPLAYED_SOURCES)
 FUZZ_OBJECTS = $(FUZZ_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
 
@@ -38,7 +39,7 @@ $(FUZZ_OBJECTS): $(FUZZ_BUILD)/obj/%.o: %.c tests/fuzz/build.mk VERSION | check-
 $(FUZZ_BUILD)/fuzz: $(FUZZ_OBJECTS)
 	@echo '  LD      $@'
 	@$(FUZZ_CC) $(FUZZ_FLAGS) -no-pie -fsanitize=fuzzer $(FUZZ_STAND_INS:%=-Wl,--wrap=%) \
-		-Wl,--as-needed -o $@ $^ $(CTL_LIBS) -lglpk -lmicrohttpd
+		-Wl,--as-needed -o $@ $^ $(CTL_LIBS) -lglpk -lmicrohttpd -lz
 
 fuzz-program:
 	@$(MAKE) -s -j$(FUZZ_JOBS) $(FUZZ_BUILD)/fuzz

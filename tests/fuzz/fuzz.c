@@ -182,8 +182,9 @@ char *text_of(struct input input)
 static const struct target *require_target(const char *name)
 {
 	static const struct target *const lists[] = {
-		analyze_targets, bill_targets,	ctl_targets,	 exporter_targets, gpu_targets,
-		http_targets,	 meter_targets, netlink_targets, runtimes_targets, text_targets,
+		analyze_targets, bill_targets,	   ctl_targets,	  exporter_targets,
+		gpu_targets,	 http_targets,	   meter_targets, netlink_targets,
+		profile_targets, runtimes_targets, text_targets,
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {

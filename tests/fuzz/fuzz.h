@@ -27,8 +27,8 @@ struct target {
 };
 
 extern const struct target analyze_targets[], bill_targets[], ctl_targets[], exporter_targets[],
-	gpu_targets[], http_targets[], meter_targets[], netlink_targets[], runtimes_targets[],
-	text_targets[];
+	gpu_targets[], http_targets[], meter_targets[], netlink_targets[], profile_targets[],
+	runtimes_targets[], text_targets[];
 
 /* Returns false, instead of ending the process, if @read exits as a refusal does. */
 bool survive(bool (*read)(struct input input), struct input input);
