@@ -134,7 +134,9 @@ static void draw_time_axis(const struct chart *chart)
 
 static const char *layer_name(const struct chart *chart, size_t layer)
 {
-	return layer < NR_CHART_COLOURS ? chart->named[layer]->name : "all others";
+	const struct payer *payer = layer < NR_CHART_COLOURS ? chart->named[layer] : NULL;
+
+	return payer ? payer->name : "all others";
 }
 
 static const char *layer_colour(size_t layer)

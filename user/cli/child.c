@@ -175,6 +175,25 @@ void child_wait(struct child *child, int64_t deadline_us)
 	}
 }
 
+static bool failures_are_own;
+
+static void mark_own_failure(int status, void *unused G_GNUC_UNUSED)
+{
+	if (status && failures_are_own)
+		_exit(EXIT_WRAPPER_FAILED);
+}
+
+void own_failures_begin(void)
+{
+	failures_are_own = true;
+	on_exit(mark_own_failure, NULL);
+}
+
+void own_failures_end(void)
+{
+	failures_are_own = false;
+}
+
 int shell_status(int wait_status)
 {
 	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

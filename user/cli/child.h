@@ -39,6 +39,13 @@ void child_wait(struct child *child, int64_t deadline_us);
 /* Returns early if interrupted. */
 void pause_until(int64_t deadline_us);
 
+/*
+ * The code that all commands share exits with statuses that would pass for the command's. Between
+ * these two calls, any failure is EXIT_WRAPPER_FAILED.
+ */
+void own_failures_begin(void);
+void own_failures_end(void);
+
 /* As a shell gives it: 128 plus the signal, for a command that was killed. */
 int shell_status(int wait_status);
 

@@ -22,7 +22,7 @@ static uint64_t share_until(struct span whole, int64_t time_ms, uint64_t amount)
 
 uint64_t span_share(struct span whole, struct span part, uint64_t amount)
 {
-	if (part.from_ms == whole.from_ms && part.to_ms == whole.to_ms)
+	if (!span_length_ms(whole) || (part.from_ms == whole.from_ms && part.to_ms == whole.to_ms))
 		return amount;
 	return share_until(whole, part.to_ms, amount) - share_until(whole, part.from_ms, amount);
 }

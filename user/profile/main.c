@@ -45,15 +45,6 @@ static const struct command_option profile_options[] = {
 	{ 0 },
 };
 
-static bool status_is_decided;
-
-/* The code that all commands share exits with statuses that would pass for the command's. */
-static void mark_own_failure(int status, void *unused G_GNUC_UNUSED)
-{
-	if (status && !status_is_decided)
-		_exit(EXIT_WRAPPER_FAILED);
-}
-
 static void require_compatible_options(char **command)
 {
 	int targets = !!asked.pid + !!asked.unit + asked.all + !!asked.input;
@@ -167,7 +158,7 @@ static int run_profile(char **operands)
 	struct profile *baseline;
 	int wait_status = 0;
 
-	on_exit(mark_own_failure, NULL);
+	own_failures_begin();
 	require_compatible_options(operands);
 	outputs_plan();
 	baseline = asked.baseline ? profile_read(asked.baseline) : NULL;
@@ -182,7 +173,7 @@ static int run_profile(char **operands)
 	profile_free(baseline);
 	if (WIFSIGNALED(wait_status))
 		die_by_signal(WTERMSIG(wait_status));
-	status_is_decided = true;
+	own_failures_end();
 	return WEXITSTATUS(wait_status);
 }
 

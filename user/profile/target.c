@@ -9,7 +9,6 @@
 #include "status.h"
 #include "target.h"
 
-#define CGROUP_MOUNT "/sys/fs/cgroup"
 /* A process's last switch comes just after wait() returns, and a daemon's may never come. */
 #define MAX_FINAL_READS 5
 
@@ -86,9 +85,8 @@ static char *search_for_unit(const char *mount, const char *unit)
 
 void target_find_unit(struct target *target, const char *unit)
 {
-	const char *mount = access(CGROUP_MOUNT "/cgroup.controllers", F_OK) ? CGROUP_MOUNT
-				    "/unified" :
-									       CGROUP_MOUNT;
+	bool is_hybrid = access(CGROUP_ROOT "/cgroup.controllers", F_OK);
+	const char *mount = is_hybrid ? CGROUP_ROOT "/unified" : CGROUP_ROOT;
 	g_autofree char *path = unit[0] == '/' ? g_canonicalize_filename(unit, "/") : NULL;
 	char *directory;
 

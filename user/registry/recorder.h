@@ -48,8 +48,6 @@ void known_cgroups_sweep(struct known_cgroups *known, bool is_saved);
 
 /* reservation.c */
 
-#define CGROUP_ROOT "/sys/fs/cgroup"
-
 /* By a unit's or a container's quota or CPU set, or zero. */
 double cgroup_limit_cpus(const char *directory);
 /* A container's equal part of what its pod requested. */

@@ -30,6 +30,8 @@ void owner_clear(struct owner *owner);
 
 /* Whether this host keeps its services in cgroup v2, the only hierarchy that the module follows. */
 
+#define CGROUP_ROOT "/sys/fs/cgroup"
+
 enum cgroup_layout {
 	CGROUP_LAYOUT_UNKNOWN, /* there is no /proc */
 	CGROUP_LAYOUT_V2, /* also if nothing is mounted: every task really is in "/" */

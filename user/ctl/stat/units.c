@@ -9,13 +9,12 @@
 #include "process_tree.h"
 #include "stat.h"
 
-#define CGROUP_MOUNT "/sys/fs/cgroup/"
 #define SLICE ".slice"
 
 static char *complete_name(const char *word)
 {
-	if (g_str_has_prefix(word, CGROUP_MOUNT))
-		word += strlen(CGROUP_MOUNT) - 1;
+	if (g_str_has_prefix(word, CGROUP_ROOT "/"))
+		word += strlen(CGROUP_ROOT);
 	if (word[0] == '/')
 		return g_canonicalize_filename(word, NULL);
 	if (g_regex_match_simple("\\.(service|scope|slice|socket|mount|swap)\\z", word, G_REGEX_RAW,
