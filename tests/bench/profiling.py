@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What geryonctl profile costs the program that it watches, and what memory it needs."""
+"""What geryonctl profile costs the program that it watches, its memory, and its hardest case."""
 import time
 
 from harness import Guest
 from overhead import KERNEL, counting_guest, loaded
 from scoreboard import Scoreboard
+from support import DRAM_STATIC_MW, STATIC_MW
 
 PROFILE = "geryonctl profile -o flame.svg --"
 TARGET_PERCENT = 3
@@ -56,6 +57,24 @@ def measure_memory(board: Scoreboard) -> None:
     board.report(f"growth by {LATE_S} s", sizes_mb[1] - sizes_mb[0], "MB", at_most=0.25)
 
 
+def measure_hardest_share(board: Scoreboard) -> None:
+    """tests/vm/test_profile.py has the other cases."""
+    board.heading("Two functions' shares, with no PMU and a neighbour that never sleeps")
+    with Guest(KERNEL) as guest:
+        guest.load_silicon(pmu=0)
+        guest.load(static_mw=STATIC_MW)
+        guest.run(f"geryonctl static --domain dram {DRAM_STATIC_MW}mW")
+        guest.start("workload -c 1 -n vector spin 100000")
+        saved = guest.json("geryonctl profile --no-kernel -J -- taskset -c 0 phases 6 300")
+        drawn = {row["name"]: row["package_uj"] + row["dram_uj"] for row in guest.truth("names")}
+    shown = {row["name"]: row["total_uj"] for row in saved["functions"]}
+    board.report("error in the costly one's share", 100 * abs(
+        shown["costly"] / (shown["costly"] + shown["cheap"])
+        - drawn["vector-phase"] / (drawn["vector-phase"] + drawn["light-phase"])), "points",
+        at_most=5)
+
+
 def measure_profile(board: Scoreboard) -> None:
     measure_time(board)
     measure_memory(board)
+    measure_hardest_share(board)
