@@ -210,6 +210,8 @@ static int run(char **operands G_GNUC_UNUSED)
 		puts("geryond " GERYON_VERSION);
 		return EXIT_SUCCESS;
 	}
+	/* Its count of memory takes a lock for each allocation. */
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	/* A save needs no setting, and must not fail for a mistake in one. */
 	config_load(&config, asked.save ? "/dev/null" : asked.config);
 	config_override(&config, "history", "interval", asked.interval);

@@ -58,6 +58,7 @@ struct reading {
 	struct span span;
 	const uint64_t *figures;
 	const GArray *usages;
+	struct span listed; /* whose part of them is in the table of gains */
 };
 
 static int64_t add_to_period(struct history *history, const struct reading *reading,
@@ -82,30 +83,41 @@ static int64_t add_to_period(struct history *history, const struct reading *read
 			   "ii", parent->id, start_ms);
 }
 
-static void add_usages(struct history *history, const struct reading *reading,
-		       const struct period *period)
+static void list_gains(struct history *history, struct reading *reading, struct span part)
 {
+	history_run(history, "DELETE FROM gains", "");
 	for (unsigned int index = 0; index < reading->usages->len; index++) {
 		const struct usage *usage = &g_array_index(reading->usages, struct usage, index);
 		uint64_t figures[NR_USAGE_FIGURES], any = 0;
 
 		for (size_t i = 0; i < NR_USAGE_FIGURES; i++)
-			any |= figures[i] =
-				span_share(reading->span, period->span, usage->figures[i]);
+			any |= figures[i] = span_share(reading->span, part, usage->figures[i]);
 		if (any)
-			history_run(history,
-				    "INSERT INTO ^usage VALUES (?, ?, ?, ?, ?, ?, ?)"
-				    " ON CONFLICT (period, source, group_id) DO UPDATE SET"
-				    " energy_uj = energy_uj + ?4, wall_uj = wall_uj + ?5,"
-				    " cpu_us = cpu_us + ?6, reserved_us = reserved_us + ?7",
-				    "iiin", period->id, (int64_t)usage->source, usage->group,
-				    figures, NR_USAGE_FIGURES);
+			history_run(history, "INSERT INTO gains VALUES (?, ?, ?, ?, ?, ?)", "iin",
+				    (int64_t)usage->source, usage->group, figures,
+				    NR_USAGE_FIGURES);
 	}
+	reading->listed = part;
+}
+
+/* A minute, its hour and its day mostly gain the same, and a statement a row would cost more. */
+static void add_usages(struct history *history, struct reading *reading,
+		       const struct period *period)
+{
+	if (memcmp(&reading->listed, &period->span, sizeof(period->span)) != 0)
+		list_gains(history, reading, period->span);
+	history_run(history,
+		    "INSERT INTO ^usage SELECT ?, * FROM gains WHERE true"
+		    " ON CONFLICT (period, source, group_id) DO UPDATE SET"
+		    " energy_uj = energy_uj + excluded.energy_uj,"
+		    " wall_uj = wall_uj + excluded.wall_uj, cpu_us = cpu_us + excluded.cpu_us,"
+		    " reserved_us = reserved_us + excluded.reserved_us",
+		    "i", period->id);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): there are three levels. */
-static void add_below(struct history *history, const struct reading *reading,
-		      const struct period *parent, enum period_level level)
+static void add_below(struct history *history, struct reading *reading, const struct period *parent,
+		      enum period_level level)
 {
 	for (int64_t at_ms = parent->span.from_ms; at_ms < parent->span.to_ms && !history->fault;) {
 		struct span whole = local_period(level, at_ms);
@@ -124,7 +136,11 @@ static void add_below(struct history *history, const struct reading *reading,
 void history_add(struct history *history, struct span span, const uint64_t *figures,
 		 const GArray *usages)
 {
-	add_below(history, &(struct reading){ span, figures, usages },
+	history_run(history,
+		    "CREATE TEMP TABLE IF NOT EXISTS gains"
+		    " (source, group_id, energy_uj, wall_uj, cpu_us, reserved_us)",
+		    "");
+	add_below(history, &(struct reading){ span, figures, usages, { 0, 0 } },
 		  &(struct period){ .span = span }, LEVEL_DAY);
 }
 
