@@ -378,6 +378,7 @@ TEST(an_interrupted_dump_is_repeated)
 
 TEST(groups_add_up_and_a_fold_is_no_new_energy)
 {
+	static const unsigned int rows[] = { [BY_CGROUP] = 3, [BY_UNIT] = 2, [BY_CONTAINER] = 1 };
 	struct geryon_total **before, **now;
 
 	reply_cgroup(1, 0, "/", 1);
@@ -394,7 +395,7 @@ TEST(groups_add_up_and_a_fold_is_no_new_energy)
 		g_autoptr(GPtrArray) groups = groups_of_totals(grouping, now, before);
 		uint64_t sum_uj = 0;
 
-		assert_int_equal(groups->len, grouping == BY_UNIT ? 2 : 3);
+		assert_int_equal(groups->len, rows[grouping]);
 		for (unsigned int i = 0; i < groups->len; i++) {
 			struct group *group = groups->pdata[i];
 
