@@ -90,10 +90,13 @@ def test_top_has_a_column_of_watts(guest, cards, test_cgroups, terminal):  # noq
     guest.run("kill $(pidof gpu-sim); while pidof gpu-sim; do sleep 0.1; done")
 
 
-def test_the_unit_reaches_nvidias_devices_and_other_users_processes(spare_guest):
+@pytest.mark.parametrize("for_amd", [False, True])
+def test_the_unit_reaches_nvidias_devices_and_other_users_processes(spare_guest, for_amd):
     """Under a real systemd. No driver has either device, so what is allowed fails otherwise."""
     guest = spare_guest
     subprocess.run(["make", "-s", "gpu-sim"], cwd=CHECKOUT, check=True)
+    manual = (CHECKOUT / "Documentation/gpu.md").read_text()
+    drop_in = re.search("```ini\n(.*?)```", manual, re.S)[1] if for_amd else ""
     guest.run(f"""
         cp -r {CHECKOUT}/build/gpu /run/sim; {SIM} 0 add; chmod 666 /run/cards
         mknod -m 666 /dev/nvidiactl c 195 255; mknod -m 666 /dev/other c 194 0
@@ -102,19 +105,21 @@ def test_the_unit_reaches_nvidias_devices_and_other_users_processes(spare_guest)
         systemd-sysusers {CHECKOUT}/scripts/boot/service-users.conf
         sed 's|@BINDIR@|/run/build/bin|' {CHECKOUT}/scripts/systemd/geryond.service >geryond.service
         printf '%s\\n' '[Service]' 'Environment={CARDS}' 'StandardError=append:/run/log' \\
-            Restart=no 'ExecStartPre=-/usr/bin/cat /dev/nvidiactl /dev/other' \\
+            Restart=no 'ExecStartPre=-/usr/bin/cat /dev/nvidiactl /dev/other /proc/1/fdinfo/0' \\
             >geryond.service.d/test.conf
+        echo '{drop_in}' >geryond.service.d/override.conf
         {in_cgroup("/system", SYSTEMD)} >/run/systemd.log 2>&1 &
         until [ -e /run/geryond/gpu ] || ((SECONDS > 60)); do sleep 1; done
         cat /run/systemd.log /run/log >&2; [ -e /run/geryond/gpu ]""", timeout_s=150)
     log = guest.run("cat /run/log").stdout
     assert "nvidiactl: No such device" in log and "other: Operation not permitted" in log
+    assert ("mnt_id:" in log) == for_amd
     inside = "nsenter -p -m -t $(pidof systemd)"
     guest.run(f"{inside} {AS_NOBODY} {SIM} 0 1 0 300 0 600 >/run/job.log 2>&1 &")
     guest.run("until geryonctl gpu -n -o pid | grep .; do sleep 1; cat /run/job.log >&2; done")
     row, = books(guest)["rows"]
     assert (row["name"], row["uid"]) == ("gpu-sim", 65534)
     assert guest.run("stat -c '%a %G' /run/geryond/gpu").stdout == "640 geryon\n"
-    guest.run("systemd-analyze security --offline=yes --threshold 20 "
+    guest.run(f"systemd-analyze security --offline=yes --threshold {25 if for_amd else 20} "
               "/etc/systemd/system/geryond.service")
     guest.check_log()
