@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from support import STATIC_MW, energy_uj, eventually, kernel_cpu_ns, load, work
+from support import STATIC_MW, energy_uj, eventually, kernel_cpu_ns, load, on_steady_clock, work
 
 
 @pytest.mark.parametrize("silicon", [{"domains": "package"}, {"zero": "dram"}],
@@ -71,6 +71,7 @@ def assert_counts_time_without_energy(guest, client):
     return status, task
 
 
+@on_steady_clock
 def test_with_no_rapl_time_and_counters_remain(guest):
     guest.load_silicon(domains="")
     _, task = assert_counts_time_without_energy(guest, load(guest))

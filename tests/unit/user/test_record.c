@@ -139,9 +139,32 @@ TEST(a_count_that_wraps_has_grown_and_one_that_falls_is_unknown)
 	assert_int_equal(amount_growth(6, 5), GERYON_UNKNOWN);
 }
 
+static bool is_held_up;
+
+/* Takes the place of GLib's, for a reader that is preempted between the two clocks. */
+gint64 g_get_real_time(void)
+{
+	if (is_held_up)
+		g_usleep(5000);
+	is_held_up = false;
+	return g_get_monotonic_time() + INT64_C(1800000000) * G_USEC_PER_SEC;
+}
+
+TEST(a_delay_in_reading_the_clocks_is_not_later_taken_for_a_step)
+{
+	uint64_t first_us;
+
+	is_held_up = true;
+	record_clock_check();
+	first_us = record_unix_us(0);
+	record_clock_check();
+	assert_int_equal(record_unix_us(0), first_us);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_delay_in_reading_the_clocks_is_not_later_taken_for_a_step),
 		cmocka_unit_test(a_process_is_counted_once_however_its_exit_falls),
 		cmocka_unit_test(a_process_whose_record_was_missed_is_forgotten),
 		cmocka_unit_test(a_count_that_wraps_has_grown_and_one_that_falls_is_unknown),

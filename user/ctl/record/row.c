@@ -7,6 +7,7 @@
 
 /* Slewing moves both clocks alike, so only a step or a suspend parts them by this much. */
 #define CLOCK_STEP_US 1000
+#define CLOCK_ATTEMPTS 10
 
 static int64_t unix_offset_us;
 
@@ -68,10 +69,15 @@ void amounts_mark_uncounted(uint64_t *amounts)
 
 void record_clock_check(void)
 {
-	int64_t before_us = g_get_monotonic_time(), unix_us = g_get_real_time();
-	int64_t margin_us = g_get_monotonic_time() - before_us;
-	int64_t step_us = unix_us - before_us - unix_offset_us;
+	int64_t margin_us = INT64_MAX, step_us = 0;
 
+	/* A delay between the two clocks' readings would later pass for a step. */
+	for (int i = 0; i < CLOCK_ATTEMPTS && margin_us > CLOCK_STEP_US / 2; i++) {
+		int64_t before_us = g_get_monotonic_time(), unix_us = g_get_real_time();
+
+		margin_us = g_get_monotonic_time() - before_us;
+		step_us = unix_us - before_us - unix_offset_us;
+	}
 	if (llabs(step_us) <= CLOCK_STEP_US + margin_us)
 		return;
 	if (unix_offset_us && llabs(step_us) >= G_USEC_PER_SEC / 10)
