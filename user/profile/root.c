@@ -42,7 +42,7 @@ int root_open(const struct root *root, const char *path, struct stat *status)
 		.flags = O_PATH | O_CLOEXEC,
 		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 	};
-	int place = root ? (int)syscall(SYS_openat2, root->directory, path, &how, sizeof(how)) :
+	int place = root ? (int)syscall(__NR_openat2, root->directory, path, &how, sizeof(how)) :
 			   open(path, O_PATH | O_CLOEXEC);
 	g_autofree char *again = g_strdup_printf("/proc/self/fd/%d", place);
 	int file = -1;
