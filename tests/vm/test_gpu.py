@@ -104,7 +104,7 @@ def test_the_unit_reaches_nvidias_devices_and_other_users_processes(spare_guest,
         systemd-machine-id-setup
         systemd-sysusers {CHECKOUT}/scripts/boot/service-users.conf
         sed 's|@BINDIR@|/run/build/bin|' {CHECKOUT}/scripts/systemd/geryond.service >geryond.service
-        printf '%s\\n' '[Service]' 'Environment={CARDS}' 'StandardError=append:/run/log' \\
+        printf '%s\\n' '[Service]' 'Environment={CARDS}' Standard{{Output,Error}}=append:/run/log \\
             Restart=no 'ExecStartPre=-/usr/bin/cat /dev/nvidiactl /dev/other /proc/1/fdinfo/0' \\
             >geryond.service.d/test.conf
         echo '{drop_in}' >geryond.service.d/override.conf
