@@ -364,7 +364,7 @@ static int take_entry(void *context, const char *section, const char *key,
 	reader->section = g_strstrip(g_strdup(section));
 	if (!find_setting(reader->section, NULL) && g_ascii_strcasecmp(reader->section, TEAMS))
 		mistake(reader,
-			"unknown section [%s]; use [exporter], [guests], [history], [bill] or [teams]",
+			"unknown section [%s]; use [exporter], [guests], [history], [gpu], [bill] or [teams]",
 			reader->section);
 	return true;
 }
