@@ -97,6 +97,11 @@ GStrv read_arguments(uint64_t pid)
 	return g_strv_builder_end(arguments);
 }
 
+char *read_boot_id(void)
+{
+	return sysfs_read_text("/proc/sys/kernel/random", "boot_id") ?: g_strdup("");
+}
+
 static uint64_t zone_cap_uw(const char *zone)
 {
 	g_autofree char *name = sysfs_read_text(zone, "name");

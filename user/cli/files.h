@@ -10,6 +10,8 @@
 
 /* Without white space around it, for the caller to free. NULL, with errno set, on failure. */
 char *sysfs_read_text(const char *directory, const char *name);
+/* Empty if it cannot be read. The caller frees it. */
+char *read_boot_id(void);
 /* Returns NULL, or a problem for the caller to free. */
 char *sysfs_read_number(const char *directory, const char *name, double *number);
 

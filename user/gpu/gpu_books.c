@@ -42,7 +42,7 @@ struct gpu_books *gpu_books_new(void)
 
 	*books = (struct gpu_books){
 		.lineage = (uint64_t)g_random_int() << 32 | g_random_int(),
-		.boot_id = sysfs_read_text("/proc/sys/kernel/random", "boot_id") ?: g_strdup(""),
+		.boot_id = read_boot_id(),
 		.devices = g_ptr_array_new_with_free_func(device_free),
 		.rows = g_ptr_array_new_with_free_func(row_free),
 		.identify = gpu_process_read,

@@ -201,8 +201,8 @@ struct gpu_books *gpu_books_load(const char *path)
 	bytes = g_string_free_to_bytes(text);
 	books = gpu_books_unpack(bytes);
 	g_bytes_unref(bytes);
-	boot_id = sysfs_read_text("/proc/sys/kernel/random", "boot_id");
-	if (books && !strcmp(books->boot_id, boot_id ?: ""))
+	boot_id = read_boot_id();
+	if (books && !strcmp(books->boot_id, boot_id))
 		return books;
 	error = books ? ENOENT : EBADMSG;
 	gpu_books_free(books);

@@ -16,11 +16,6 @@ char *read_machine_id(void)
 	return sysfs_read_text("/etc", "machine-id") ?: g_strdup("");
 }
 
-static char *read_boot_id(void)
-{
-	return sysfs_read_text("/proc/sys/kernel/random", "boot_id") ?: g_strdup("");
-}
-
 static void clear_stored_row(void *stored)
 {
 	g_free(((struct stored_row *)stored)->row.key);
