@@ -9,9 +9,6 @@
 #include "status.h"
 #include "target.h"
 
-/* A process's last switch comes just after wait() returns, and a daemon's may never come. */
-#define MAX_FINAL_READS 5
-
 void target_find_process(struct target *target, pid_t pid)
 {
 	struct task_status status = task_status_read(pid);
@@ -115,13 +112,10 @@ static uint64_t energy_of(const struct geryon_task *task)
 static uint64_t read_family_uj(const struct target *target, struct client *client)
 {
 	unsigned int attempts = target->kind == TARGET_COMMAND ? MAX_FINAL_READS : 1;
-	struct geryon_task *figures = NULL;
+	struct geryon_task *figures;
 	uint64_t energy_uj;
 
-	do {
-		geryon_task_free(figures);
-		client_check(client, geryon_measure_read(target->measurement, &figures));
-	} while (--attempts && figures->processes);
+	client_check(client, measurement_read(target->measurement, attempts, &figures));
 	energy_uj = energy_of(figures);
 	geryon_task_free(figures);
 	return energy_uj;

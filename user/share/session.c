@@ -18,8 +18,6 @@
 
 #define ANSWER_WITHIN_S 10
 #define CHALLENGE_BYTES 16
-/* A process's last switch comes just after wait() returns, and a daemon's may never come. */
-#define MAX_FINAL_READS 5
 
 #define NOT_THE_PEER "only the process that connected can be measured, under its own user id"
 
@@ -241,14 +239,11 @@ static json_t *write_total(const struct talk *talk, const struct geryon_task *us
 /* The figures are read at once, and only their delivery waits. */
 static void finish(struct talk *talk)
 {
-	struct geryon_task *used = NULL;
+	struct geryon_task *used;
 	uint64_t lot;
 
-	for (int reads = 0; reads < MAX_FINAL_READS && (!used || used->processes); reads++) {
-		geryon_task_free(g_steal_pointer(&used));
-		if (!check(talk, geryon_measure_read(talk->measurement, &used)))
-			return;
-	}
+	if (!check(talk, measurement_read(talk->measurement, MAX_FINAL_READS, &used)))
+		return;
 	if (read_books(talk) && draw_lot(talk, &lot, sizeof(lot))) {
 		wait_for_turn(talk, TURN_FOR_TOTAL);
 		send_object(talk->session->socket, write_total(talk, used, lot));

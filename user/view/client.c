@@ -147,6 +147,19 @@ size_t client_count_books(const struct client *client)
 	return count;
 }
 
+int measurement_read(struct geryon_measurement *measurement, unsigned int attempts,
+		     struct geryon_task **figures)
+{
+	int error;
+
+	*figures = NULL;
+	do {
+		geryon_task_free(g_steal_pointer(figures));
+		error = geryon_measure_read(measurement, figures);
+	} while (!error && --attempts && (*figures)->processes);
+	return error;
+}
+
 unsigned int client_domains(const struct client *client)
 {
 	unsigned int domains = 0;

@@ -30,6 +30,12 @@ void client_read_external(struct client *client);
 struct geryon_task *client_find_process(struct client *client, pid_t pid);
 size_t client_count_books(const struct client *client);
 
+/* A process's last switch comes just after wait() returns, and a daemon's may never come. */
+#define MAX_FINAL_READS 5
+/* geryon_measure_read(), up to @attempts times while processes are left. */
+int measurement_read(struct geryon_measurement *measurement, unsigned int attempts,
+		     struct geryon_task **figures);
+
 /* The domains that have ever moved, as a set of GERYON_DOMAIN_BIT()s. */
 unsigned int client_domains(const struct client *client);
 

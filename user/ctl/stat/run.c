@@ -5,8 +5,6 @@
 #include "quantity.h"
 #include "stat.h"
 
-/* A process's last switch comes just after wait() returns, and a daemon's may never come. */
-#define MAX_FINAL_READS 5
 #define ALIVE_POLL_US 100000
 /* The machine's figures are read last, and may be a window apart from the rest. */
 #define CPU_SLACK 0.1
@@ -71,15 +69,11 @@ static void add_sample(struct probe *probe, const struct reading *from, const st
 	g_array_append_val(probe->series, sample);
 }
 
-/* Reads up to @attempts times, while processes are left. */
 static void read_measurement(struct probe *probe, struct reading *now, unsigned int attempts)
 {
-	struct geryon_task *task = NULL;
+	struct geryon_task *task;
 
-	do {
-		geryon_task_free(task);
-		client_check(probe->client, geryon_measure_read(probe->measurement, &task));
-	} while (--attempts && task->processes);
+	client_check(probe->client, measurement_read(probe->measurement, attempts, &task));
 	usage_add(&now->usage, task, probe->result);
 	now->processes = task->processes;
 	geryon_task_free(task);
